@@ -3,8 +3,11 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import s3fs
@@ -72,8 +75,60 @@ def test_a_scheduler_that_does_not_answer_is_named(cli, shapes, monkeypatch):
     assert result.err.startswith(f"Error: No Dask scheduler answers at {address}")
 
 
+def test_a_script_needs_no_main_guard_and_keeps_its_environment(shapes, tmp_path):
+    pixlogit.train(shapes, features="contrast").model.save(tmp_path / "m")
+    (tmp_path / "script.py").write_text(
+        "import os, sys, pixlogit\n"
+        "model, before = pixlogit.load('m'), dict(os.environ)\n"
+        "print(len(model.predict(sys.argv[1], cluster='local')), before == os.environ)\n"
+    )
+    run = subprocess.run([sys.executable, "script.py", shapes], cwd=tmp_path, capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("230 True\n", "")
+
+
 @pytest.fixture
-def bucket(tmp_path, shapes, monkeypatch):
+def scheduler(tmp_path):
+    """A scheduler that cannot import pixlogit, and a way to start workers that can or cannot."""
+    (tmp_path / "hidden").mkdir()
+    (tmp_path / "hidden" / "pixlogit.py").write_text("raise ImportError")
+    address, processes = f"tcp://127.0.0.1:{free_port()}", []
+
+    def start(*arguments, installed):
+        environment = os.environ | ({} if installed else {"PYTHONPATH": str(tmp_path / "hidden")})
+        quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", *arguments, *quiet]
+        processes.append(subprocess.Popen(command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL))
+
+    def add_worker(installed=True):
+        start("worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", installed=installed)
+        client.wait_for_workers(len(processes) - 1, timeout=60)
+
+    start("scheduler", "--host", address, installed=False)
+    try:
+        with Client(address, timeout=60, set_as_default=False) as client:
+            yield SimpleNamespace(address=address, add_worker=add_worker, client=client)
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_scheduler_needs_no_pixlogit_and_late_workers_are_used_and_checked(scheduler, shapes):
+    model = pixlogit.train(shapes, features="contrast").model
+    scheduler.add_worker()
+    predictions = model.stream([shapes] * 1000, cluster=scheduler.address)
+    assert next(predictions).probability == pytest.approx(model.predict(shapes)[0].probability)
+    scheduler.add_worker()
+    assert len(list(islice(predictions, 1000))) == 1000
+    assert min(scheduler.client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 5
+    assert scheduler.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)) > 4
+    scheduler.add_worker(installed=False)
+    with pytest.raises(pixlogit.PixlogitError, match=r"The worker tcp://127\S+ has pixlogit missing"):
+        list(islice(predictions, 5000))
+
+
+@pytest.fixture
+def bucket(request, tmp_path, shapes, monkeypatch):
     """rclone's S3 server on loopback, with the shapes in it."""
     if (
         not shutil.which("rclone")
@@ -82,21 +137,15 @@ def bucket(tmp_path, shapes, monkeypatch):
         pytest.skip("needs rclone 1.65 or later")
     shutil.copytree(shapes, tmp_path / "store" / "bucket" / "shapes")
     port = free_port()
-    settings = {"ACCESS_KEY_ID": "key", "SECRET_ACCESS_KEY": "secret", "EC2_METADATA_DISABLED": "true"}
+    public = getattr(request, "param", None) == "public"
+    settings = {"ACCESS_KEY_ID": "" if public else "key", "SECRET_ACCESS_KEY": "" if public else "secret"}
+    settings |= {"EC2_METADATA_DISABLED": "true", "SHARED_CREDENTIALS_FILE": os.devnull, "CONFIG_FILE": os.devnull}
     for name, value in (settings | {"ENDPOINT_URL": f"http://127.0.0.1:{port}", "DEFAULT_REGION": "us-east-1"}).items():
         monkeypatch.setenv(f"AWS_{name}", value)
     s3fs.S3FileSystem.clear_instance_cache()
-    command = [
-        "rclone",
-        "serve",
-        "s3",
-        "-q",
-        "--addr",
-        f"127.0.0.1:{port}",
-        "--auth-key",
-        "key,secret",
-        tmp_path / "store",
-    ]
+    keys = [] if public else ["--auth-key", "key,secret"]
+    command = ["rclone", "serve", "s3", "-q", "--addr", f"127.0.0.1:{port}", "--dir-cache-time", "0s", *keys]
+    command.append(tmp_path / "store")
     with subprocess.Popen(command) as server:
         while server.poll() is None:
             with socket.socket() as probe:
@@ -114,3 +163,11 @@ def test_photos_in_s3_on_local_workers(cli, bucket, shapes):
     rows = rows_of(cli("predict", "shapes.pixlogit", f"{bucket}/disc", f"{bucket}/gone.png").out)
     assert (len(rows), rows[0]["item"], rows[-1]["error"]) == (111, f"{bucket}/disc/0000.png", "no such file")
     assert "no folder or table" in cli("train", "s3://nowhere/x").err
+
+
+@pytest.mark.parametrize("bucket", ["public", "private"], indirect=True)
+def test_a_photo_that_is_added_to_a_bucket_is_found(bucket, shapes, tmp_path):
+    model = pixlogit.train(shapes, features="contrast").model
+    assert [row.error for row in model.predict(f"{bucket}/disc")] == [None] * 110
+    write_shapes(tmp_path / "store" / "bucket" / "shapes", 1, 0, seed=900)
+    assert [row.error for row in model.predict(f"{bucket}/disc")] == [None] * 111

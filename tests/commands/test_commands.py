@@ -1,10 +1,10 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
-import numpy as np
 import pytest
-from PIL import Image
 from samples import put, rows_of, shape, write_shapes
 
 import pixlogit
@@ -61,20 +61,6 @@ def test_predict_streams(trained):
     assert 0 < len(taken) < 2000
 
 
-def test_sorting_copies_and_never_overwrites(cli, trained):
-    for folder, seed in (("a", 900), ("b", 901)):
-        put(shape(seed, True), f"new/{folder}/same.png")
-    put(Image.fromarray(np.tile(np.repeat(np.array([0, 255], np.uint8), 6), (48, 5))), "new/odd.png")
-    put(shape(902, False), "new/sorted/disc/same.png")
-    before = {path: path.read_bytes() for path in Path("new").rglob("*.png")}
-    for _ in range(2):
-        assert len(rows_of(cli("predict", "shapes.pixlogit", "new", "--sort-into", "new/sorted").out)) == 3
-    after = {path: path.read_bytes() for path in Path("new").rglob("*.png")}
-    assert after.items() >= before.items()
-    added = {"disc/same-2.png", "disc/same-3.png", "review/odd.png"}
-    assert after.keys() - before.keys() == {Path("new/sorted", name) for name in added}
-
-
 def test_a_table_that_lists_photos(cli):
     write_shapes("data/all", 12, 12)
     lines = [
@@ -86,16 +72,16 @@ def test_a_table_that_lists_photos(cli):
     counts = cli("train", "data/list.csv", *options, "--features", "pixels", "--json").json["counts"]
     assert (counts["train"], counts["groups"], counts["skipped"]) == (24, 12, 1)
     header, first, *_, last = cli("predict", "list.pixlogit", "data/list.csv", "--sort-into", "sorted").out.splitlines()
-    assert header == "lot;file;answer;probability;label;unfamiliar;error"
+    assert header == "lot;file;answer;probability;label;unfamiliar;error;destination;also_in"
     assert first.startswith("000;all/disc/0000.png;../yes;0,")
-    assert last == "099;gone.png;no;;;;no such file"
+    assert last == "099;gone.png;no;;;;no such file;;"
     assert {path.name for path in Path("sorted").iterdir()} == {"class .._yes", "no"}
 
 
 def test_info_shows_what_the_file_holds(cli, trained):
     about = cli("info", "shapes.pixlogit", "--json").json
     assert (about["format"], about["test"], about["counts"]["train"]) == (
-        1,
+        2,
         trained["test"],
         trained["counts"]["train"],
     )
@@ -131,6 +117,23 @@ def test_the_demo_runs_twice_and_spares_a_users_own_report(cli):
     assert pixlogit.load("pixlogit-demo/digits.pixlogit").record.test["accuracy"] > 0.9
     Path("demo.report.html").write_text("mine")
     assert "already exists" in cli("demo").err
+
+
+def test_the_demo_leaves_a_clone_clean(cli):
+    subprocess.run(["git", "init", "-q"], check=True)
+    shutil.copy(Path(__file__).parents[2] / ".gitignore", ".git/info/exclude")
+    assert cli("demo").code == 0
+    assert subprocess.check_output(["git", "status", "--porcelain"]) == b""
+
+
+def test_on_windows_only_paths_are_expanded(cli, trained, shapes, monkeypatch):
+    asked = {}
+    with monkeypatch.context() as patch:
+        patch.setattr("pixlogit.cli.main.app", lambda *_, **options: asked.update(options) or sys.exit())
+        cli("summary")
+    assert asked["windows_expand_args"] is False
+    monkeypatch.setattr("pixlogit.cli.options.sys", SimpleNamespace(platform="win32"))
+    assert len(rows_of(cli("predict", "shapes.pixlogit", shapes / "disc" / "000*.png").out)) == 10
 
 
 def test_help_loads_nothing_heavy():

@@ -6,7 +6,9 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from unittest.mock import Mock
 
+import psutil
 import pytest
 from samples import COMMAND, rows_of, write_shapes
 
@@ -58,7 +60,7 @@ def test_a_stopped_run_changes_no_output_and_resumes(folder, shapes, stop, comma
     assert entries().items() >= finished.items()  # none was written again
 
 
-def test_a_full_disk_keeps_the_earlier_model_and_its_report(folder, shapes):
+def test_the_model_is_saved_though_its_report_does_not_fit(folder, shapes):
     before = files()
 
     def small_disk():
@@ -67,8 +69,53 @@ def test_a_full_disk_keeps_the_earlier_model_and_its_report(folder, shapes):
     process = start("train", shapes, "--features", "contrast", "-o", "m.pixlogit", "--force", preexec_fn=small_disk)
     _, err = process.communicate(timeout=120)
     assert (process.returncode, err.count("\n")) == (1, 1)
-    assert "Cannot write m.report.html" in err
-    assert files() == before
+    assert "The model is saved in m.pixlogit. Cannot write m.report.html" in err
+    assert "not from this run" in err
+    assert pixlogit.load("m.pixlogit").features.name == "contrast"
+    assert (files().keys(), files()["m.report.html"]) == (before.keys(), before["m.report.html"])
+
+
+@pytest.mark.parametrize("room", [3_000, 200_000])
+def test_a_workbook_on_a_full_disk(folder, room):
+    Path("t.csv").write_text("x,y\n" + "".join(f"{n * 7919 % 1000 / 7},{n % 3 % 2}\n" for n in range(3000)))
+    pixlogit.train("t.csv", target="y").model.save("t.pixlogit")
+    Path("scratch").mkdir()
+    before = files()
+    process = start(
+        *("predict", "t.pixlogit", "t.csv", "-o", "out.xlsx"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+        env=os.environ | {"TMPDIR": str(folder / "scratch")},
+    )
+    lines = process.communicate(timeout=60)[1].splitlines()
+    assert (process.returncode, len(lines), lines[1][:36]) == (1, 2, "Error: Cannot write out.xlsx: File t")
+    assert (files(), list(Path("scratch").iterdir())) == (before, [])
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_local_cluster_ends_quietly_with_its_command(folder, shapes, stop):
+    Path("scratch").mkdir()
+    process = start(
+        *("predict", "m.pixlogit", *[shapes] * 200, "--cluster", "local"),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        start_new_session=True,
+        env=os.environ | {"TMPDIR": str(folder / "scratch")},
+    )
+    assert process.stdout.readline().startswith("item,")
+    children = psutil.Process(process.pid).children(recursive=True)
+    os.killpg(process.pid, stop)  # as a terminal does
+    assert process.communicate(timeout=60)[1].strip() in ("", "Aborted!", "Aborted.")
+    left = psutil.wait_procs(children, timeout=20)[1]
+    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert list(Path("scratch").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "error", [MemoryError(), RuntimeError("can't start new thread"), RuntimeError("Failed to allocate 9 bytes")]
+)
+def test_too_little_memory_is_one_message(cli, shapes, monkeypatch, error):
+    monkeypatch.setattr("pixlogit.features.photos.thumbnails.Pixels.extract", Mock(side_effect=error))
+    result = cli("train", shapes, "--features", "pixels", "--size", 5)
+    assert (result.code, result.err) == (1, "Error: there is not enough memory for this.\n")
 
 
 def test_a_closed_pipe_ends_quietly(folder, shapes):

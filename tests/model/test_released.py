@@ -12,6 +12,12 @@ import pixlogit
 from pixlogit.model.file import describe
 
 FILES = sorted(Path(__file__).with_name("released").glob("*/*.pixlogit"))
+FINGERPRINTS = {
+    ("0.1.0", "contrast"): "27a65ff57fefc771",
+    ("0.1.0", "dinov2-small"): "725831a0289ca71d",
+    ("0.1.0", "pixels"): "09f12d723e62f5a0",
+    ("0.1.0", "table"): "66ea425a08dfc62b",
+}
 
 
 def test_there_is_a_file_of_each_kind():
@@ -19,11 +25,14 @@ def test_there_is_a_file_of_each_kind():
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_a_released_file_opens_whole_and_predicts_the_same(path, request):
+def test_a_released_file_opens_whole_and_predicts_the_same(path, request, tmp_path):
     expected = json.loads(path.with_name("expected.json").read_text(encoding="utf-8"))[path.stem]
     model = pixlogit.load(path)
     assert (model.positive, model.negative, model.threshold) == tuple(expected["decision"])
     assert (model.record.test, describe(model)["counts"]) == (expected["test"], expected["counts"])
+    assert describe(model)["fingerprint"] == FINGERPRINTS[path.parent.name, path.stem]
+    model.save(tmp_path / "again")
+    assert describe(pixlogit.load(tmp_path / "again")) == describe(model)
     if path.stem.startswith("dinov2"):
         request.getfixturevalue("real_data")  # the real weights go with the real data
     predictions = model.predict(path.with_name(expected["input"]), precision="f32")

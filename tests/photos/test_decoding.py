@@ -6,13 +6,14 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 from samples import put, scene, shape, write_shapes
 
 import pixlogit
-from pixlogit.data.photos.decode import content, decode
+from pixlogit.data.photos.decode import decode
 from pixlogit.data.photos.deep import LevelsNeeded, Span, choose_levels
-from pixlogit.data.photos.source import Photo, Unreadable
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content
 
 RAMP = np.tile(np.linspace(0, 255, 64).round().astype(np.uint8), (48, 1))
 
@@ -241,6 +242,45 @@ def test_one_hot_pixel_does_not_set_the_range():
 def test_16_bit_data_is_an_error_for_a_12_bit_model():
     with pytest.raises(Unreadable, match="expects 0 to 4095"):
         decode(RAMP.astype(np.uint16) * 257, {"integer": (0, 4095)})
+
+
+@pytest.mark.parametrize("mark", [-9999, np.finfo(np.float32).min])
+def test_a_mark_for_no_data_does_not_set_the_range(mark):
+    samples = RAMP.astype(np.float32)
+    samples[:30] = mark
+    with pytest.raises(LevelsNeeded) as needed:
+        decode(samples, None)
+    levels = choose_levels([needed.value.span])
+    assert np.array_equal(np.asarray(decode(samples, levels).image)[30:, :, 0], RAMP[30:])
+
+
+def test_one_wild_photo_does_not_set_the_range(tmp_path):
+    for number in range(24):
+        grey = np.asarray(shape(number, number % 2).convert("L"), np.float32)
+        put(Image.fromarray(grey * (1e6 if number == 3 else 1)), tmp_path / f"{number % 2}" / f"{number}.tiff")
+    run = pixlogit.train(tmp_path, features="pixels")
+    assert (run.test["auc"], run.to_json()["counts"]["skipped"]) == (1, 1)
+
+
+@pytest.mark.parametrize("international", [False, True])
+def test_a_png_with_much_text(tmp_path, international):
+    texts = PngImagePlugin.PngInfo()
+    (texts.add_itxt if international else texts.add_text)("workflow", "node, " * 400_000, zip=True)
+    assert np.array_equal(pixels(put(scene(1), tmp_path / "a.png", pnginfo=texts)), scene(1))
+
+
+@pytest.mark.parametrize("mode", ["P", "L", "LA", "RGBA", "CMYK", "1", "I;16", "HSV"])
+def test_predict_one_takes_the_same_way_to_the_pixels(model, mode):
+    image = shape(999, True).convert("L" if mode == "I;16" else "RGB").convert(mode)
+    assert model.predict_one(image).probability == pytest.approx(model.predict(image)[0].probability)
+
+
+def test_predict_one_turns_a_photo_upright(model, tmp_path):
+    exif = Image.Exif()
+    exif[274] = 3
+    path = put(shape(999, False).rotate(180), tmp_path / "a.png", exif=exif)
+    expected = model.predict(shape(999, False))[0].probability
+    assert [model.predict_one(one).probability for one in (path, Image.open(path))] == [expected] * 2
 
 
 def test_broken_exif_spoils_no_photo(tmp_path):

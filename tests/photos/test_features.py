@@ -156,5 +156,5 @@ def test_predict_one_agrees_with_predict_and_compiles_once(tmp_path, stand_in, m
     assert 0 <= model.predict_one(frame[..., 0], precision="f32").probability <= 1
     assert engine._networks.cache_info().misses == compiled
     assert not (tmp_path / "cache").exists()
-    with pytest.raises(PixlogitError, match="float64"):
-        model.predict_one(frame / 255)
+    with pytest.raises(PixlogitError, match="int64"):
+        model.predict_one(frame.astype(np.int64))

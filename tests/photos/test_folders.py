@@ -84,6 +84,42 @@ def test_a_layout_that_cannot_train_names_the_way_out(tmp_path, files, message):
         pixlogit.train(touch(tmp_path, *files), features="pixels")
 
 
+def test_the_documented_least_is_enough(tmp_path):
+    assert pixlogit.train(write_shapes(tmp_path, 5, 5), features="pixels").to_json()["counts"]["train"] == 10
+
+
+def test_a_review_folder_is_no_class_unless_it_is_asked_for(tmp_path):
+    write_shapes(tmp_path, 6, 6)
+    write_shapes(tmp_path, 6, 0, seed=100, names=("review", ""))
+    for positive in (None, "disc"):
+        run = pixlogit.train(tmp_path, features="pixels", positive=positive)
+        assert run.to_json()["counts"]["train"] == 12
+        assert "Left out review/" in str(run)
+    assert pixlogit.train(tmp_path, features="pixels", positive="review").to_json()["counts"]["train"] == 18
+    with pytest.raises(PixlogitError, match=r"Too few classes are left\. Left out review/"):
+        read_folders(touch(tmp_path / "other", "cracked/1.jpg", "review/2.jpg"))
+
+
+def test_folders_side_by_side_are_one_class_only_if_they_evidently_are(tmp_path):
+    dataset = read_folders(touch(tmp_path, "AA/1.jpg", "Aa/1.jpg", "Cat/1.jpg", "cat/1.jpg"))
+    assert (dataset.classes, dataset.labels.tolist()) == (["AA", "Aa", "Cat"], [0, 1, 2, 2])
+
+
+def test_a_list_may_omit_the_ending_if_only_one_file_fits(tmp_path):
+    write_shapes(tmp_path, 8, 8, names=("img", "img"))
+    put(scene(0), tmp_path / "img" / "0003.jpg")
+    (tmp_path / "img" / "0004.png").rename(tmp_path / "img" / "0004.PNG")
+    (tmp_path / "img" / "0005.txt").touch()
+    (tmp_path / "list.csv").write_text("id,y\n" + "".join(f"img/{n:04},{int(n < 8)}\n" for n in range(16)))
+    run = pixlogit.train(tmp_path / "list.csv", target="y", photo_column="id", features="pixels")
+    assert list(run.outcome.subject.skipped.values()) == [
+        "it could be any of '0003.jpg', '0003.png': give the whole name, with its extension"
+    ]
+    (tmp_path / "list.csv").write_text("id,y\n" + "".join(f"{n:04},{int(n < 8)}\n" for n in range(16)))
+    with pytest.raises(PixlogitError, match=r"16 of 16 photos cannot be read(?s:.*)0000: no such file"):
+        pixlogit.train(tmp_path / "list.csv", target="y", photo_column="id", features="pixels")
+
+
 def test_one_class_against_the_rest(tmp_path):
     write_shapes(tmp_path, 8, 6, names=("disc", "b"))
     write_shapes(tmp_path, 0, 6, seed=100, names=("disc", "c"))

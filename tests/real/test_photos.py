@@ -1,15 +1,18 @@
 """With the real backbone, on real photos."""
 
 import re
-import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import pixlogit
-from pixlogit.data.photos.decode import content, decode
-from pixlogit.data.photos.source import photos_in
+from pixlogit.data.photos.decode import decode
+from pixlogit.data.photos.folders import read_folders
+from pixlogit.data.photos.source import content, photos_in
+from pixlogit.features.examine import examine
+from pixlogit.splitting.split import Relations
+from pixlogit.support.parallel import Runtime
 
 
 @pytest.fixture(scope="module")
@@ -57,19 +60,17 @@ def test_the_trace_and_the_export_agree_with_predict(hotdog, real_data, tmp_path
     assert (tmp_path / "m.onnx").stat().st_size > 80e6
 
 
-def test_augmented_scans_are_grouped_with_their_originals_unaided(real_data, tmp_path):
-    def original(path):
-        return re.sub(r"_0_\d+\.jpg$", "", path.name)
-
-    photos = sorted((real_data / "photos/brain_mri_augmented").glob("*/*.jpg"))
-    some = set(sorted({original(path) for path in photos})[::10])
-    origins = {}
-    for number, path in enumerate(path for path in photos if original(path) in some):
-        (tmp_path / path.parent.name).mkdir(exist_ok=True)
-        shutil.copy(path, tmp_path / path.parent.name / f"{number}.jpg")
-        origins[f"{path.parent.name}/{number}.jpg"] = original(path)
-    outcome = pixlogit.train(tmp_path).outcome
-    truth = np.array([origins[name] for name in outcome.subject.dataset.names])
-    siblings = truth[:, None] == truth
-    assert (outcome.groups[:, None] == outcome.groups)[siblings].mean() > 0.85  # the ten tenths give 0.89 to 0.99
-    assert np.bincount(outcome.groups).max() < len(truth) / 5
+def test_nine_in_ten_pairs_of_augmented_scans_are_grouped_unaided(real_data):
+    """In ten sets of about 25 originals, which together hold every scan. No name plays a part."""
+    dataset = read_folders(str(real_data / "photos/brain_mri_augmented"))
+    examples = examine(dataset, None, None, None, Runtime())
+    _, original = np.unique([re.sub(r".*/|_0_\d+\.jpg$", "", name) for name in dataset.names], return_inverse=True)
+    joined = []
+    for draw in range(10):
+        relations = Relations(examples, np.flatnonzero(original % 10 == draw), dataset.labels, None, seed=0)
+        rows = relations.rows
+        groups = relations.groups(rows)[0][rows]
+        siblings = np.triu(original[rows, None] == original[rows], 1)
+        joined.append((groups[:, None] == groups)[siblings].mean())
+        assert np.bincount(groups).max() < len(rows) / 5
+    assert np.mean(joined) > 0.9

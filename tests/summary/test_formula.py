@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from pixlogit import PixlogitError
 from pixlogit.data.tables.read import read_table
-from pixlogit.features.formula import build_design
+from pixlogit.features.design import build_design
 
 X = np.array([1.5, 2, 3, 4, 5, 7])
 RANK = np.array([2, 10, 1, 2, 10, 1])
@@ -30,6 +30,11 @@ def design(formula, columns=TABLE):
         ("x:h", "1 x:h[u] x:h[v]"),
         ("h / x", "1 h[v] h[u]:x h[v]:x"),
         ("h + x %in% h", "1 h[v] x:h[u] x:h[v]"),
+        ("x %in% (g + h)", "1 " + " ".join(f"x:g[{g}]:h[{h}]" for h in "uv" for g in "abc")),
+        ("(x + rank) %in% h", "1 x:h[u] x:h[v] rank:h[u] rank:h[v]"),
+        ("relevel(factor(rank), ref = 3)", "1 rank[1] rank[2]"),
+        ("relevel(g, 2)", "1 g[a] g[c]"),
+        ("h + log(x) + g", "1 h[v] log(x) g[b] g[c]"),
         ("g * h", "1 g[b] g[c] h[v] g[b]:h[v] g[c]:h[v]"),
         ("(x + rank + h)^2", "1 x rank h[v] x:rank x:h[v] rank:h[v]"),
         ("x + g + h - 1", "x g[a] g[b] g[c] h[v]"),
@@ -110,6 +115,7 @@ def test_a_row_goes_only_for_a_blank_that_the_formula_uses_and_takes_its_level_a
         ("open('made', 'w')", "functions are only"),
         ("log(g)", "is a category"),
         ("log(x - 2)", "not a finite number in 2 of the rows, first in row 1"),
+        ("relevel(factor(rank), ref=10)", "counts the levels"),
         ("C(g, ref='z')", "no level 'z'"),
         ("factor(g, levels='b')", "reference level"),
     ],

@@ -81,20 +81,21 @@ def test_blanks_and_stray_words_are_left_out_and_counted(frame):
 
 
 @pytest.mark.parametrize(
-    ("yes", "no", "positive", "event"),
+    ("common", "rare", "positive", "event"),
     [
-        ("spam", "ham", None, "spam"),
+        ("Up", "Down", None, "Down"),
+        ("ham", "spam", None, "spam"),
         ("fraud", "not fraud", None, "fraud"),
-        ("10", "9", None, "10"),
+        ("with_mask", "without_mask", None, "with_mask"),
+        ("tumour present", "tumour absent", None, "tumour present"),
         ("yes", "no", "NO", "no"),
     ],
 )
-def test_which_class_is_the_event(frame, yes, no, positive, event):
-    result = pixlogit.summary(
-        frame.with_columns(pl.col("left").replace({"yes": yes, "no": no})), "left", positive=positive
-    )
-    assert result.positive == event
-    assert (result["amount"].estimate > 0) == (event == yes)
+def test_train_and_summary_take_the_same_class_as_yes(frame, common, rare, positive, event):
+    frame = first_rows(frame, 40, left="yes").with_columns(pl.col("left").replace({"yes": common, "no": rare}))
+    result = pixlogit.summary(frame, "left", positive=positive)
+    assert result.positive == pixlogit.train(frame, target="left", positive=positive).model.positive == event
+    assert (result["amount"].estimate > 0) == (event == common)
 
 
 def test_one_class_against_the_rest(summarise, frame):

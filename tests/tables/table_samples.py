@@ -5,6 +5,7 @@ import io
 from datetime import date, timedelta
 
 import numpy as np
+import openpyxl
 
 from pixlogit.data.tables.labelled import read_labelled
 from pixlogit.data.tables.options import TableOptions
@@ -32,6 +33,17 @@ def as_csv(rows, delimiter=",", newline="\n", **style):
 
 def save(path, rows, encoding="utf-8", **style):
     path.write_bytes((rows if isinstance(rows, str) else as_csv(rows, **style)).encode(encoding))
+    return path
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
     return path
 
 

@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 from tables.table_samples import customers, examine, learn, save
 
+from pixlogit import PixlogitError
 from pixlogit.features.columns.features import ColumnFeatures
 from pixlogit.support.parallel import Runtime
 
@@ -90,13 +91,13 @@ def test_a_short_file_is_read_by_the_habits_of_the_training_file(tmp_path):
     features = learn(save(tmp_path / "a.csv", text))
     short = encode(features, save(tmp_path / "b.csv", "x;day\n1.234;01/02/2024\n"))
     assert short.X.tolist() == encode(features, {"x": 1234, "day": "2024-02-01"}).X.tolist()
-    plain = encode(features, save(tmp_path / "c.csv", "x,day\n1.234,2024-02-01\n"))
-    assert plain.X.tolist() == encode(features, {"x": 1.234, "day": "2024-02-01"}).X.tolist()
+    with pytest.raises(PixlogitError, match="--decimal point or"):
+        encode(features, save(tmp_path / "c.csv", "x,day\n1.234,2024-02-01\n"))
 
 
 def test_a_word_among_numbers_is_an_error_unless_training_had_some():
     clean = learn({"x": [f"{n}.5 kg" for n in range(40)], "churn": [0, 1] * 20})
-    assert encode(clean, {"x": ["3", "3 kg", "3 lb"]}).errors == {2: "'3 lb' in 'x' is not a number"}
+    assert encode(clean, {"x": ["3", "3 kg", "3 lb"]}).errors == {2: "'3 lb' in 'x' is not a number in kg"}
     used_to_it = learn({"x": [*np.arange(39) / 2, "refused"], "churn": [0, 1] * 20})
     encoded = encode(used_to_it, {"x": ["refused", None]})
     assert not encoded.errors

@@ -9,8 +9,9 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tables.table_samples import as_csv, customers, examine, meaning, respell, save
+from tables.table_samples import as_csv, customers, examine, meaning, respell, save, workbook
 
+import pixlogit
 from pixlogit import PixlogitError
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
@@ -24,17 +25,6 @@ TITLE = [["Churn", "", "", "", "", ""], ["Exported:", "1 May"], []]
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     return meaning(save(tmp_path_factory.mktemp("clean") / "clean.csv", ROWS))
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
 
 
 MESSY = {
@@ -59,6 +49,22 @@ MESSY = {
     "header again": as_csv([*ROWS[:50], ROWS[0], *ROWS[50:]]),
     "total and source": as_csv([*ROWS, ["Total", "", 1e6, "", "", ""], ["Source: our own files"]]),
     "row of units": as_csv([ROWS[0], ["-", "years", "EUR", "", "-", "-"], *ROWS[1:]]),
+    "a survey's three headers": as_csv(
+        [
+            ROWS[0],
+            [f"What is your {name}?" for name in ROWS[0]],
+            [f'{{"ImportId":"Q{n}"}}' for n in range(6)],
+            *ROWS[1:],
+        ]
+    ),
+    "questions and units": as_csv(
+        [
+            ROWS[0],
+            ["Who?", "Age, 18 to 80", "Pay", "Town", "Since", "Left?"],
+            ["", "years", "EUR", "", "", ""],
+            *ROWS[1:],
+        ]
+    ),
     "margins": as_csv([["", *row, ""] for row in ROWS]),
     "trailing delimiter": as_csv([ROWS[0], *([*row, ""] for row in ROWS[1:])]),
     "row names from R": as_csv([ROWS[0], *([n, *row] for n, row in enumerate(ROWS[1:], 1))]),
@@ -107,12 +113,12 @@ def test_frames_and_typed_files(clean, tmp_path):
 
 def test_a_workbook_keeps_small_numbers_beside_words(tmp_path):
     book = workbook(tmp_path / "a.xlsx", Data=[["x", "y"], [1.5e-12, 1], [2, 0], ["pending", 1], [1.234, 0]])
-    assert read_table(book).column("x").numbers().values[[0, 1, 3]].tolist() == [1.5e-12, 2, 1.234]
+    assert read_table(book).column("x").amounts("number").values[[0, 1, 3]].tolist() == [1.5e-12, 2, 1.234]
 
 
 def test_text_in_a_workbook_can_be_ambiguous_too(tmp_path):
     with pytest.raises(PixlogitError, match="--decimal"):
-        read_table(workbook(tmp_path / "a.xlsx", Data=[["x", "y"], [950, 1], ["1.234", 0]])).numbers("x")
+        read_table(workbook(tmp_path / "a.xlsx", Data=[["x", "y"], [950, 1], ["1.234", 0]])).amounts("x")
 
 
 def test_two_sheets_that_fit_need_a_choice(clean, tmp_path):
@@ -135,6 +141,64 @@ def test_every_line_is_accounted_for(tmp_path):
     assert (dataset.labels[3:6] == -1).all()
 
 
+def test_a_long_cell_is_read_and_the_csv_module_is_left_alone(tmp_path):
+    path = save(tmp_path / "a.csv", [["note", "y"], ["a, b\n" * 40_000, 1], ["short", 0]])
+    assert read_table(path).cells["note"].str.len_chars().to_list() == [200_000, 5]
+    assert csv.field_size_limit() == 131_072
+
+
+def test_spreadsheet_errors_are_blanks(clean, tmp_path):
+    rows = respell(ROWS, type(None), lambda _: "#SPILL!")
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", Data=rows))
+    book.active["C9"].data_type = "e"
+    assert book.active["C9"].value == "#SPILL!"
+    book.save(tmp_path / "a.xlsx")
+    assert meaning(tmp_path / "a.xlsx") == meaning(save(tmp_path / "a.csv", rows)) == clean
+
+
+def test_a_merged_cell_holds_for_each_cell_that_it_covers(tmp_path):
+    rows = [["Our sites"], ["site", "scores", None, "y"], [None, "a", "b"], ["north", 1, 2, 0], [None, 3, None, 1]]
+    rows += [["south", 5, 6, 1], [None, None, 7, 0], [None, 8, 9, 0], ["Source: our own files"]]
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", Data=rows))
+    for cells in ("A1:D1", "A2:A3", "B2:C2", "D2:D3", "A4:A5", "B5:C5", "A6:A8", "B6:B7", "A9:D9"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    for expect in (["y"], ["a", "b", "site"]):
+        assert read_table(tmp_path / "a.xlsx", expect=expect).cells.to_dict(as_series=False) == {
+            "site": ["north", "north", "south", "south", "south"],
+            "a": [1, 3, 5, 5, 8],
+            "b": [2, 3, 6, 7, 9],
+            "y": [0, 1, 1, 0, 0],
+        }
+
+
+@pytest.mark.parametrize("second", [["Do you like it?", "Would you come again?"], ["Response", "Response"]])
+def test_a_second_header_above_words_alone_is_no_class(tmp_path, second):
+    rows = [["Q1", "churn"], second, *[["a lot", "yes"], ["no", "no"], ["no", "yes"]] * 12]
+    assert examine(save(tmp_path / "a.csv", rows))[0].classes == ["no", "yes"]
+
+
+def test_rows_that_fill_different_columns(tmp_path):
+    people = [[*row, "", ""] for row in ROWS[1:]]
+    visits = [[row[0], "", "", "", "", "", "visit", 60 + n % 9] for n, row in enumerate(ROWS[1:])]
+    path = save(tmp_path / "a.csv", [[*ROWS[0], "form", "pulse"], *visits[:9], *people, *visits[9:]])
+    expected = pixlogit.summary(save(tmp_path / "b.csv", ROWS), "churn")
+    assert pixlogit.summary(path, "churn", ignore="id").terms == expected.terms
+
+
+def test_lines_that_end_at_their_last_filled_cell(tmp_path):
+    rows = [[row[5], *row[:2], *row[3:5], row[2]] for row in ROWS]
+    short = save(tmp_path / "a.csv", [row if row[-1] else row[:-1] for row in rows])
+    assert meaning(short) == meaning(save(tmp_path / "b.csv", rows))
+
+
+@pytest.mark.parametrize(("row", "at"), [(["k", "<0.2"], 0), (["k", "12 kg"], 0), (["Average", "7"], 30)])
+def test_an_unusual_first_or_last_row_is_still_data(tmp_path, row, at):
+    rows = [[["good", "poor"][n % 2], n] for n in range(30)]
+    rows.insert(at, row)
+    assert len(read_table(save(tmp_path / "a.csv", [["grade", "x"], *rows]))) == 31
+
+
 def test_the_header_is_found_without_a_hint(tmp_path):
     assert read_table(save(tmp_path / "a.csv", TITLE + ROWS)).names == ROWS[0]
 
@@ -142,18 +206,18 @@ def test_the_header_is_found_without_a_hint(tmp_path):
 def test_ambiguous_cells_name_their_option(tmp_path):
     numbers = save(tmp_path / "n.csv", "x;y\n950;a\n1.234;b\n")
     with pytest.raises(PixlogitError, match=r"Row 2 .*'1\.234'.*--decimal"):
-        read_table(numbers).numbers("x")
-    assert read_table(numbers, TableOptions(decimal="comma")).numbers("x").tolist() == [950, 1234]
-    assert read_table(numbers, TableOptions(decimal=".")).numbers("x").tolist() == [950, 1.234]
+        read_table(numbers).amounts("x")
+    assert read_table(numbers, TableOptions(decimal="comma")).amounts("x").values.tolist() == [950, 1234]
+    assert read_table(numbers, TableOptions(decimal=".")).amounts("x").values.tolist() == [950, 1.234]
     dates = save(tmp_path / "d.csv", "x,y\n01/01/1970,a\n01/02/1970,b\n")
     with pytest.raises(PixlogitError, match=r"Row 2 .*'01/02/1970'.*--date-order"):
-        read_table(dates).numbers("x")
-    assert read_table(dates, TableOptions(date_order="dmy")).numbers("x").tolist() == [0, 31]
-    assert read_table(dates, TableOptions(date_order="mdy")).numbers("x").tolist() == [0, 1]
+        read_table(dates).amounts("x")
+    assert read_table(dates, TableOptions(date_order="dmy")).amounts("x").values.tolist() == [0, 31]
+    assert read_table(dates, TableOptions(date_order="mdy")).amounts("x").values.tolist() == [0, 1]
 
 
 def test_another_column_settles_the_decimal_mark(tmp_path):
-    assert read_table(save(tmp_path / "a.csv", "x;y\n950;0,5\n1.234;2\n")).numbers("x")[1] == 1234
+    assert read_table(save(tmp_path / "a.csv", "x;y\n950;0,5\n1.234;2\n")).amounts("x").values[1] == 1234
 
 
 @pytest.mark.parametrize(
@@ -167,6 +231,9 @@ def test_another_column_settles_the_decimal_mark(tmp_path):
         (b'a,churn\n1,no\n"2,yes\n3,no\n"4",yes\n', "Line 3 .* quote"),
         (b'a,churn\n1,no\n"2,yes\n3,no\n', "Line 3 .* quote"),
         (b"a,churn\n1,5,no\n2,5,yes\n3,no\n4,5,no\n", "do not fit its header"),
+        ("\ufeffa,churn\nZürich,no\n".encode() + b"caf\xe9,yes\n", "UTF-8, but line 3"),
+        ("a,churn\nZürich,no\n".encode() + b"caf\xe9,yes\n", "UTF-8, but line 3"),
+        (b"a,churn\n13/01/2024,no\n01/13/2024,no\n01/02/2024,yes\n", "both '13/01/2024' and '01/13/2024'"),
         (b"PK\x03\x04 cut short", "workbook"),
         (b"PAR1\x15 cut short", "Parquet"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d\0", "not text"),

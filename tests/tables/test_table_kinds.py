@@ -18,11 +18,11 @@ AMOUNTS = [f"{x:.1f}" for x in RNG.normal(50, 9, 200)]
 def test_numbers():
     cells = {
         "1e3": 1000, " +2 ": 2, "1,234.5": 1234.5, "1.234,5": 1234.5, "1 234,5": 1234.5, "1'234.5": 1234.5,
-        "12,34,567": 1234567, "(3.5)": -3.5, "7-": -7, "−4": -4, "-$5": -5, "5 €": 5, "1.1%": 0.011,
+        "12,34,567": 1234567, "(3.5)": -3.5, "7-": -7, "−4": -4, "-$5": -5, "5 $": 5, "<5": 5, "1.1%": 0.011,
         "１２": 12, "0,123": 0.123,
     }  # fmt: skip
-    words = ["12abc", "1-2", "1 2", "1,2,3", "inf", "1e999", "<5", "%"]
-    amounts = read_table({"x": [*cells, *words, "n/a", None]}).column("x").numbers()
+    words = ["12abc", "1-2", "1 2", "1,2,3", "inf", "1e999", "5 €", "%"]
+    amounts = read_table({"x": [*cells, *words, "n/a", None]}).column("x").amounts("number")
     assert amounts.values[: len(cells)].tolist() == list(cells.values())
     assert np.isnan(amounts.values[len(cells) :]).all()
     assert amounts.strays.tolist() == list(range(len(cells), len(cells) + len(words)))
@@ -33,7 +33,7 @@ def test_dates():
         "1970-01-02": 1, "1970/1/3 12:00": 2.5, "1970-01-02T06:00:00+06:00": 1, "1970-01-01T18:00-0600": 1,
         "13.01.1970": 12, "14/1/70 6:00 PM": 13.75, "2-Feb-70": 32, "March 1st, 1970": 59, "1970-02": 31,
     }  # fmt: skip
-    amounts = read_table({"x": [*cells, "1970-02-30", "soon"]}).column("x").dates()
+    amounts = read_table({"x": [*cells, "1970-02-30", "soon"]}).column("x").amounts("date")
     assert amounts.values[:-2].tolist() == list(cells.values())
     assert amounts.strays.tolist() == [9, 10]
 

@@ -39,15 +39,15 @@ def test_the_threshold_follows_from_the_costs(shapes):
 
 
 @pytest.mark.parametrize("wish", ["recall", "precision"])
-def test_a_wish_holds_in_about_nine_samples_of_ten(wish):
+def test_a_wish_holds_in_nine_samples_of_ten(wish):
     score, y = simulated(200_000)
-    reached = []
-    for seed in range(1, 41):
+    p, reached = expit(score), []
+    for seed in range(1, 1001):
         sample, labels = simulated(400, seed)
         threshold = choose_threshold(expit(sample), labels, np.arange(400), Wishes(**{f"min_{wish}": 0.8}))
-        said = expit(score) >= threshold.value
+        said = p >= threshold.value
         reached.append(said[y == 1].mean() if wish == "recall" else y[said].mean())
-    assert np.mean(np.array(reached) >= 0.8) >= 0.8
+    assert np.mean(np.array(reached) >= 0.8) >= 0.9
     assert np.median(reached) < 0.87
 
 

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import signal
 import sys
 import warnings
@@ -16,6 +17,9 @@ from pixlogit.cli.using import explain, export, info, predict
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.progress import log
 from pixlogit.support.version import __version__
+
+# Native code, new threads and libraries that are being loaded each say it in their own way.
+_OUT_OF_MEMORY = re.compile("bad_alloc|allocat|start new thread|pthread_create|temporarily unavailable|failed to map")
 
 app = typer.Typer(
     add_completion=False,
@@ -47,12 +51,15 @@ def run(arguments: list[str] | None = None) -> None:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        app(arguments, prog_name="pixlogit")
+        # On Windows, Typer would take `--columns "*"` and `--formula "~ x"` for paths.
+        app(arguments, prog_name="pixlogit", windows_expand_args=False)
     except PixlogitError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error.strerror or error}" + (f" ({error.filename})." if error.filename else "."))
-    except MemoryError:
+    except (MemoryError, RuntimeError, ImportError) as error:
+        if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
+            raise
         sys.exit("Error: there is not enough memory for this.")
     finally:
         log.removeHandler(handler)
@@ -62,6 +69,8 @@ def main() -> None:
     # A polite kill unwinds like Ctrl-C, which removes what was half written.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.filterwarnings("ignore", module="PIL")  # a photo that cannot be used gets a reason of ours
+    for decoder in ("tifffile", "imagecodecs"):
+        logging.getLogger(decoder).disabled = True
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     run()

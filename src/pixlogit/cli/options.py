@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+import sys
+from glob import glob
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +13,13 @@ def show_json(result: Any) -> None:
     import json
 
     print(json.dumps(result, indent=2, allow_nan=False))
+
+
+def expanded(paths: list[str]) -> list[str]:
+    """Windows' shells leave `*.jpg` to the program."""
+    if sys.platform != "win32":
+        return paths
+    return [match for path in paths for match in ([] if Path(path).exists() else sorted(glob(path))) or [path]]  # noqa: PTH207
 
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]

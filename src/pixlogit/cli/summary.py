@@ -33,8 +33,8 @@ def summary(
     """Print a table's coefficients, with intervals and odds ratios, as R's glm does."""
     import shutil
 
+    from pixlogit.data.outputs import check_output
     from pixlogit.support.errors import PixlogitError
-    from pixlogit.support.files import check_output
     from pixlogit.support.progress import log
     from pixlogit.workflows.summary import summary as summarise
 
@@ -57,7 +57,7 @@ def summary(
         date_order=date_order,
     )
     if output is not None:
-        result.save(output)
+        result.save(output, replace=force)
         log.info(f"Wrote {output}.")
     if as_json:
         options.show_json(result.to_dict())

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from pixlogit.cli import options as o
-from pixlogit.support.files import check_output, numbered
+from pixlogit.data.outputs import check_output
+from pixlogit.support.files import numbered
 
 
 def train(
@@ -56,11 +57,13 @@ def train(
     for path in paths:
         check_output(path, force, inputs=[data])
     run = train(**options)
-    run.save(paths[0])
+    try:
+        run.save(paths[0], replace=force)
+    finally:
+        if not as_json:
+            print(run, end="\n\n", flush=True)
     if as_json:
         o.show_json(run.to_json() | {"files": dict(zip(("model", "report", "items"), map(str, paths), strict=True))})
-    else:
-        print(run, end="\n\n", flush=True)
     log.info("Wrote {}, {} and {}.".format(*paths))
 
 
@@ -94,7 +97,7 @@ def evaluate(
         output = next(path for path in names if force or not path.exists())
     check_output(output, force, inputs=[model, data])
     run = evaluate(**options)
-    run.save_report(output)
+    run.save_report(output, replace=force)
     if as_json:
         o.show_json(run.to_json() | {"files": {"report": str(output)}})
     else:
@@ -105,10 +108,10 @@ def evaluate(
 def demo(force: o.Force = False) -> None:
     """See the main job done on built-in handwritten digits, offline."""
     from pixlogit.workflows import demo
-    from pixlogit.workflows.predict_photos import write_predictions
+    from pixlogit.workflows.predict_photos import Output, write_predictions
 
     run, predictions = demo.demo(force)
     print(f"Training on the images in {demo.DIGITS}/\n\n{run}\n\nPredicting the images in {demo.NEW}/\n")
-    write_predictions(predictions, None, as_json=False)
+    write_predictions([prediction._asdict() for prediction in predictions], Output())
     print(f"\nOpen {demo.REPORT} in a browser. Then put your own photos into one folder for each class, and run:")
     print("\n    pixlogit train photos/")

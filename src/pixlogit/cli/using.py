@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from pixlogit.cli import options as o
-from pixlogit.support.files import check_output, write_together
+from pixlogit.data.outputs import check_output
+from pixlogit.support.files import write_bytes
 
 
 def predict(
@@ -32,20 +33,21 @@ def predict(
     from pixlogit.data.tables.options import TableOptions
     from pixlogit.model.file import load
     from pixlogit.workflows.predict import predict
+    from pixlogit.workflows.predict_photos import Output
 
+    inputs = o.expanded(inputs)
     if output:
         check_output(output, force, inputs=[model_file, *inputs])
     predict(
         load(model_file),
         inputs,
-        output,
+        Output(output, force, as_json),
         TableOptions(sheet, encoding, delimiter, decimal, date_order),
         threshold=threshold,
         sort_into=sort_into,
         precision=precision,
         cluster=cluster,
         photo_column=photo_column,
-        as_json=as_json,
     )
 
 
@@ -71,12 +73,12 @@ def explain(
     from pixlogit.workflows.predict import item_to_explain
 
     if output:
-        check_output(output, force, inputs=[model_file, item])
+        check_output(output, force, inputs=[model_file, item], is_picture=True)
     model = load(model_file)
     subject = item_to_explain(model, item, row, TableOptions(sheet, encoding, delimiter, decimal, date_order))
     trace, features = model.explain(subject, precision=precision), "; ".join(model.features.describe())
     if output:
-        write_together({output: trace_file(trace, features, output)})
+        write_bytes(output, trace_file(trace, features, output), force)
         log.info(f"Wrote {output}.")
     if as_json:
         o.show_json(trace.to_json())
@@ -110,9 +112,9 @@ def export(
     from pixlogit.model.export import export
     from pixlogit.model.file import load
 
-    output = output or Path(f"{model_file.stem}.onnx")
-    check_output(output, force, inputs=[model_file, *(check or [])])
-    agreement = export(load(model_file), output, check or [])
+    output, check = output or Path(f"{model_file.stem}.onnx"), o.expanded(check or [])
+    check_output(output, force, inputs=[model_file, *check])
+    agreement = export(load(model_file), output, check, force)
     if as_json:
         o.show_json({"file": str(output), **vars(agreement)})
     else:

@@ -6,23 +6,37 @@ from collections.abc import Sequence
 
 from pixlogit.support.errors import PixlogitError, some_of
 
+REVIEW = "review"  # the folder for photos that need a second look, which is no class
+
 _YES = {"yes", "y", "true", "t", "1", "1.0", "+1", "positive", "pos"}
 _NO = {"no", "n", "false", "f", "0", "0.0", "-1", "negative", "neg"}
 _FINE = {"good", "ok", "okay", "normal", "no", "negative"}
-_NEGATIONS = ("not", "non", "no", "without", "un")
+# Each pair of forms names a thing and its absence, with `{}` for the thing.
+_OPPOSITES = [
+    *((yes + "{}", no + "{}") for yes in ("", "with", "has", "is") for no in ("not", "non", "no", "without", "un")),
+    *(("{}" + yes, "{}" + no) for yes, no in (("yes", "no"), ("present", "absent"), ("positive", "negative"))),
+    *(("{}pos", "{}neg"), ("{}on", "{}off"), ("{}", "{}free")),
+]
 
 
 def class_key(name: str) -> str:
     """Names with the same key are one class: `Cat`, `cat `, `cat.`, and either way of storing an accent."""
-    return re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFC", name.strip()).casefold())
+    return re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", name.strip()).casefold())
 
 
 def find_class(name: str, classes: Sequence[str]) -> int:
     """The index of the class that the user named with --positive."""
-    keys = [class_key(known) for known in classes]
-    if class_key(name) not in keys:
+    matching = same_class(name, classes)
+    if len(matching) != 1:
         raise PixlogitError(f"--positive is '{name}', but the classes are {some_of(classes, 12)}.")
-    return keys.index(class_key(name))
+    return matching[0]
+
+
+def same_class(name: str, classes: Sequence[str]) -> list[int]:
+    """The class of this very name, or else those that differ from it in case or spacing."""
+    if name in classes:
+        return [classes.index(name)]
+    return [index for index, known in enumerate(classes) if class_key(known) == class_key(name)]
 
 
 def evident_positive(classes: Sequence[str]) -> int | None:
@@ -37,14 +51,21 @@ def evident_positive(classes: Sequence[str]) -> int | None:
     for this, other in both_ways:
         # A lone letter is evident only beside its partner: "f" against "m" is not false.
         said_yes = keys[this] in _YES and (keys[other] in _NO or keys[this] in ("yes", "true", "1"))
-        negated = any(letters[other] == prefix + letters[this] for prefix in _NEGATIONS)
-        if said_yes or negated:
+        if said_yes or _negates(letters[other], letters[this]):
             return this
     return None
 
 
-def named_positive(classes: Sequence[str], asked: str | None) -> tuple[int | None, str]:
-    """The positive class where the user or the names decide it, and why. Otherwise the counts must."""
+def _negates(no: str, yes: str) -> bool:
+    for yes_form, no_form in _OPPOSITES:
+        thing = re.fullmatch(yes_form.format("(.*)"), yes)
+        if thing and no == no_form.format(thing[1]):
+            return True
+    return False
+
+
+def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[int]) -> tuple[int, str]:
+    """The index of the "yes" class, and why: the one rule of `train` and `summary`."""
     if len(classes) < 2:
         raise PixlogitError(
             f"There is only one class ({some_of(classes)}), and training needs two: add examples of the other. "
@@ -57,8 +78,11 @@ def named_positive(classes: Sequence[str], asked: str | None) -> tuple[int | Non
             f"There are {len(classes):,} classes ({some_of(classes, 12)}), and pixlogit answers yes or no. "
             "Keep two, or set one against the rest with --positive NAME."
         )
-    evident = evident_positive(classes)
-    return evident, "the rarer class in training, or on a tie the last" if evident is None else "going by the names"
+    if (evident := evident_positive(classes)) is not None:
+        return evident, "going by the names"
+    if counts[0] == counts[1]:
+        return 1, "the last of two equally common classes"
+    return int(counts[1] < counts[0]), "the rarer class"
 
 
 def class_pair(classes: Sequence[str], positive: int) -> tuple[str, str]:

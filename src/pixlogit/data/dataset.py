@@ -28,6 +28,11 @@ class Dataset:
     def holds_photos(self) -> bool:
         return isinstance(self.items, list)
 
+    def class_counts(self) -> list[int]:
+        """Outside the test folder, if there is one."""
+        counted = self.labels >= 0 if self.in_test is None else (self.labels >= 0) & ~self.in_test
+        return np.bincount(self.labels[counted], minlength=len(self.classes)).tolist()
+
     def key_hashes(self, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
         """The same in any data for the same key, and 0 for an item that has none."""
         digests = b"".join(blake2b(name.casefold().encode(), digest_size=8).digest() for name in self.key_names)

@@ -7,7 +7,8 @@ from typing import Any
 
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.folders import read_folders
-from pixlogit.data.photos.source import is_folder, is_url, named_like_a_photo, printable, resolved
+from pixlogit.data.photos.formats import named_like_a_photo
+from pixlogit.data.photos.source import entries, is_folder, is_url, printable, resolved
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.support.errors import PixlogitError
 
@@ -35,13 +36,20 @@ def read_data(
     columns: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
     for_training: bool = True,
+    classes: Sequence[str] = (),
 ) -> Dataset:
+    """`classes` are those that the user or a model has named."""
     if isinstance(data, str | os.PathLike):
         location = str(data)
         if is_folder(location):
             if for_training and (target or photo_column or columns or ignore or options != TableOptions()):
                 raise PixlogitError(f"{data} is a folder of photos. --target, --columns and the like are for tables.")
-            return read_folders(location, group_by, for_training)
+            return read_folders(location, group_by, for_training, classes)
+        if is_url(location):
+            try:
+                entries(location)
+            except PixlogitError as error:
+                raise PixlogitError(f"There is no folder or table at {data}: {error}.") from error
         if is_url(location) or not Path(location).exists():
             raise PixlogitError(f"There is no folder or table at {data}.")
         if location.lower().endswith((".zip", ".tar", ".gz", ".7z")):

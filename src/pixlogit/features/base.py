@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from pixlogit.data.tables.options import TableOptions
     from pixlogit.features.graph import Graph
     from pixlogit.support.parallel import Runtime
 
@@ -127,6 +128,10 @@ class Features(ABC):
     def restore(cls, data: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Features:
         """Raises KeyError, TypeError or ValueError unless the state is whole and consistent."""
 
+    def read(self, items: Any, options: TableOptions) -> Any:
+        """The items for `encode` and `terms`, given what the user said about a table's file."""
+        return items
+
     @abstractmethod
     def encode(self, items: Any, runtime: Runtime) -> Iterator[Encoded]:
         """Stream vectors for whatever a user may pass to `predict`, in order."""
@@ -179,7 +184,8 @@ class Examples(ABC, Generic[F]):
     def unfamiliar(self, features: F, rows: Rows) -> Mask: ...
 
     @abstractmethod
-    def terms(self, features: F, row: int, coef: Floats) -> Terms: ...
+    def terms(self, features: F, row: int, coef: Floats) -> Terms | None:
+        """None for a photo that can no longer be read."""
 
     @abstractmethod
     def cues(self) -> list[Cue]: ...

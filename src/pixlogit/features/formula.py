@@ -1,27 +1,24 @@
-"""An R-style formula and a table, as a design matrix.
+"""An R-style formula and a table, as terms of variables.
 
 Patsy expands the operators. It never sees a column's name, which is swapped for a placeholder first, and it
 evaluates nothing: the expressions inside a term are interpreted here, from a short list of functions.
 """
 
 import ast
-import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import Any
 
 import numpy as np
 from patsy import ModelDesc, PatsyError
 
+from pixlogit.data.classes import same_class
 from pixlogit.data.tables.kinds import USED
+from pixlogit.data.tables.labelled import kind_if_named
 from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.table import Table
 from pixlogit.support.errors import PixlogitError, some_of
 
-_MOST_TERMS = 1000
-_MOST_CELLS = 250_000_000
 _TOKEN = re.compile(
     r"""`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
     r"|(?P<name>\.?[^\W\d][\w.]*)(?:\s*(?P<role>\(|=(?!=)))?|%in%|\*\*|[<>=!]=|\S"
@@ -54,20 +51,6 @@ class Variable:
     reference: int | None = None  # the level that the user asked to compare with
 
 
-@dataclass(frozen=True)
-class Design:
-    rows: np.ndarray  # True for each row of the table that is in X
-    X: np.ndarray
-    names: list[str]  # of the columns of X
-    groups: np.ndarray  # for each column of X, an index into `terms`, or -1 for the intercept
-    terms: list[list[Variable]]  # over the rows of X; the first of a category's levels is its reference
-    blanks: dict[str, int]  # every column that was read, with its number of blanks
-
-
-def term_name(term: Sequence[Variable]) -> str:
-    return ":".join(variable.name for variable in term)
-
-
 def split_formula(formula: str) -> tuple[str | None, str]:
     """The column to the left of the tilde, if any, and the right-hand side."""
     for token in _TOKEN.finditer(formula):
@@ -76,80 +59,12 @@ def split_formula(formula: str) -> tuple[str | None, str]:
     return None, formula
 
 
-def build_design(formula: str, table: Table, labelled: np.ndarray, target: str) -> Design:
-    """`formula` is a right-hand side. As in R, a row is dropped if any column that it uses is blank there."""
-    reader = _Reader(table, target)
-    intercept, terms = reader.read(formula)
-    rows = labelled & ~np.any([np.zeros_like(labelled), *reader.blank.values()], axis=0)
-    blanks = {name: int((blank & labelled).sum()) for name, blank in reader.blank.items()}
-    if not rows.any():
-        worst = sorted(filter(blanks.get, blanks), key=lambda name: -blanks[name])
-        raise PixlogitError(f"Every row has a blank, most in {some_of(worst)}. Leave some columns out.")
-    terms = [[_cut(variable, rows, table) for variable in term] for term in terms]
-    codings = _codings(terms, intercept)
-    widths = [math.prod(map(len, coding)) for coding in codings]
-    n, d = int(rows.sum()), sum(widths) + intercept
-    if d > _MOST_TERMS or n * d > _MOST_CELLS:
-        raise PixlogitError(
-            f"The model has {d:,} coefficients for {n:,} rows, which is too large for a summary; "
-            f"'{term_name(terms[np.argmax(widths)])}' takes {max(widths):,}. Leave columns out with --ignore "
-            "or --formula, or use `pixlogit train`."
-        )
-    X = np.ones((n, d), order="F")
-    names, groups = ["(Intercept)"] * intercept, [-1] * intercept
-    for group, (term, coding) in enumerate(zip(terms, codings, strict=True)):
-        for backward in product(*coding[::-1]):  # the first variable's levels change fastest
-            parts = []
-            for variable, code in zip(term, backward[::-1], strict=True):
-                X[:, len(names)] *= variable.values if code is None else variable.values == code
-                parts.append(variable.name if code is None else f"{variable.name}[{variable.levels[code]}]")
-            names.append(":".join(parts))
-            groups.append(group)
-    if not X.any():
-        raise PixlogitError("The formula leaves nothing to estimate. Name a column, or keep the intercept.")
-    return Design(rows, X, names, np.array(groups), terms, blanks)
+def no_amounts(table: Table, name: str) -> tuple[float, ...]:
+    """Codes such as -999, which count as blanks unless the user has vouched for the column's kind."""
+    return () if name in table.chosen else table.outliers(name).no_amounts
 
 
-def _cut(variable: Variable, rows: np.ndarray, table: Table) -> Variable:
-    """Keep `rows` and the levels that occur in them, with the reference first."""
-    if len(undefined := np.flatnonzero(rows & ~np.isfinite(variable.values))):
-        raise PixlogitError(
-            f"{variable.name} is not a finite number in {len(undefined):,} of the rows, first in "
-            f"{table.row_names[undefined[0]]}. Change the formula; log1p(x), for one, allows zeros."
-        )
-    if not variable.levels:
-        return replace(variable, values=variable.values[rows])
-    codes = variable.values[rows].astype(int)
-    order = sorted(np.unique(codes).tolist(), key=lambda code: code != variable.reference)
-    if variable.reference not in (None, order[0]):
-        raise PixlogitError(f"Every row with the reference level of '{variable.name}' has a blank. Name another.")
-    place = np.zeros(len(variable.levels))
-    place[order] = range(len(order))
-    return Variable(variable.name, place[codes], tuple(variable.levels[code] for code in order))
-
-
-def _codings(terms: list[list[Variable]], intercept: bool) -> list[list[Sequence[int | None]]]:
-    """The levels that get a column, for each variable of each term; None stands for a number.
-
-    R's rule: the reference gets none if the term without this variable is part of an earlier term.
-    """
-    earlier: list[set[str]] = []
-    codings = []
-    for term in terms:
-        coding: list[Sequence[int | None]] = []
-        for variable in term:
-            rest = {other.name for other in term if other is not variable}
-            covered = any(rest <= names for names in earlier) if rest else intercept
-            count = len(variable.levels)
-            # A lone level keeps its column, to be reported as redundant.
-            coding.append(range(covered and count > 1, count) if count else [None])
-            intercept |= bool(count) and not rest  # these levels add up to an intercept
-        earlier.append({variable.name for variable in term})
-        codings.append(coding)
-    return codings
-
-
-class _Reader:
+class FormulaReader:
     """Turns the text of a formula into variables, over all the rows of the table."""
 
     def __init__(self, table: Table, target: str) -> None:
@@ -191,7 +106,8 @@ class _Reader:
     def _disguised(self, formula: str) -> str:
         pieces: list[str] = []
         in_call = [False]  # for each open bracket
-        recast = set()
+        nesting = [False]  # likewise: in `x %in% (a + b)`, x is nested in the pairs of a and b
+        recast, previous = set(), ""
         for token in _TOKEN.finditer(formula):
             name, piece = token["quoted"] or token["name"], token[0]
             if token["role"]:
@@ -212,8 +128,15 @@ class _Reader:
                 raise PatsyError(f"{piece} is out of place")
             if piece.endswith("("):
                 in_call.append(in_call[-1] or piece != "(")
+                nesting.append(not in_call[-1] and (nesting[-1] or previous == "%in%"))
             elif piece == ")" and len(in_call) > 1:
                 in_call.pop()
+                nesting.pop()
+            elif piece in ("+", "*", "/") and nesting[-1]:
+                piece = ":"
+            elif piece in (".", "-") and (nesting[-1] or previous == "%in%"):
+                raise PatsyError("after %in%, name the columns one by one")
+            previous = piece
             pieces.append(_IN_PYTHON.get(piece, piece))
         if not pieces or len(in_call) > 1:
             raise PatsyError("a bracket is left open" if pieces else "it names no column")
@@ -234,15 +157,15 @@ class _Reader:
 
     def _column(self, name: str, as_category: bool = False) -> Variable:
         table = self._table
-        kind = replace(table, chosen={}).kind(name) if table.kind(name) not in USED else table.kind(name)
-        if kind not in USED:  # left out unless it is named, as it is here
-            kind = "category" if len(table.column(name).numbers().strays) else "number"
+        if table.kind(name) not in USED:  # left out unless it is named, as it is here
+            table = replace(table, chosen={})
+        kind = table.kind(name) if table.kind(name) in USED or as_category else kind_if_named(table, name)
         if as_category or kind == "category":
             levels = table.levels(name)
             variable = Variable(name, np.where(levels.codes < 0, np.nan, levels.codes), tuple(levels.names))
         else:
-            column = table.column(name)
-            variable = Variable(name, (column.dates() if kind == "date" else column.numbers()).values)
+            values = table.amounts(name).values
+            variable = Variable(name, np.where(np.isin(values, no_amounts(table, name)), np.nan, values))
         self.blank[name] = np.isnan(variable.values) | self.blank.get(name, False)
         return variable
 
@@ -266,6 +189,7 @@ class _Reader:
 
     def _category(self, call: ast.Call) -> Variable:
         """C(x), C(x, ref="b"), C(x, Treatment("b")), relevel(factor(x), "b") and their like."""
+        by_place = self._word(call.func)[1] == "relevel"
         role, word = self._word(call.args[0])
         variable = self._column(word, as_category=True) if role == "column" else self._expression(call.args[0])
         if not variable.levels:
@@ -281,14 +205,21 @@ class _Reader:
         keywords = {self._shown(keyword.arg or "") for keyword in call.keywords}
         if len(extra) != 1 or not keywords <= {"ref", "reference"}:
             raise PatsyError(f'name a reference level as in C({variable.name}, ref="{variable.levels[0]}")')
+        if by_place and isinstance(extra[0], ast.Constant):  # to R, a bare number here counts the levels
+            order = sorted(range(len(variable.levels)), key=lambda code: code != variable.reference)
+            if extra[0].value not in range(1, len(order) + 1):
+                raise PatsyError(
+                    f"ref={extra[0].value!r} counts the levels of {variable.name}, which are 1 to {len(order)}; "
+                    "put a level's name in quotes"
+                )
+            return replace(variable, reference=order[int(extra[0].value) - 1])  # type: ignore[arg-type]
         return replace(variable, reference=self._level(variable, extra[0]))
 
     def _level(self, variable: Variable, node: ast.expr) -> int:
         wanted = self._shown(ast.unparse(node))
         wanted = wanted[1:-1] if self._word(node)[0] == "text" else wanted
-        for code, level in enumerate(variable.levels):
-            if level.casefold() == wanted.strip().casefold():
-                return code
+        if len(matching := same_class(wanted, variable.levels)) == 1:
+            return matching[0]
         raise PixlogitError(f"'{variable.name}' has no level '{wanted}', only {some_of(variable.levels, 20)}.")
 
     def _expression(self, node: ast.expr) -> Variable:

@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pixlogit.data.outputs import check_output
 from pixlogit.lesson import experiment, pyodide
 from pixlogit.lesson.mathml import mathml
-from pixlogit.support.files import check_output, write_text
+from pixlogit.support.files import write_text
 from pixlogit.support.version import __version__
 
 # The same images with one label wrong, so that no threshold parts the classes. With four of each label, only
@@ -25,10 +26,11 @@ def write_lesson(path: Path, pyodide_folder: Path | None = None, force: bool = F
     texts = {path: _sealed(_render(copy.name if pyodide_folder else None), "<!-- {} -->")}
     if pyodide_folder:
         texts[copy] = _sealed(pyodide.pack(pyodide_folder), "// {}")
+    replaced = {file: force or _is_untouched(file) for file in texts}
     for file in texts:
-        check_output(file, force or _is_untouched(file))
+        check_output(file, replaced[file])
     for file, text in texts.items():
-        write_text(file, text)
+        write_text(file, text, replaced[file])
     return list(texts)
 
 

@@ -12,9 +12,11 @@ import numpy as np
 from pixlogit.model.file import fingerprint
 from pixlogit.model.model import Model, linear_scores, sigmoid
 from pixlogit.support.errors import PixlogitError, import_extra
-from pixlogit.support.files import write_together
+from pixlogit.support.files import write_bytes
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import track
+
+_QUIET = "ORT_DISABLE_TELEMETRY"
 
 MOST_PROBABILITY_GAP = 0.01
 # Saturated probabilities always agree. At even odds, the gap above is 0.04 in log-odds; far from even
@@ -29,15 +31,26 @@ class Agreement:
     score_gap: float
 
 
-def export(model: Model, path: Path, check: Sequence[Any]) -> Agreement:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
-    onnxruntime = import_extra("onnxruntime", "export")
-    onnxruntime.disable_telemetry_events()
+def export(model: Model, path: Path, check: Sequence[Any], replace: bool = True) -> Agreement:
     data = _onnx(model)
-    session = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+    session = _session(data)
     gaps = np.array(list(track(_gaps(model, session, check), "Checking the export")))
-    write_together({path: data})
+    write_bytes(path, data, replace)
     return Agreement(len(gaps), *gaps.max(axis=0).tolist())
+
+
+def _session(data: bytes) -> Any:
+    # ONNX Runtime reads this once, as it starts. The host program's environment is then put back.
+    before = os.environ.get(_QUIET)
+    os.environ[_QUIET] = "1"
+    try:
+        onnxruntime = import_extra("onnxruntime", "export")
+        onnxruntime.disable_telemetry_events()
+        return onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+    finally:
+        os.environ.pop(_QUIET, None)
+        if before is not None:
+            os.environ[_QUIET] = before
 
 
 def _onnx(model: Model) -> bytes:

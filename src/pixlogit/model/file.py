@@ -13,12 +13,13 @@ from safetensors.numpy import save as to_bytes
 
 from pixlogit.features.base import Features
 from pixlogit.features.photos.features import PhotoFeatures
+from pixlogit.model.migration import migrate
 from pixlogit.model.model import Model, Record
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import PathLike
 from pixlogit.support.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 500_000_000
 SKETCH_BYTES = 16
 
@@ -39,6 +40,7 @@ def _contents(model: Model) -> tuple[dict[str, Any], Arrays]:
         "settings": record.settings,
         "fit": record.fit,
         "test": record.test,
+        "first_fingerprint": record.first_fingerprint,
     }
     arrays = {"coef": model.coef, "trained_on": record.trained_on, "tested_on": record.tested_on}
     arrays |= {"sketches": record.sketches, "sketch_labels": record.sketch_labels, "keys": record.keys}
@@ -61,7 +63,7 @@ def _checksum(document: dict[str, Any], arrays: Arrays) -> str:
 
 def fingerprint(model: Model) -> str:
     """Names a model by what it holds, whichever version wrote the file."""
-    return _checksum(*_contents(model))[:16]
+    return model.record.first_fingerprint or _checksum(*_contents(model))[:16]
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -103,6 +105,9 @@ def load(path: PathLike) -> Model:
     try:
         if document.pop("checksum") != _checksum(document, arrays):
             raise ValueError("its checksum does not match")
+        if document["format"] == 1:
+            del document["written_by"]
+            document = migrate(document, _checksum(document, arrays)[:16])
         return _model(document, arrays)
     except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
@@ -144,6 +149,7 @@ def _model(document: dict[str, Any], arrays: Arrays) -> Model:
         field("settings", dict),
         field("fit", dict),
         document["test"],
+        None if document["first_fingerprint"] is None else field("first_fingerprint", str),
     )
     coef = array("coef", np.float64, features.width)
     names = field("positive", str), field("negative", str)

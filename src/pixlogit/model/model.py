@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL.Image import Image
 
+from pixlogit.data.tables.options import TableOptions
 from pixlogit.features.base import Encoded, Features, Floats, Matrix, Terms
 from pixlogit.features.photos.features import PhotoFeatures
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import PathLike, write_together
+from pixlogit.support.files import PathLike, write_bytes
 from pixlogit.support.parallel import Runtime
 
 
@@ -61,6 +64,7 @@ class Record:
     settings: dict[str, Any] = field(default_factory=dict)
     fit: dict[str, Any] = field(default_factory=dict)
     test: dict[str, Any] = field(default_factory=dict)
+    first_fingerprint: str | None = None  # of a model that was saved in an earlier format
 
 
 def sigmoid(score: Any) -> Floats:
@@ -101,9 +105,10 @@ class Model:
         threshold: float | None = None,
         precision: str = "fast",
         cluster: str | None = None,
+        **table_options: str | None,
     ) -> list[Prediction]:
         """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table."""
-        return list(self.stream(items, threshold=threshold, precision=precision, cluster=cluster))
+        return list(self.stream(items, threshold=threshold, precision=precision, cluster=cluster, **table_options))
 
     def stream(
         self,
@@ -112,25 +117,24 @@ class Model:
         threshold: float | None = None,
         precision: str = "fast",
         cluster: str | None = None,
+        **table_options: str | None,
     ) -> Iterator[Prediction]:
         """As `predict`, but each prediction comes as soon as it is ready, and none is kept."""
         from pixlogit.support.cluster import running
 
         check_threshold(threshold)
         with running(precision, cluster) as runtime:
-            for encoded in self.features.encode(items, runtime):
+            for encoded in self.features.encode(self.features.read(items, TableOptions(**table_options)), runtime):
                 yield from self._predictions(encoded, threshold)
 
-    def predict_one(self, frame: NDArray[np.uint8], *, bgr: bool = False, precision: str = "fast") -> Prediction:
-        """For a camera loop: one upright uint8 array, RGB or grey. Pass `bgr=True` for OpenCV's order."""
+    def predict_one(self, frame: Any, *, bgr: bool = False, precision: str = "fast") -> Prediction:
+        """For a camera loop: one photo in any form that `predict` takes. Pass `bgr=True` for OpenCV's arrays."""
         if not isinstance(self.features, PhotoFeatures):
             raise PixlogitError("predict_one takes camera frames, and this model is for tables. Use predict.")
-        frame = np.asarray(frame)
-        if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)):
-            raise PixlogitError(
-                f"The frame is {frame.dtype} of shape {frame.shape}. Give uint8, height x width x 3, or grey."
-            )
-        frame = frame[..., ::-1] if bgr and frame.ndim == 3 else frame
+        if not isinstance(frame, Image | str | os.PathLike):
+            frame = np.asarray(frame)
+            if bgr and frame.shape[2:] in ((3,), (4,)):
+                frame = frame[..., [2, 1, 0, 3][: frame.shape[2]]]
         return next(self._predictions(self.features.encode_frame(frame, Runtime(precision)), None))
 
     def _predictions(self, encoded: Encoded, threshold: float | None) -> Iterator[Prediction]:
@@ -144,9 +148,11 @@ class Model:
     def _label(self, probability: float, threshold: float | None = None) -> str:
         return self.positive if probability >= (self.threshold if threshold is None else threshold) else self.negative
 
-    def explain(self, item: Any, *, precision: str = "fast") -> Trace:
+    def explain(self, item: Any, *, precision: str = "fast", **table_options: str | None) -> Trace:
         """The trace of one prediction: for a photo, or for one row of a table."""
-        terms = self.features.terms(item, self.coef, Runtime(precision))
+        terms = self.features.terms(
+            self.features.read(item, TableOptions(**table_options)), self.coef, Runtime(precision)
+        )
         intercept = self.intercept - terms.offset
         score = intercept + float(terms.values.sum())
         probability = float(sigmoid(score))
@@ -157,7 +163,7 @@ class Model:
         """Write the model file, whole or not at all. A file of that name is replaced."""
         from pixlogit.model.file import serialise
 
-        write_together({Path(path): serialise(self)})
+        write_bytes(path, serialise(self))
 
     def export(self, path: PathLike, check: Any = None) -> None:
         """Write one self-contained ONNX file, if it agrees with this model on generated items and on `check`."""

@@ -7,6 +7,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from pixlogit.report.pages import render
+from pixlogit.report.text import columns, printable_text
 from pixlogit.support.files import PathLike, write_text
 
 _HEADINGS = ("Estimate", "Std. error", "2.5%", "97.5%", "p", "Odds ratio")
@@ -129,24 +130,18 @@ class Summary:
     def to_text(self, width: int = 120) -> str:
         """The odds ratio's interval is left out if the table would then be wider than `width`."""
         rows = [["Term", *_HEADINGS, "95% interval"], *([term.name, *_cells(term)] for term in self.terms)]
-        widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        if sum(widths) + 2 * (len(widths) - 1) > width:
-            widths.pop()
-        table = [
-            "  ".join([name + " " * (widths[0] - cell_len(name)), *map(str.rjust, cells, widths[1:])])
-            for name, *cells in rows
-        ]
+        table = columns(rows, gap=2)
+        if cell_len(table[0]) > width:
+            table = columns([row[:-1] for row in rows], gap=2)
         says = self._sentences()
         above = [says["event"], says["method"], *([self.separation.message] if self.separation else [])]
         below = filter(None, [says["fit"], says["references"], *self.notes])
-        # A cell may hold a terminal's control codes.
-        lines = [*above, "", *table, "", *below]
-        return "\n".join("".join(c if c.isprintable() else "\ufffd" for c in line) for line in lines)
+        return "\n".join(map(printable_text, [*above, "", *table, "", *below]))
 
     def __repr__(self) -> str:
         return self.to_text()
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, replace: bool = True) -> None:
         """Write the page with the forest plot."""
         effects = [term for term in self.terms if term.name != "(Intercept)"]
         ends = [abs(end) for term in effects for end in (term.low, term.high) if not math.isnan(end)]
@@ -167,4 +162,4 @@ class Summary:
             reach=math.log(reach),
             ticks={f"{value:.3g}": place(math.log(value)) for value in (1 / reach, 1 / tick, 1, tick, reach)},
         )
-        write_text(path, page)
+        write_text(path, page, replace)

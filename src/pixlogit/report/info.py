@@ -2,6 +2,7 @@
 
 from pixlogit.model.file import describe
 from pixlogit.model.model import Model
+from pixlogit.report.text import columns
 
 
 def info_text(model: Model) -> str:
@@ -21,6 +22,5 @@ def info_text(model: Model) -> str:
         "Settings": [", ".join(settings[start : start + 5]) for start in range(0, len(settings), 5)],
         "File": [f"format {about['format']}, fingerprint {about['fingerprint']}"],
     }
-    return "\n".join(
-        f"{title * (not index):<12}{line}" for title, lines in sections.items() for index, line in enumerate(lines)
-    )
+    rows = [["" if index else title, line] for title, lines in sections.items() for index, line in enumerate(lines)]
+    return "\n".join(columns(rows, left=2, gap=2))

@@ -1,18 +1,18 @@
 """NAME.items.csv: a row for every input."""
 
-import io
-
 import numpy as np
 
 from pixlogit.evaluation.outcome import Outcome
+from pixlogit.support.forks import before_using
 from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
 
 _NOTES = {"conflict": "has a copy with the opposite label", "wrong_labels": "may have the wrong label"}
 
 
-def items_csv(outcome: Outcome) -> bytes:
+def items_csv(outcome: Outcome) -> str:
     import polars as pl  # ten times as fast as the csv module on a million rows
 
+    before_using("Polars")
     subject, assessment = outcome.subject, outcome.assessment
     dataset, n = subject.dataset, len(subject.y)
     probability, split = np.full(n, np.nan), np.zeros(n, int)
@@ -36,6 +36,4 @@ def items_csv(outcome: Outcome) -> bytes:
             ),
         }
     ).with_columns(pl.when(runs).then("'" + item).otherwise(item).alias("item"))
-    file = io.BytesIO()
-    table.write_csv(file, float_precision=6)
-    return file.getvalue()
+    return table.write_csv(float_precision=6)

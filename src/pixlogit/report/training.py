@@ -76,9 +76,9 @@ def _mistakes(outcome: Outcome) -> list[dict[str, Any]]:
             "name": subject.dataset.names[row],
             "label": subject.classes[worst.y[index]],
             "probability": worst.p[index],
-            "pictures": terms.photo and [data_url(terms.photo, 300), data_url(heat_map(terms, 300), 300)],
-            "limit": heat_limit(terms),
-            "terms": largest_terms(terms, 3),
+            "pictures": terms and terms.photo and [data_url(terms.photo, 300), data_url(heat_map(terms, 300), 300)],
+            "limit": terms and heat_limit(terms),
+            "terms": largest_terms(terms, 3) if terms else [],
         }
 
     return list(map_threads(mistake, range(len(worst.rows))))

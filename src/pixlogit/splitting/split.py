@@ -86,13 +86,13 @@ def make_split(relations: Relations, y: NDArray[np.int8], test_fraction: float) 
     if test_fraction > 0 and len(free):
         test = free[deal(y[free], groups[free], relations.lots[free], [1 - test_fraction, test_fraction]) == 1]
     train = rows[~np.isin(rows, test)]
-    if len(test) and min(class_sizes(y[train])) < LEAST_OF_A_CLASS:
-        raise PixlogitError(f"--test-fraction {test_fraction:g} leaves too little to train on. Choose a smaller share.")
     if (
         min(class_sizes(y[test])) < LEAST_IN_A_TEST
         or min(groups_by_class(y[test], groups[test])) < LEAST_GROUPS_IN_A_TEST
     ):
         train, test = rows, _NONE
+    elif min(class_sizes(y[train])) < LEAST_OF_A_CLASS:
+        raise PixlogitError(f"--test-fraction {test_fraction:g} leaves too little to train on. Choose a smaller share.")
     return Split(train, test, groups, relations.copies, relations.lots, relations.conflicted, recut)
 
 

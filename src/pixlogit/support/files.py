@@ -1,9 +1,10 @@
-"""Outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all, and that replace nothing unasked."""
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -13,62 +14,83 @@ from pixlogit.support.errors import PixlogitError
 PathLike = str | os.PathLike[str]
 
 
-def check_output(path: Path, force: bool, inputs: Iterable[PathLike] = ()) -> None:
-    """Refuse, before the work starts, an output that could not or must not be written."""
-    if path.is_dir():
-        raise PixlogitError(f"{path} is a folder. Name a file to write.")
-    if path.is_file() and os.path.realpath(path) in map(os.path.realpath, inputs):
-        raise PixlogitError(f"{path} is also an input. Name another output with -o.")
-    if path.is_file() and not force:
-        raise PixlogitError(f"{path} already exists. Add --force to replace it, or name another with -o.")
-    if not path.parent.is_dir():
-        raise PixlogitError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    if not os.access(path if path.exists() and not path.is_file() else path.parent, os.W_OK):
-        raise PixlogitError(f"Cannot write {path}: the folder {path.parent.resolve()} is read-only.")
+class AlreadyExists(PixlogitError):
+    @classmethod
+    def at(cls, path: PathLike) -> "AlreadyExists":
+        return cls(f"{path} already exists. Add --force to replace it, or name another with -o.")
 
 
 @contextmanager
-def atomic(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
+def atomic(path: PathLike, replace: bool = True, durable: bool = True) -> Iterator[BinaryIO]:
     """Write to a hidden neighbour, which takes the place of `path` only if the block ends well.
 
-    A durable file reaches the disk before it is renamed, so that a power cut cannot empty it.
+    Without `replace`, just one of several processes that write the same path succeeds. A durable file reaches
+    the disk before it is renamed, so that a power cut cannot empty it.
     """
-    target = Path(path)
-    if target.exists() and not target.is_file():  # a pipe or a device must not be replaced
-        with target.open("wb") as stream:
-            yield stream
-        return
-    target = target.resolve()
-    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
+    partial = None
     try:
+        if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 (these never raise)
+            with Path(path).open("wb") as stream:  # a pipe or a device must not be replaced
+                yield stream
+            return
+        target = Path(os.path.realpath(path))
+        partial = target.with_name(f".{secrets.token_hex(6)}.partial")
         with partial.open("xb") as file:
+            if replace:
+                _inherit(target, partial)
             yield file
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(target)
+        if replace:
+            partial.replace(target)
+        else:
+            _create(partial, target)
+    except FileExistsError:
+        raise AlreadyExists.at(path) from None
+    except BrokenPipeError:
+        raise
     except OSError as error:
         raise PixlogitError(f"Cannot write {path}: {error.strerror or error}.") from error
     finally:
-        with suppress(OSError):
-            partial.unlink()
+        if partial is not None:
+            with suppress(OSError):
+                partial.unlink()
 
 
-def write_text(path: PathLike, text: str) -> None:
-    write_together({Path(path): text.encode(errors="backslashreplace")})
+def _inherit(old: Path, new: Path) -> None:
+    """Before anything is written, so that a private file is never open to others."""
+    try:
+        status = old.stat()
+    except FileNotFoundError:
+        return
+    with suppress(OSError):  # some disks have no modes, and few users may give a file away
+        shutil.copymode(old, new)
+        if hasattr(os, "chown"):
+            os.chown(new, -1, status.st_gid)
+            os.chown(new, status.st_uid, -1)
 
 
-def write_together(contents: dict[Path, bytes]) -> None:
-    """All are written out before any takes its place, so a full disk cannot mix new files with old ones."""
-    with ExitStack() as stack:
-        for path, data in contents.items():
-            file = stack.enter_context(atomic(path))
-            file.write(data)
-            file.flush()
+def _create(partial: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(partial)
+    except FileExistsError:
+        raise
+    except OSError:  # memory cards and many shared disks have no links, so the name is claimed first
+        target.touch(exist_ok=False)
+        partial.replace(target)
 
 
-def numbered(path: Path, ending: str) -> Iterator[Path]:
+def write_bytes(path: PathLike, data: bytes, replace: bool = True) -> None:
+    with atomic(path, replace) as file:
+        file.write(data)
+
+
+def write_text(path: PathLike, text: str, replace: bool = True) -> None:
+    write_bytes(path, text.encode(errors="backslashreplace"), replace)
+
+
+def numbered(path: Path, ending: str, start: int = 1) -> Iterator[Path]:
     """`a.jpg`, `a-2.jpg`, `a-3.jpg` and so on, for an `ending` of ".jpg"."""
-    yield path
-    for number in count(2):
-        yield path.with_name(f"{path.name.removesuffix(ending)}-{number}{ending}")
+    for number in count(start):
+        yield path if number == 1 else path.with_name(f"{path.name.removesuffix(ending)}-{number}{ending}")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 
 from pixlogit.support.errors import PixlogitError
@@ -15,8 +15,12 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
+@cache
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Those that this process may use, which in a container are fewer than the machine has."""
+    from loky import cpu_count
+
+    return cpu_count()
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,13 @@ class Runtime:
         return test() if self.client is None else all(self.client.run(test).values())
 
 
-def in_order(submit: Callable[[T], Any], items: Iterable[T], window: int) -> Iterator[Any]:
-    """The results of the futures that `submit` returns, with at most `window` of them under way."""
+def in_order(submit: Callable[[T], Any], items: Iterable[T], window: Callable[[], int]) -> Iterator[Any]:
+    """The results of the futures that `submit` returns, with at most `window()` of them under way."""
     pending: deque[Any] = deque()
     try:
         for item in items:
             pending.append(submit(item))
-            if len(pending) >= window:
+            while len(pending) >= window():
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -58,4 +62,4 @@ def map_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     # One thread more than there are cores, so that the next photo is decoded while the network is busy.
     threads = cores() + 1
     with ThreadPoolExecutor(threads) as pool:
-        yield from in_order(lambda item: pool.submit(work, item), items, 4 * threads)
+        yield from in_order(lambda item: pool.submit(work, item), items, lambda: 4 * threads)

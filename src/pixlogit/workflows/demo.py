@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from pixlogit.data.outputs import check_output
 from pixlogit.model.file import load
 from pixlogit.model.model import Prediction
-from pixlogit.support.files import check_output
 from pixlogit.workflows.run import Run
 from pixlogit.workflows.train import train
 
@@ -27,7 +27,7 @@ def demo(force: bool = False) -> tuple[Run, list[Prediction]]:
     _write_digits()
     run = train(DIGITS, features="pixels", size=8, positive="eight")
     run.model.save(MODEL)
-    run.save_report(REPORT)
+    run.save_report(REPORT, replace=force or ours)
     return run, load(MODEL).predict(NEW)
 
 

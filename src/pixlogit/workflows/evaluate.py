@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.data.classes import class_key
+from pixlogit.data.classes import same_class
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.labelled import data_name, read_data
 from pixlogit.data.tables.options import TableOptions
@@ -24,7 +24,7 @@ from pixlogit.splitting.split import Relations
 from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.files import PathLike
-from pixlogit.workflows.run import Run, command_line, sift
+from pixlogit.workflows.run import Run, command_line, paths_among, sift
 
 
 def evaluate(
@@ -39,6 +39,7 @@ def evaluate(
     **table_options: str | None,
 ) -> Run:
     """Items that the model was trained on are counted and left unscored. `target` defaults to the model's."""
+    inputs = paths_among(model, data)
     model = model if isinstance(model, Model) else load(model)
     settings, record = model.record.settings, model.record
     given = {"target": target, "photo_column": photo_column, "group_by": group_by} | table_options
@@ -52,6 +53,7 @@ def evaluate(
         target=target or settings.get("target"),
         photo_column=photo_column or settings.get("photo_column"),
         for_training=False,
+        classes=record.classes,
     )
     try:
         dataset = read(group_by=group_by or settings.get("group_by"))
@@ -117,15 +119,17 @@ def evaluate(
             test=rows,
             groups=groups,
             command=command_line(["evaluate", "MODEL"], data, {name: v for name, v in given.items() if v}),
-        )
+        ),
+        inputs,
     )
 
 
 def _labels(dataset: Dataset, model: Model) -> NDArray[np.int8]:
     """For a model of one class against the rest, any other class is a no."""
-    known = {class_key(name) for name in (*model.record.classes, model.negative)}
-    strangers = [name for name in dataset.classes if class_key(name) not in known]
-    yes = [label for label, name in enumerate(dataset.classes) if class_key(name) == class_key(model.positive)]
+    known = list(dict.fromkeys([*model.record.classes, model.negative]))
+    matches = [[known[index] for index in same_class(name, known)] for name in dataset.classes]
+    strangers = [name for name, match in zip(dataset.classes, matches, strict=True) if len(match) != 1]
+    yes = [label for label, match in enumerate(matches) if match == [model.positive]]
     if strangers and (len(model.record.classes) == 2 or not yes):
         raise PixlogitError(
             f"The model knows {some_of(model.record.classes)}, and the data has {some_of(strangers)}. "

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pixlogit.data.photos.source import named_like_a_photo
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.model.model import Model, check_threshold
 from pixlogit.support.errors import PixlogitError
-from pixlogit.workflows.predict_photos import predict_photos, write_predictions
+from pixlogit.workflows.predict_photos import Output, predict_photos, write_predictions
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -17,7 +16,7 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 def predict(
     model: Model,
     inputs: Sequence[str],
-    output: Path | None,
+    output: Output,
     options: TableOptions,
     *,
     threshold: float | None,
@@ -25,19 +24,18 @@ def predict(
     precision: str,
     cluster: str | None,
     photo_column: str | None,
-    as_json: bool,
 ) -> None:
     check_threshold(threshold)
-    suffix = output.suffix.lower() if output else ""
-    if suffix in (".xls", ".ods", ".parquet") or named_like_a_photo(suffix):
-        raise PixlogitError(f"Cannot write {output}: predictions are written as .csv or .json, or for a table .xlsx.")
-    as_json = as_json or suffix == ".json"
+    if output.suffix in (".xls", ".ods", ".parquet"):
+        raise PixlogitError(
+            f"Cannot write {output.path}: predictions are written as .csv or .json, or for a table .xlsx."
+        )
     if model.features.noun == "row":
         from pixlogit.workflows.predict_table import predict_table  # loads Polars
 
         if sort_into or cluster or photo_column:
             raise PixlogitError("--sort-into, --cluster and --photo-column are for photos. This model is for tables.")
-        predict_table(model, [Path(name) for name in inputs], output, threshold, options, as_json)
+        predict_table(model, [Path(name) for name in inputs], output, threshold, options)
         return
 
     answer = partial(
@@ -49,11 +47,11 @@ def predict(
         column = photo_column or model.record.settings.get("photo_column")
         if len(inputs) > 1 or not column:
             raise PixlogitError("This model is for photos. For one table that lists them, add --photo-column.")
-        predict_listed(answer, Path(inputs[0]), column, output, options, as_json)
-    elif suffix == ".xlsx":
-        raise PixlogitError(f"Cannot write {output}: predictions for photos are written as .csv or .json.")
+        predict_listed(answer, Path(inputs[0]), column, output, options)
+    elif output.suffix == ".xlsx":
+        raise PixlogitError(f"Cannot write {output.path}: predictions for photos are written as .csv or .json.")
     else:
-        write_predictions(answer(inputs), output, as_json)
+        write_predictions(answer(inputs), output)
 
 
 def item_to_explain(model: Model, item: str, row: int | None, options: TableOptions) -> Any:
@@ -67,4 +65,5 @@ def item_to_explain(model: Model, item: str, row: int | None, options: TableOpti
     table = model.features.read(Path(item), options)
     if row is None and len(table) != 1:
         raise PixlogitError(f"{item} has {len(table):,} rows. Say which to explain with --row, counting from 1.")
+    model.features.parse(table)  # a table that `predict` refuses is refused here too
     return table.row(1 if row is None else row)

@@ -18,14 +18,15 @@ from pixlogit.data.tables.labelled import listed_photos
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import Dialect, Table
-from pixlogit.data.tables.write import csv_text, numeric_columns, write_csv, write_xlsx
+from pixlogit.data.tables.write import csv_text, write_csv, xlsx_bytes
 from pixlogit.features.base import Encoded, Mask
 from pixlogit.features.columns.features import ColumnFeatures
-from pixlogit.model.model import Model, Prediction
+from pixlogit.model.model import Model
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import atomic, write_text
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import log
+from pixlogit.workflows.predict_photos import AllFailed, Output, Row
 
 _REASONS = ["reason_1", "reason_2", "reason_3"]
 _ANSWER = pl.Schema(
@@ -37,10 +38,9 @@ _ANSWER = pl.Schema(
 def predict_table(
     model: Model,
     inputs: list[Path],
-    output: Path | None,
+    output: Output,
     threshold: float | None,
     options: TableOptions,
-    as_json: bool,
 ) -> None:
     if len(inputs) != 1:
         raise PixlogitError(f"This model scores one table at a time, but {len(inputs)} inputs were given.")
@@ -52,26 +52,34 @@ def predict_table(
     blocks = [_answer(model, features, block, threshold) for block in features.encode(table, Runtime())]
     answers = pl.concat([pl.DataFrame(schema=_ANSWER), *blocks])
     _tell_of_blanks(features, table, answers["error"].is_null().to_numpy())
-    if failed := answers["error"].count():
-        log.info(f"{failed:,} of {len(table):,} rows have no prediction. The error column says why.")
-
-    _hand_back(table, answers, output, as_json)
+    _hand_back(table, answers, output)
+    errors = answers["error"].drop_nulls()
+    if len(errors) == len(table) > 0:
+        raise AllFailed(f"No row has a prediction. In the first, {errors[0]}.")
+    if len(errors):
+        log.info(f"{len(errors):,} of {len(table):,} rows have no prediction. The error column says why.")
 
 
 def predict_listed(
-    predict: Callable[[list[Photo]], Iterable[Prediction]],
+    predict: Callable[[list[Photo]], Iterable[Row]],
     source: Path,
     column: str,
-    output: Path | None,
+    output: Output,
     options: TableOptions,
-    as_json: bool,
 ) -> None:
     """For a model of photos, and a table that lists them."""
     table = read_table(source, options, [column])
     photos, _ = listed_photos(table, table.find(column, "--photo-column"))
-    schema = {name: _ANSWER[name] for name in Prediction._fields[1:]}
-    answers = pl.DataFrame([prediction[1:] for prediction in predict(photos)], schema=schema, orient="row")
-    _hand_back(table, answers, output, as_json)
+    rows, failure = [], None
+    try:
+        for row in predict(photos):
+            rows.append(row)
+    except AllFailed as error:
+        failure = error
+    schema = {name: _ANSWER.get(name, pl.String) for name in rows[0] if name != "item"}
+    _hand_back(table, pl.DataFrame(rows, schema=schema), output)
+    if failure:
+        raise failure
 
 
 def _tell_of_blanks(features: ColumnFeatures, table: Table, scored: Mask) -> None:
@@ -103,13 +111,14 @@ def _answer(model: Model, features: ColumnFeatures, block: Encoded, threshold: f
     return answer.select(_ANSWER.names())
 
 
-def _hand_back(table: Table, answers: pl.DataFrame, output: Path | None, as_json: bool) -> None:
-    if as_json:
+def _hand_back(table: Table, answers: pl.DataFrame, output: Output) -> None:
+    path, suffix = output.path, output.suffix
+    if output.as_json:
         rows = answers.drop(_REASONS, strict=False).insert_column(
             0, pl.Series("item", list(table.row_names), pl.String)
         )
         text = json.dumps({"predictions": rows.to_dicts()}) + "\n"
-        write_text(output, text) if output else sys.stdout.write(text)
+        write_text(path, text, output.replace) if path else sys.stdout.write(text)
         return
     for name in answers.columns:
         free = name
@@ -120,24 +129,23 @@ def _hand_back(table: Table, answers: pl.DataFrame, output: Path | None, as_json
             answers = answers.rename({name: free})
     header = [*table.header.values(), *answers.columns]
     answers = answers.with_columns(pl.nth(0).round(6))
-    suffix = output.suffix.lower() if output else ""
-    if output and suffix == ".xlsx":
-        with atomic(output) as file:
-            write_xlsx(file, header, table.cells.hstack(answers), numeric_columns(table))
+    if path and suffix == ".xlsx":
+        with atomic(path, output.replace) as file:
+            file.write(xlsx_bytes(header, table, answers))
         return
 
     dialect = table.dialect or Dialect(delimiter="\t" if suffix == ".tsv" else ",")
     # A spreadsheet that saves with semicolons has a decimal comma, unless the file shows otherwise.
-    decimal = (table.dialect and table.conventions.decimal) or ("," if dialect.delimiter == ";" else ".")
+    decimal = (table.dialect and table.conventions.of_table("number")) or ("," if dialect.delimiter == ";" else ".")
     fixed = pl.nth(0).cast(pl.Decimal(7, 6)).cast(pl.String).str.replace(".", decimal, literal=True)
     cells = table.cells.hstack(answers.with_columns(fixed))
-    if output is None:
+    if path is None:
         sys.stdout.writelines(csv_text(header, cells, replace(dialect, newline="\n"), decimal))
         return
     try:
-        with atomic(output) as file:
+        with atomic(path, output.replace) as file:
             write_csv(file, header, cells, dialect, decimal)
     except UnicodeEncodeError:
-        log.info(f"The model's names do not fit in {dialect.encoding}, so {output} is in UTF-8.")
-        with atomic(output) as file:
+        log.info(f"The model's names do not fit in {dialect.encoding}, so {path} is in UTF-8.")
+        with atomic(path, output.replace) as file:
             write_csv(file, header, cells, replace(dialect, encoding="utf-8-sig"), decimal)

@@ -1,6 +1,8 @@
 """What `train` and `evaluate` hand back."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from pixlogit.data.dataset import Dataset
+from pixlogit.data.outputs import check_output
 from pixlogit.data.photos.losses import refuse_if_many_are_lost
+from pixlogit.data.photos.source import printable
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.features.base import Examples, Rows
@@ -17,12 +21,14 @@ from pixlogit.model.model import Model
 from pixlogit.report.items import items_csv
 from pixlogit.report.terminal import summary_text
 from pixlogit.report.training import report_html
-from pixlogit.support.files import PathLike, write_text, write_together
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.files import AlreadyExists, PathLike, numbered, write_bytes, write_text
 
 
 @dataclass(frozen=True, repr=False)
 class Run:
     outcome: Outcome
+    inputs: Sequence[Path] = ()  # which saving must not harm
 
     @property
     def model(self) -> Model:
@@ -43,18 +49,44 @@ class Run:
     def __repr__(self) -> str:
         return summary_text(self.outcome)
 
-    def save_report(self, path: PathLike) -> None:
-        write_text(path, report_html(self.outcome))
+    def save_report(self, path: PathLike, *, replace: bool = True) -> None:
+        check_output(Path(path), replace, self.inputs)
+        write_text(path, report_html(self.outcome), replace)
 
-    def save(self, path: PathLike) -> None:
-        """Write the model file, with the report and the list of items beside it."""
-        contents = serialise(self.model), report_html(self.outcome).encode(), items_csv(self.outcome)
-        write_together(dict(zip(outputs(Path(path)), contents, strict=True)))
+    def save(self, path: PathLike, *, replace: bool = True) -> None:
+        """Write the model file and then, beside it, the report and the list of items."""
+        model, report, items = outputs(Path(path))
+        check_output(model, True, self.inputs)
+        self._save_model(model, replace)
+        failures = []
+        for output, make in ((report, report_html), (items, items_csv)):
+            try:
+                check_output(output, replace, self.inputs)
+                write_text(output, make(self.outcome), replace)
+            except (PixlogitError, MemoryError) as error:
+                stale = " The file of that name is not from this run." if output.is_file() else ""
+                failures.append(f"{str(error) or f'There is not enough memory for {output}.'}{stale}")
+        if failures:
+            raise PixlogitError(f"The model is saved in {model}. {' '.join(failures)}")
+
+    def _save_model(self, path: Path, replace: bool) -> None:
+        """If another run has taken the name meanwhile, neither model is lost."""
+        data = serialise(self.model)
+        for free in numbered(path, ".pixlogit"):
+            with suppress(AlreadyExists):
+                write_bytes(free, data, replace)
+                break
+        if free != path:
+            raise AlreadyExists(f"{path} already exists, so this model is saved in {free}, without a report.")
 
 
 def outputs(model_path: Path) -> tuple[Path, Path, Path]:
     stem = model_path.parent / model_path.name.removesuffix(".pixlogit")
     return model_path, Path(f"{stem}.report.html"), Path(f"{stem}.items.csv")
+
+
+def paths_among(*inputs: Any) -> list[Path]:
+    return [Path(one).absolute() for one in inputs if isinstance(one, str | os.PathLike)]
 
 
 def sift(dataset: Dataset, examples: Examples) -> tuple[Rows, dict[int, str]]:
@@ -67,7 +99,7 @@ def sift(dataset: Dataset, examples: Examples) -> tuple[Rows, dict[int, str]]:
 
 def command_line(start: list[str], data: Any, options: dict[str, Any]) -> list[str]:
     """The words of a command. Of the data it gives only the name, since a report may be passed on."""
-    words = ["pixlogit", *start, (Path(data).name or ".") if isinstance(data, str | os.PathLike) else "TABLE"]
+    words = ["pixlogit", *start, printable(Path(data).name or ".") if isinstance(data, str | os.PathLike) else "TABLE"]
     for name, value in options.items():
         words.append("--" + name.replace("_", "-"))
         if value is not True:

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.classes import evident_positive, find_class
+from pixlogit.data.classes import choose_positive, class_pair
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.labelled import names_in
-from pixlogit.data.tables.kinds import LEFT_OUT, USED
+from pixlogit.data.tables.kinds import AMOUNTS, LEFT_OUT, USED
 from pixlogit.data.tables.labelled import read_labelled
 from pixlogit.data.tables.options import TableOptions
-from pixlogit.data.tables.table import Table
-from pixlogit.features.formula import Design, build_design, split_formula, term_name
+from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
+from pixlogit.features.design import Design, build_design, term_name
+from pixlogit.features.formula import no_amounts, split_formula
 from pixlogit.logistic.inference import Inference, infer
 from pixlogit.logistic.separation import Separation
 from pixlogit.report.coefficients import Separated, Summary, Term
@@ -47,13 +48,13 @@ def summary(
         raise PixlogitError(f"--target is '{target}', but the formula explains '{left}'. Make them agree.")
     target = data.reading["target"]
     event = _event(data, positive)
-    others = [name for name in data.classes if name != data.classes[event]]
-    classes = others[0] if len(others) == 1 else f"not {data.classes[event]}", data.classes[event]
+    classes = class_pair(data.classes, event)
 
     if formula is None and not any(data.items.kind(name) in USED for name in data.items.names if name != target):
+        what = unreadable(data.items)
         raise PixlogitError(
             f"{data.items.origin} has no column of numbers, categories or dates to explain '{target}' with. "
-            "To use one that was left out, name it in --formula."
+            + (f"{what} {UNREADABLE_ADVICE}" if what else "To use one that was left out, name it in --formula.")
         )
     design = build_design(right, data.items, data.labels >= 0, target)
     y = (data.labels[design.rows] == event).astype(float)
@@ -99,15 +100,12 @@ def _event(data: Dataset, positive: str | None) -> int:
     classes, target = data.classes, data.reading["target"]
     if len(classes) == 1:
         raise PixlogitError(f"'{target}' is always '{classes[0]}'. A summary needs both outcomes.")
-    if positive is not None:
-        return find_class(str(positive), classes)
-    if len(classes) > 2:
+    if len(classes) > 2 and positive is None:
         raise PixlogitError(
             f"'{target}' has {len(classes)} values: {some_of(classes, 12)}. "
             "Name one with --positive, to set it against the rest."
         )
-    evident = evident_positive(classes)
-    return 1 if evident is None else evident
+    return choose_positive(classes, None if positive is None else str(positive), data.class_counts())[0]
 
 
 def _separated(found: Separation, design: Design, y: np.ndarray, classes: tuple[str, str]) -> Separated:
@@ -149,13 +147,32 @@ def _columns(table: Table, design: Design) -> Iterator[str]:
     left_out = [name for name in table.names if name not in design.blanks and table.kind(name) in LEFT_OUT]
     if left_out:
         yield f"Not used: {', '.join(f'{name!r} ({table.kind(name)})' for name in left_out)}."
+    if message := unreadable(table):
+        yield f"{message} {UNREADABLE_ADVICE}"
     as_levels = {variable.name for term in design.terms for variable in term if variable.levels}
     for name in design.blanks:
-        if name not in as_levels and table.kind(name) in ("number", "date"):
-            if strays := table.strays(name):
-                yield f"Counted as blanks in '{name}': {strays}."
-            if table.kind(name) == "date":
-                yield f"'{name}' holds dates, counted in days since 1970."
+        if name not in as_levels and table.kind(name) in AMOUNTS:
+            yield from _amounts(table, name)
+
+
+def _amounts(table: Table, name: str) -> Iterator[str]:
+    kind, outliers, dropped = table.kind(name), table.outliers(name), no_amounts(table, name)
+    if strays := table.cells_at(name, table.amounts(name).strays):
+        yield f"Counted as blanks in '{name}': {strays}."
+    if dropped:
+        yield (
+            f"Counted as blanks in '{name}', as they cannot be measurements: {table.cells_equal_to(name, dropped)}. "
+            f"If they are, add --columns '*,{name}:{kind}'."
+        )
+    if kept := [value for value in (*outliers.apart, *outliers.far) if value not in dropped]:
+        yield (
+            f"'{name}' has values far from all others, which weigh heavily on its estimate: "
+            f"{table.cells_equal_to(name, kept)}. Correct or clear those that are no measurements."
+        )
+    if kind == "number" and len(bounded := table.column(name).bounded):
+        yield f"In '{name}', a limit counts as its value: {table.cells_at(name, bounded, 2)}."
+    if kind != "number":
+        yield f"'{name}' holds " + ("dates, counted in days since 1970." if kind == "date" else "times, in seconds.")
 
 
 def _cautions(fit: Inference, design: Design) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.classes import class_pair, named_positive
+from pixlogit.data.classes import choose_positive, class_pair
 from pixlogit.data.labelled import data_name, read_data
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.evaluation import findings
@@ -31,7 +31,7 @@ from pixlogit.splitting.split import (
 from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
-from pixlogit.workflows.run import Run, command_line, sift
+from pixlogit.workflows.run import Run, command_line, paths_among, sift
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def train(data: Any, *, cluster: str | None = None, **options: Any) -> Run:
     """
     settings = Settings.of(**options)
     with running(settings.precision, cluster) as runtime:
-        return Run(_train(data, settings, runtime))
+        return Run(_train(data, settings, runtime), paths_among(data))
 
 
 def _train(data: Any, settings: Settings, runtime: Runtime) -> Outcome:
@@ -101,12 +101,12 @@ def _train(data: Any, settings: Settings, runtime: Runtime) -> Outcome:
         group_by=settings.group_by,
         columns=settings.columns,
         ignore=settings.ignore,
+        classes=[settings.positive] if settings.positive else [],
     )
     if dataset.in_test is not None and "test_fraction" in settings.changed():
         raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
-    positive, why_positive = named_positive(dataset.classes, settings.positive)
-    last = len(dataset.classes) - 1 if positive is None else positive  # until the training rows are known
-    y, classes = (dataset.labels == last).astype(np.int8), class_pair(dataset.classes, last)
+    positive, why_positive = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
+    y, classes = (dataset.labels == positive).astype(np.int8), class_pair(dataset.classes, positive)
     require_enough(y[dataset.labels >= 0], None, classes, "example")
     examples = examine(dataset, settings.features, settings.size, settings.crop, runtime)
     usable, skipped = sift(dataset, examples)
@@ -120,8 +120,6 @@ def _train(data: Any, settings: Settings, runtime: Runtime) -> Outcome:
     else:
         split = make_split(relations, y, settings.test_fraction)
     require_enough(y[split.train], split.groups[split.train], classes, f"training {examples.noun}")
-    if positive is None and y[split.train].mean() > 0.5:
-        y, classes = (dataset.labels == 0).astype(np.int8), classes[::-1]
     subject = Subject(dataset, examples, y, classes, settings.wishes, skipped)
 
     # 3. Choose the penalty, the calibration and the threshold, from the training rows alone.

@@ -2,42 +2,41 @@
 
 import io
 import math
-import re
 import struct
 import threading
+import zlib
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageCms, UnidentifiedImageError
+from PIL import Image, ImageCms
 
-from pixlogit.data.photos.deep import (
-    Levels,
-    LevelsNeeded,
-    misread_by_pillow,
-    to_8_bits,
-    white_is_zero,
-    wide_colour,
-    wide_samples,
-)
-from pixlogit.data.photos.source import Photo, Unreadable, opened
+from pixlogit.data.photos.deep import Levels, LevelsNeeded, Picture, to_image
+from pixlogit.data.photos.formats import Unreadable, check_size, format_of
 
 Crop = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the upright frame
 WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
-
-MAX_PIXELS = 300_000_000
-MAX_BYTES = 2 << 30
-NOT_A_PHOTO = "not a JPEG, PNG, WebP, TIFF, GIF, BMP, HEIC or AVIF photo"
 
 # Mid grey, because drawings in black and drawings in white both show on it.
 _BACKGROUND = (128, 128, 128)
 # A frame may be reduced cheaply until it is this many times the size that is finally needed.
 _MARGIN = 4
-_TIFF = rb"II[*+]\0|MM\0[*+]"
-_MAGIC = re.compile(rb"\xff\xd8\xff|\x89PNG|RIFF....WEBP|GIF8|BM|....ftyp(?!isom|mp4|qt|M4)|" + _TIFF, re.DOTALL)
+# Named one by one, since `Image.open` goes by a list of formats and a limit of size that belong to the host program.
+_READERS = {
+    "JPEG": ("PIL.JpegImagePlugin", "JpegImageFile"),
+    "PNG": ("PIL.PngImagePlugin", "PngImageFile"),
+    "WEBP": ("PIL.WebPImagePlugin", "WebPImageFile"),
+    "GIF": ("PIL.GifImagePlugin", "GifImageFile"),
+    "BMP": ("PIL.BmpImagePlugin", "BmpImageFile"),
+    "TIFF": ("PIL.TiffImagePlugin", "TiffImageFile"),
+    "AVIF": ("PIL.AvifImagePlugin", "AvifImageFile"),
+    "HEIF": ("pillow_heif", "HeifImageFile"),
+}
 _ORIENTATION_TAG = 274
+_LONGEST_TEXT = 1_000_000
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -51,10 +50,6 @@ _UPRIGHT = {
 _HUGE_PIXELS = 40_000_000
 _one_at_a_time = threading.Lock()
 
-# Pillow's own limit would turn away a 200-megapixel phone photo.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
 
 @dataclass(frozen=True)
 class Frame:
@@ -62,24 +57,6 @@ class Frame:
     width: int  # of the whole upright photo
     height: int
     format: str
-
-
-def content(photo: Photo) -> Any:
-    """A file's bytes, or the image in memory."""
-    if photo.error:
-        raise Unreadable(photo.error)
-    if photo.location is None:
-        return photo.image
-    with opened(photo.location) as file:
-        head = file.read(16)
-        if not head:
-            raise Unreadable("the file is empty")
-        if not _MAGIC.match(head):
-            raise Unreadable(NOT_A_PHOTO + (" (it holds a web page or XML)" if head.strip()[:1] == b"<" else ""))
-        if (size := file.seek(0, io.SEEK_END)) > MAX_BYTES:
-            raise Unreadable(f"the file has {size / 2**30:.1f} GB, and the limit is {MAX_BYTES >> 30} GB")
-        file.seek(0)
-        return file.read()
 
 
 def decode(source: Any, levels: Levels | None, crop: Crop = WHOLE, side: int | None = None) -> Frame:
@@ -90,16 +67,19 @@ def decode(source: Any, levels: Levels | None, crop: Crop = WHOLE, side: int | N
     except (Unreadable, LevelsNeeded):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise Unreadable(f"it has more than the limit of {MAX_PIXELS // 10**6} megapixels") from error
+        raise Unreadable("it has more pixels than Pillow's MAX_IMAGE_PIXELS allows in this format") from error
     except MemoryError as error:
         raise Unreadable("there is not enough memory to decode it") from error
-    except UnidentifiedImageError as error:
-        raise Unreadable("damaged: its header cannot be read") from error
     except Exception as error:  # on broken files the decoders raise errors of every type
         raise Unreadable(f"damaged: {' '.join(str(error).split())}") from error
     if crop == WHOLE:
         return frame
-    return Frame(frame.image.crop(crop_box(crop, *frame.image.size)), frame.width, frame.height, frame.format)
+    return Frame(cut(frame.image, crop_box(crop, *frame.image.size)), frame.width, frame.height, frame.format)
+
+
+def cut(image: Image.Image, box: tuple[int, int, int, int]) -> Image.Image:
+    """As `Image.crop`, which would apply the host program's limit of size."""
+    return image.resize((box[2] - box[0], box[3] - box[1]), Image.Resampling.NEAREST, box)
 
 
 def crop_box(crop: Crop, width: int, height: int) -> tuple[int, int, int, int]:
@@ -109,23 +89,19 @@ def crop_box(crop: Crop, width: int, height: int) -> tuple[int, int, int, int]:
 
 
 def _decode(source: Any, levels: Levels | None, enough: int | None) -> Frame:
-    image, orientation = _open(source, levels)
-    width, height = image.size
-    _check_size(width, height)
-    kind, profile = image.format or "", image.info.get("icc_profile")
-    if enough and isinstance(source, bytes):
-        image.draft(None, (enough, enough))
-    with _one_at_a_time if image.width * image.height > _HUGE_PIXELS else nullcontext():
-        wide = isinstance(source, bytes) and wide_colour(image)
-        image.load()  # Pillow turns a TIFF upright here, and drops its orientation
-        with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
-            orientation = orientation or image.getexif().get(_ORIENTATION_TAG)
-        if wide or image.mode.startswith(("I", "F")):
-            samples = wide_samples(source) if wide else np.asarray(image)
-            inverted = white_is_zero(image)
-            image = to_8_bits(samples, levels, image.info.get("transparency"))
-            if inverted:
-                image = _inverted(image)
+    kind = format_of(source) if isinstance(source, bytes) else None
+    opened = _open(source, kind)
+    width, height = opened.samples.shape[1::-1] if isinstance(opened, Picture) else opened.size
+    check_size(width, height)
+    if enough and kind == "JPEG" and isinstance(opened, Image.Image):
+        opened.draft(None, (enough, enough))
+    pixels = opened.width * opened.height if isinstance(opened, Image.Image) else width * height
+    with _one_at_a_time if pixels > _HUGE_PIXELS else nullcontext():
+        if isinstance(opened, Image.Image):
+            image, orientation, profile = _loaded(opened, source if kind == "PNG" else b"", levels)
+            width, height = image.size if kind == "TIFF" else (width, height)
+        else:
+            image, orientation, profile = to_image(opened, levels), opened.orientation, opened.profile
         image = _opaque(image)
         if enough and (factor := min(image.size) // enough) > 1:
             image = image.reduce(factor)
@@ -134,66 +110,64 @@ def _decode(source: Any, levels: Levels | None, enough: int | None) -> Frame:
             image = image.transpose(_UPRIGHT[orientation])
     if orientation in (5, 6, 7, 8):
         width, height = height, width
-    return Frame(image, width, height, "JPEG" if kind == "MPO" else kind)
+    return Frame(image, width, height, kind or "")
 
 
-def _inverted(grey: Image.Image) -> Image.Image:
-    return grey.getchannel(0).point(lambda value: 255 - value)
-
-
-def _check_size(width: int, height: int) -> None:
-    if width * height == 0:
-        raise Unreadable("it has no pixels")
-    if width * height > MAX_PIXELS:
-        raise Image.DecompressionBombError
-
-
-def _open(source: Any, levels: Levels | None) -> tuple[Image.Image, int | None]:
-    """The image, and its orientation where the image does not carry that itself."""
+def _open(source: Any, kind: str | None) -> Image.Image | Picture:
     if isinstance(source, Image.Image):
-        return source, None
+        return source
     if isinstance(source, np.ndarray):
-        return _from_array(source, levels), None
-    if source[4:8] == b"ftyp":
-        _register_heif()
-    try:
-        image: Image.Image = Image.open(io.BytesIO(source))
-        if not misread_by_pillow(image):
-            return image, None
-    except UnidentifiedImageError:
-        if not re.match(_TIFF, source):
-            raise
-    import tifffile  # for those, and for what Pillow lacks: float colour, and 16- or 64-bit floats
+        return _from_array(source)
+    if kind == "TIFF":
+        from pixlogit.data.photos.tiff import read_tiff
 
-    with tifffile.TiffFile(io.BytesIO(source)) as tiff:
-        page = tiff.pages.first
-        _check_size(page.imagewidth, page.imagelength)
-        samples = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
-        if page.extrasamples and page.extrasamples[0] == tifffile.EXTRASAMPLE.UNSPECIFIED:  # a band, and not alpha
-            samples = samples[..., : -len(page.extrasamples)]
-        image = _from_array(samples, levels)
-        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
-            image = _inverted(image)
-        image.format = "TIFF"
-        return image, page.tags.valueof(_ORIENTATION_TAG)
+        if picture := read_tiff(source):
+            return picture
+    module, reader = _READERS[kind or ""]
+    return getattr(import_module(module), reader)(io.BytesIO(_without_long_texts(source) if kind == "PNG" else source))
 
 
-def _from_array(array: np.ndarray, levels: Levels | None) -> Image.Image:
-    if array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] > 4 or array.dtype.kind not in "buif":
+def _loaded(image: Image.Image, png: bytes, levels: Levels | None) -> tuple[Image.Image, int | None, bytes | None]:
+    """In 8 bits, with its orientation and its colour profile."""
+    image.load()  # Pillow turns a TIFF upright here, and drops its orientation
+    orientation, profile = None, image.info.get("icc_profile")
+    with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
+        orientation = image.getexif().get(_ORIENTATION_TAG)
+    if image.mode.startswith(("I", "F")):
+        image = to_image(Picture(np.asarray(image), no_data=image.info.get("transparency")), levels)
+    elif png[24:25] == bytes([16]):  # bits a sample: of colour, Pillow keeps only the high bytes
+        import imagecodecs
+
+        image = to_image(Picture(imagecodecs.png_decode(_without_long_texts(png))), levels)
+    return image, orientation, profile
+
+
+def _without_long_texts(png: bytes) -> bytes:
+    """Pillow takes a PNG for an attack if a text in it unpacks to over 1 MB, which no chunk under 1 kB can."""
+    kept, start, at = [], 0, 8
+    while at + 8 <= len(png):
+        length, name = struct.unpack_from(">I4s", png, at)
+        end = at + 12 + length
+        if name in (b"zTXt", b"iTXt") and length > 1000 and _unpacks_to_much(png[at + 8 : end - 4]):
+            kept.append(png[start:at])
+            start = end
+        at = end
+    return b"".join([*kept, png[start:]])
+
+
+def _unpacks_to_much(chunk: bytes) -> bool:
+    packed = chunk[chunk.find(b"\0x") + 1 :]  # zlib's data starts with an x
+    with suppress(zlib.error):
+        return len(zlib.decompressobj().decompress(packed, _LONGEST_TEXT)) == _LONGEST_TEXT
+    return False
+
+
+def _from_array(array: np.ndarray) -> Picture:
+    if array.ndim not in (2, 3) or not 1 <= np.atleast_3d(array).shape[2] <= 4 or array.dtype.kind not in "buif":
         raise Unreadable(f"a {array.dtype} array of shape {array.shape} is not height x width (x 3 or 4)")
-    _check_size(*array.shape[:2])
     if array.dtype.kind == "i" and array.itemsize == 8:
         raise Unreadable("an int64 array does not say how bright white is: convert it to uint8 or uint16")
-    if array.dtype not in (np.uint8, np.bool_):
-        return to_8_bits(array, levels)
-    return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
-
-
-@cache
-def _register_heif() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+    return Picture(array)
 
 
 def _opaque(image: Image.Image) -> Image.Image:

@@ -1,9 +1,6 @@
-"""Photos with more than 8 bits a sample, which Pillow's own conversion clips or darkens."""
+"""Photos as arrays of samples, above all those of more than 8 bits, which Pillow's own conversion clips or darkens."""
 
-import io
 import math
-import re
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixlogit.data.photos.source import Unreadable
+from pixlogit.data.photos.formats import Unreadable
 
 # The values that stand for black and white, for "integer" and for "float" samples.
 Levels = Mapping[str, tuple[float, float]]
 
 _USUAL: Levels = {"integer": (0.0, 65535.0), "float": (0.0, 1.0)}
-_BITS_TAG, _PHOTOMETRIC_TAG, _PLANAR_TAG = 258, 262, 284
+_FAR = 3  # in ranges of the other values
+
+
+@dataclass(frozen=True)
+class Picture:
+    samples: NDArray[Any]  # (height, width), or with 1 to 4 samples of which a second or fourth is alpha
+    orientation: int | None = None
+    profile: bytes | None = None
+    white_is_zero: bool = False
+    cmyk: bool = False  # the four samples are inks
+    no_data: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ def choose_levels(spans: Iterable[Span]) -> dict[str, tuple[float, float]]:
         by_kind.setdefault(span.kind, []).append(span)
     levels = {}
     for kind, group in sorted(by_kind.items()):
-        low, high = min(span.low for span in group), max(span.high for span in group)
+        low, high = _shared_range(group)
         top = 1.0 if kind == "float" and high <= 1 else 2.0 ** max(8, math.ceil(high).bit_length()) - 1
         if high == low or (low >= 0 and high - low >= top / 4):
             levels[kind] = (0.0, top)
@@ -55,63 +62,62 @@ def choose_levels(spans: Iterable[Span]) -> dict[str, tuple[float, float]]:
     return levels
 
 
-def wide_colour(image: Image.Image) -> bool:
-    """Whether a file that is not loaded yet holds 16-bit colour, of which Pillow keeps the high bytes."""
-    tiles = getattr(image, "tile", [])
-    return bool(tiles) and re.fullmatch(r"(RGB[AX]?|LA);16[BLN]", _raw_mode(tiles[0].args)) is not None
+def _shared_range(spans: list[Span]) -> tuple[float, float]:
+    """Less the few photos that reach far beyond all others, which would leave those in one shade of grey."""
+    lows, highs = np.sort([span.low for span in spans]), np.sort([span.high for span in spans])
+    few = min(max(1, min(3, len(spans) // 10), len(spans) // 33), (len(spans) - 1) // 3)
+    low, high = lows[few], highs[-1 - few]
+    reach = 2 * (high - low) or np.inf
+    return float(lows[lows >= low - reach].min()), float(highs[highs <= high + reach].max())
 
 
-def misread_by_pillow(image: Image.Image) -> bool:
-    """It scrambles TIFFs with deep colour in separate planes, and compressed big-endian floats or signed integers."""
-    tags: Any = getattr(image, "tag_v2", {})
-    planes = tags.get(_PLANAR_TAG) == 2 and len(image.getbands()) > 1 and max(tags.get(_BITS_TAG, [1])) > 8
-    return planes or (image.mode in ("I", "F") and getattr(tags, "prefix", None) == b"MM")
-
-
-def _raw_mode(arguments: Any) -> str:
-    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
-
-
-def wide_samples(data: bytes) -> NDArray[np.uint16]:
-    """Decoding a second time with the byte order reversed yields the low bytes."""
-    high: Any = Image.open(io.BytesIO(data))
-    low: Any = Image.open(io.BytesIO(data))
-    layout, order = _raw_mode(high.tile[0].args).split(";16")
-    little = order == "L" or (order == "N" and sys.byteorder == "little")
-    # Grey with alpha has no reversed mode, but its four bytes can be taken as they are.
-    mode = "RGBA" if layout == "LA" else f"{layout};16{'B' if little else 'L'}"
-    low.tile = [t._replace(args=(mode, *t.args[1:]) if isinstance(t.args, tuple) else mode) for t in low.tile]
-    if layout == "LA":
-        return np.asarray(low).view(">u2").astype(np.uint16)
-    return np.asarray(high).astype(np.uint16) << 8 | np.asarray(low)
-
-
-def white_is_zero(image: Image.Image) -> bool:
-    return getattr(image, "tag_v2", {}).get(_PHOTOMETRIC_TAG) == 0
+def _marks(values: NDArray[np.float32]) -> list[float]:
+    """The lowest or the highest value, if it stands far from all others, as one that means "no data" does."""
+    distinct = np.unique(values[:: len(values) // 100_000 + 1]).tolist()
+    if len(distinct) < 10:
+        return []
+    reach = _FAR * (distinct[-2] - distinct[1])
+    return [value for value in (distinct[0], distinct[-1]) if not distinct[1] - reach <= value <= distinct[-2] + reach]
 
 
 def _extremes(values: NDArray[np.float32]) -> tuple[float, float]:
-    """Less the odd hot pixel or mark for "no data", which would flatten every photo."""
+    """Less the odd hot pixel, which would flatten every photo."""
     low, high = np.quantile(values[:: len(values) // 1_000_000 + 1], [0.001, 0.999]).tolist()
     if high > low:
         values = values[(values >= 2 * low - high) & (values <= 2 * high - low)]
     return float(values.min()), float(values.max())
 
 
-def to_8_bits(samples: NDArray[Any], levels: Levels | None, transparent: Any = None) -> Image.Image:
-    """`samples` is (height, width), or has 1 to 4 channels of which a second or fourth is alpha."""
-    samples = np.atleast_3d(samples)
+def to_image(picture: Picture, levels: Levels | None) -> Image.Image:
+    samples = np.atleast_3d(picture.samples)
+    height, width, depth = samples.shape
+    if picture.cmyk:
+        return Image.frombytes("CMYK", (width, height), samples.tobytes())
+    if samples.dtype == np.bool_:
+        samples = samples * np.uint8(255)
+    if samples.dtype != np.uint8:
+        with np.errstate(over="ignore"):  # a mark for "no data" may be the largest float there is
+            samples = _to_8_bits(samples, levels, picture.no_data)
+    if picture.white_is_zero:
+        colours = 3 if depth >= 3 else 1
+        samples = np.dstack([255 - samples[..., :colours], samples[..., colours:]])
+    return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
+
+
+def _to_8_bits(samples: NDArray[Any], levels: Levels | None, no_data: float | None) -> NDArray[np.uint8]:
     kind = "float" if samples.dtype.kind == "f" else "integer"
     colour = samples[..., : 3 if samples.shape[2] >= 3 else 1].astype(np.float32)
     alpha = np.ones(samples.shape[:2], np.float32)
     if samples.shape[2] in (2, 4):
         opaque = 4095 if kind == "integer" and samples.max() <= 4095 else _USUAL[kind][1]
         alpha = np.clip(samples[..., -1] / opaque, 0, 1).astype(np.float32)
-    elif transparent is not None:
-        alpha[(samples == np.asarray(transparent)).all(axis=2)] = 0
+    elif no_data is not None:
+        alpha[(colour == np.float32(no_data)).all(axis=2)] = 0
     counts = np.isfinite(colour) & (alpha > 0)[..., None]
     if not counts.any():
         raise Unreadable("no pixel has a value")
+    for mark in _marks(colour[counts]):
+        counts &= colour != mark
     span = Span(kind, *_extremes(colour[counts]))
     if levels is None:
         raise LevelsNeeded(span)
@@ -120,7 +126,5 @@ def to_8_bits(samples: NDArray[Any], levels: Levels | None, transparent: Any = N
         raise Unreadable(
             f"its {kind} values run from {span.low:g} to {span.high:g}, and the model expects {low:g} to {high:g}"
         )
-    colour -= low
-    colour *= 255 / (high - low)
-    channels = [np.nan_to_num(colour, copy=False).clip(0, 255), alpha[..., None] * 255]
-    return Image.fromarray(np.concatenate([np.rint(c).astype(np.uint8) for c in channels], axis=2))
+    colour = (np.nan_to_num(colour, copy=False, nan=low).clip(low, high) - low) * (255 / (high - low))
+    return np.dstack([np.rint(channel).astype(np.uint8) for channel in (colour, alpha * 255)])

@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.data.classes import class_key
+from pixlogit.data.classes import REVIEW, class_key, same_class
 from pixlogit.data.dataset import Dataset
-from pixlogit.data.photos.source import Photo, entries, holds, named_like_a_photo, printable, resolved, walk
+from pixlogit.data.letter_case import one_thing
+from pixlogit.data.photos.formats import named_like_a_photo, named_like_raw
+from pixlogit.data.photos.source import Photo, entries, holds, printable, resolved, walk
 from pixlogit.support.errors import PixlogitError, some_of
 
-_ROLE = re.compile(r"(seg|data)?(?P<role>train|test|val)(ing|id|idation)?(set|data|dataset|split|images|photos)?")
+ROLE = re.compile(r"(seg|data)?(?P<role>train|test|val)(ing|id|idation)?(set|data|dataset|split|images|photos)?")
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,10 @@ class _ClassFolder:
     is_test: bool
 
 
-def read_folders(root: str, group_by: str | None = None, for_training: bool = True) -> Dataset:
+def read_folders(
+    root: str, group_by: str | None = None, for_training: bool = True, named: Sequence[str] = ()
+) -> Dataset:
+    """`named` holds the classes that the user or a model has named."""
     root = resolved(root)
     notes: list[str] = []
     parts = _parts(root, notes)
@@ -42,18 +48,16 @@ def read_folders(root: str, group_by: str | None = None, for_training: bool = Tr
             f"{root} holds no class folders. Put the photos into one folder for each class, "
             "such as cracked/ and sound/, and name the folder that holds those two."
         )
-    spellings: dict[str, str] = {}
-    for folder in sorted(folders, key=lambda folder: folder.is_test):
-        spellings.setdefault(class_key(folder.name), folder.name)
-    keys = sorted(spellings)
+    if not same_class(REVIEW, named):
+        folders = _without_review(folders, notes, for_training)
+    classes = _classes(folders)
 
     photos, labels, in_test = [], [], []
     for folder in folders:
         found = list(walk(folder.location, apart=[root, *(other.location for other in folders)]))
         photos += [Photo(f"{folder.inside}/{inside}", location) for inside, location in found]
-        labels += [keys.index(class_key(folder.name))] * len(found)
+        labels += [same_class(folder.name, classes)[0]] * len(found)
         in_test += [folder.is_test] * len(found)
-    classes = [spellings[key] for key in keys]
     if for_training:
         _check_classes(classes, folders, {label for label, test in zip(labels, in_test, strict=True) if not test})
 
@@ -64,18 +68,60 @@ def read_folders(root: str, group_by: str | None = None, for_training: bool = Tr
         if not is_dir and named_like_a_photo(name)
     ]
     names = [photo.name for photo in photos + loose]
+    skipped = dict.fromkeys(range(len(photos), len(names)), "not inside a class folder") | _raw_twins(names)
+    labels = [-1 if row in skipped else labels[row] for row in range(len(names))]
     keys_found, key_names = (None, []) if group_by is None else _keys(names, group_by, notes)
     return Dataset(
         items=photos + loose,
         names=names,
         classes=classes,
-        labels=np.array(labels + [-1] * len(loose), dtype=np.intp),
-        skipped=dict.fromkeys(range(len(photos), len(names)), "not inside a class folder"),
+        labels=np.array(labels, dtype=np.intp),
+        skipped=skipped,
         in_test=np.array(in_test + [False] * len(loose)) if any(in_test) else None,
         keys=keys_found,
         key_names=key_names,
         notes=notes,
     )
+
+
+def _without_review(folders: list[_ClassFolder], notes: list[str], for_training: bool) -> list[_ClassFolder]:
+    others = [folder for folder in folders if class_key(folder.name) != REVIEW]
+    if len(others) < len(folders):
+        note = (
+            f"Left out {REVIEW}/, where --sort-into puts the photos that it is unsure of. "
+            "Move each into its class folder, or rename the folder if it is a class."
+        )
+        if len({class_key(folder.name) for folder in others}) < (2 if for_training else 1):
+            raise PixlogitError(f"Too few classes are left. {note}")
+        notes.append(note)
+    return others
+
+
+def _classes(folders: list[_ClassFolder]) -> list[str]:
+    """A test folder's spelling gives way to the training folder's. `AA/` and `Aa/`, side by side, are two."""
+    spellings: dict[str, list[str]] = {}
+    for folder in sorted(folders, key=lambda folder: folder.is_test):
+        names = spellings.setdefault(class_key(folder.name), [])
+        siblings = [
+            other.name for other in folders if other.inside.rpartition("/")[0] == folder.inside.rpartition("/")[0]
+        ]
+        if not names or (folder.name not in names and names[0] in siblings):
+            names.append(folder.name)
+    return [
+        name
+        for key, names in sorted(spellings.items())
+        for name in (names[:1] if one_thing({name.strip(" .") for name in names}, spellings) else names)
+    ]
+
+
+def _raw_twins(names: list[str]) -> dict[int, str]:
+    """A camera may save each shot twice."""
+    developed = {name.rpartition(".")[0].casefold(): name for name in names if named_like_a_photo(name)}
+    return {
+        row: f"the RAW file of {twin.rpartition('/')[2]}"
+        for row, name in enumerate(names)
+        if named_like_raw(name) and (twin := developed.get(name.rpartition(".")[0].casefold()))
+    }
 
 
 def _subfolders(folder: str, root: str) -> list[str]:
@@ -93,7 +139,7 @@ def _subfolders(folder: str, root: str) -> list[str]:
 def _parts(root: str, notes: list[str]) -> dict[str, bool]:
     """The folders that hold class folders, as prefixes of paths, and whether each is the test set."""
     names = _subfolders(root, root)
-    matches = {name: _ROLE.fullmatch(re.sub(r"[\W_]", "", name.casefold())) for name in names}
+    matches = {name: ROLE.fullmatch(re.sub(r"[\W_]", "", name.casefold())) for name in names}
     roles = {name: match["role"] for name, match in matches.items() if match}
     inside = {name: _subfolders(f"{root}/{name}", root) for name in names} if roles else {}
     # "train" beside "bus" is a class, since it holds no class folders itself.

@@ -4,11 +4,10 @@ import re
 from collections import Counter
 
 from pixlogit.data.dataset import Dataset
-from pixlogit.data.photos.decode import NOT_A_PHOTO
-from pixlogit.data.photos.source import named_like_a_photo
+from pixlogit.data.photos.formats import NOT_A_PHOTO, named_like_a_photo, named_like_raw
 from pixlogit.support.errors import PixlogitError
 
-_OTHER_PICTURES = re.compile(r"\.(dcm|dicom|cr[23]|nef|arw|dng|raf|orf|rw2|raw|jxl|jp2|psd|exr|fits|p[gp]m)$", re.I)
+_OTHER_PICTURES = re.compile(r"\.(dcm|dicom|jxl|jp2|psd|exr|fits|p[gp]m)$", re.I)
 
 
 def refuse_if_many_are_lost(dataset: Dataset, errors: dict[int, str]) -> None:
@@ -16,15 +15,14 @@ def refuse_if_many_are_lost(dataset: Dataset, errors: dict[int, str]) -> None:
     names = dataset.names
     read = [row for row in range(len(names)) if row not in errors and row not in dataset.skipped]
     stems = {names[row].rpartition(".")[0] for row in read}
-    lost = [
-        row
-        for row in errors
-        if row not in dataset.skipped
-        and (
-            named_like_a_photo(names[row])
-            or (_OTHER_PICTURES.search(names[row]) and names[row].rpartition(".")[0] not in stems)
-        )
-    ]
+
+    def is_loss(row: int) -> bool:
+        name = names[row]
+        if named_like_raw(name) or _OTHER_PICTURES.search(name):
+            return name.rpartition(".")[0] not in stems
+        return named_like_a_photo(name) or "photo_column" in dataset.reading
+
+    lost = [row for row in errors if row not in dataset.skipped and is_loss(row)]
     if not read and not lost:
         raise PixlogitError(f"There are no photos in the class folders: what is there, if anything, is {NOT_A_PHOTO}.")
 

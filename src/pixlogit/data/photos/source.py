@@ -3,22 +3,18 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from pixlogit.support.errors import PixlogitError, import_extra
+from pixlogit.data.photos import remote
+from pixlogit.data.photos.formats import HEAD_BYTES, Unreadable, check_bytes, check_head, named_like_a_photo
+from pixlogit.support.errors import PixlogitError
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$recycle.bin", "icon\r"}
-_PHOTO_NAME = re.compile(r"\.(jpe?g?|jfif|mpo|png|webp|tiff?|gif|bmp|hei[cf]|hif|avif)$", re.IGNORECASE)
-
-
-class Unreadable(PixlogitError):
-    """One photo cannot be used. The message is the reason."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ class Photo:
     location: str | None = None  # an absolute path, or a URL
     image: Any = None  # a PIL image or an array, where there is no file
     error: str | None = None  # known before any attempt to read it
+    inside: str | None = None  # its path inside the folder in which it was found, or else its own name
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "name", printable(self.name))
@@ -41,31 +38,23 @@ def is_url(location: str) -> bool:
     return re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", location) is not None
 
 
-def named_like_a_photo(name: str) -> bool:
-    return _PHOTO_NAME.search(name) is not None
-
-
-@contextmanager
-def _remote(url: str) -> Iterator[tuple[Any, str]]:
+def content(photo: Photo) -> Any:
+    """A file's bytes, or the image in memory."""
+    if photo.error:
+        raise Unreadable(photo.error)
+    if photo.location is None:
+        return photo.image
+    if is_url(photo.location):
+        return remote.fetch(photo.location)
+    path = Path(photo.location)
     try:
-        yield import_extra("fsspec", "cluster").url_to_fs(url)
-    except (PixlogitError, FileNotFoundError):
-        raise
-    except Exception as error:  # each storage back end has errors of its own
-        raise PixlogitError(f"Cannot read {url}: {error}") from error
-
-
-@contextmanager
-def opened(location: str) -> Iterator[BinaryIO]:
-    try:
-        if is_url(location):
-            with _remote(location) as (store, path), store.open(path, "rb") as file:
-                yield file
-        elif Path(location).exists() and not Path(location).is_file():
+        if path.exists() and not path.is_file():
             raise Unreadable("not a file, or a folder that cannot be listed")
-        else:
-            with Path(location).open("rb") as file:
-                yield file
+        with path.open("rb") as file:
+            check_head(file.read(HEAD_BYTES))
+            check_bytes(file.seek(0, os.SEEK_END))
+            file.seek(0)
+            return file.read()
     except FileNotFoundError as error:
         raise Unreadable("no such file") from error
     except OSError as error:
@@ -73,24 +62,21 @@ def opened(location: str) -> Iterator[BinaryIO]:
 
 
 def is_folder(location: str) -> bool:
-    if not is_url(location):
-        return os.path.isdir(location)  # noqa: PTH112 (unlike Path.is_dir, it never raises)
-    with _remote(location) as (store, path):
-        return bool(store.isdir(path))
+    if is_url(location):
+        return not named_like_a_photo(location) and remote.is_folder(location)
+    return os.path.isdir(location)  # noqa: PTH112 (unlike Path.is_dir, it never raises)
 
 
 def entries(folder: str) -> list[tuple[str, bool]]:
     """The sorted names in a folder, less what systems leave behind, and whether each is a folder."""
     try:
         if is_url(folder):
-            with _remote(folder) as (store, path):
-                listed = [e for e in store.ls(path, detail=True) if e["name"].strip("/") != path.strip("/")]
-            found = [(e["name"].rstrip("/").rpartition("/")[2], e["type"] == "directory") for e in listed]
+            found = remote.entries(folder)
         else:
             with os.scandir(folder) as scan:
                 found = [(e.name, is_folder(e.path) if e.is_symlink() else e.is_dir()) for e in scan]
-    except OSError as error:
-        raise Unreadable(f"the folder {folder} cannot be listed: {error.strerror or error}") from error
+    except (OSError, Unreadable) as error:
+        raise Unreadable(f"the folder {folder} cannot be listed: {getattr(error, 'strerror', error)}") from error
     return sorted(e for e in found if not e[0].startswith(".") and e[0].casefold() not in _CLUTTER)
 
 
@@ -166,6 +152,7 @@ def photos_in(items: Any) -> Iterator[Photo]:
         elif not isinstance(item, str | os.PathLike):
             raise PixlogitError(f"Item {number} is a {type(item).__name__}. Give paths, PIL images or arrays.")
         elif is_folder(path := str(item)):
-            yield from (Photo(f"{path.rstrip('/')}/{inside}", location) for inside, location in walk(path))
+            for inside, location in walk(path):
+                yield Photo(f"{path.rstrip('/')}/{inside}", location, inside=inside)
         else:
-            yield Photo(path, resolved(path))
+            yield Photo(path, resolved(path), inside=None if is_url(path) else Path(path).name)

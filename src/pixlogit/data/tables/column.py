@@ -1,28 +1,35 @@
-"""One column, read as numbers, as dates or as levels."""
+"""One column, read as amounts (numbers, dates or times) or as levels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pixlogit.data.outliers import Outliers, find_outliers
+from pixlogit.data.tables.cells import as_text, real_numbers
 from pixlogit.data.tables.conventions import Conventions
 from pixlogit.data.tables.dates import as_days, read_dates
-from pixlogit.data.tables.numbers import finite, number_text, read_numbers, shared_unit
-from pixlogit.data.tables.spelling import BLANKS, BLANKS_AMONG_AMOUNTS, level_keys, tidy
+from pixlogit.data.tables.levels import Levels, as_declared, as_keys, as_spelled, as_words, lists_choices
+from pixlogit.data.tables.notation import CONVENTIONS, Notation, Readings
+from pixlogit.data.tables.numbers import WrittenNumbers, finite, number_text
+from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, level_keys, spread
+from pixlogit.data.tables.times import as_seconds, read_times, time_convention
+
+_NO_ROWS = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True)
 class Amounts:
-    values: NDArray[np.float64]  # NaN for a blank or a stray
+    values: NDArray[np.float64]  # NaN for a blank or a stray. Dates are days since 1970, and times are seconds
     strays: NDArray[np.intp]  # the rows that hold something else, such as a word
-
-
-@dataclass(frozen=True)
-class Levels:
-    codes: NDArray[np.int32]  # an index into `names`, or -1 for a blank
-    names: list[str]  # sorted, each in its most common spelling
+    notation: Notation
+    # Under a model's notation:
+    ambiguous: NDArray[np.intp] = field(default_factory=lambda: _NO_ROWS)  # rows that its convention settled
+    against: NDArray[np.intp] = field(default_factory=lambda: _NO_ROWS)  # rows that only the other one fits
+    vouched: bool = False  # some cell fits its convention alone
+    contradiction: str | None = None  # names a cell, if the column as a whole follows the other one
 
 
 Parsed = NDArray[np.float64] | Levels  # a column's amounts or its levels
@@ -33,69 +40,131 @@ def is_blank(cells: Parsed) -> NDArray[np.bool_]:
 
 
 class Column:
-    def __init__(self, cells: pl.Series, conventions: Conventions) -> None:
+    def __init__(self, cells: pl.Series, conventions: Conventions, originals: NDArray[np.object_] | None) -> None:
+        """`originals` are the typed values behind a column of text that mixes several types."""
         self.name = cells.name
         self.cells = cells
         self._conventions = conventions
-        self._amounts: dict[tuple[str | None, ...], Amounts] = {}
+        self._originals = originals
+        self._amounts: dict[str, Amounts] = {}
+        self._outliers: dict[str, Outliers] = {}
 
     @cached_property
     def text(self) -> pl.Series:
-        if self.cells.dtype.is_float():
-            return self.cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return self.cells.cast(pl.String)
+        return as_text(self.cells)
 
     @cached_property
-    def unit(self) -> str:
-        return shared_unit(self.cells) if self.cells.dtype == pl.String else ""
+    def _reals(self) -> NDArray[np.float64] | None:
+        return None if self._originals is None else finite(real_numbers(self._originals))
 
-    def numbers(self, unit: str | None = None, learned: str | None = None) -> Amounts:
-        """`unit` may follow a number, and `learned` is the decimal mark if this table does not show one."""
-        word = self.unit if unit is None else unit
-        key = ("number", word, learned)
+    @cached_property
+    def _written(self) -> WrittenNumbers:
+        return WrittenNumbers(self.text)
+
+    @property
+    def bounded(self) -> NDArray[np.intp]:
+        """The rows that give only a limit, such as `<0.2`."""
+        return self._written.bounded() if self.cells.dtype == pl.String else _NO_ROWS
+
+    def _typed(self, kind: str) -> NDArray[np.float64] | None:
+        """The values, where the file itself says that they are of this kind."""
+        dtype = self.cells.dtype
+        if kind == "date":
+            return as_days(self.cells) if dtype in (pl.Date, pl.Datetime) else None
+        if dtype == pl.Duration or (kind, dtype) == ("time", pl.Time):
+            return as_seconds(self.cells)
+        if kind == "number" and (dtype.is_numeric() or dtype == pl.Boolean):
+            return finite(self.cells.cast(pl.Float64).to_numpy())
+        return None
+
+    def _readings(self, kind: str, notation: Notation) -> Readings:
+        if kind != "number":
+            return read_dates(self.text) if kind == "date" else read_times(self.text)
+        readings = self._written.read(notation)
+        if self._reals is None:
+            return readings
+        return Readings(*(np.where(np.isnan(self._reals), r, self._reals) for r in (readings.first, readings.second)))
+
+    def amounts(self, kind: str) -> Amounts:
+        """In the notation that this table shows. That is for training: a model uses `amounts_as`."""
+        if kind not in self._amounts:
+            self._amounts[kind] = self._learn(kind)
+        return self._amounts[kind]
+
+    def _learn(self, kind: str) -> Amounts:
+        if (values := self._typed(kind)) is not None:
+            return Amounts(values, self._strays(values), Notation())
+        notation = self._written.notation() if kind == "number" else Notation()
+        readings = self._readings(kind, notation)
+        convention: str | None
+        if kind == "time":
+            convention = time_convention(readings)
+        else:
+            real_decimals = self._reals is not None and bool((self._reals % 1 > 0).any())
+            convention = self._conventions.learn(kind, self.text, readings, real_decimals)
+        values = readings.under(convention == CONVENTIONS[kind][1])
+        notation = replace(notation, convention=convention, delimiter=self._conventions.delimiter)
+        return Amounts(values, self._strays(values), notation)
+
+    def amounts_as(self, kind: str, notation: Notation) -> Amounts:
+        """In the notation of the training table, whatever the other cells look like."""
+        key = f"{kind} {notation}"
         if key not in self._amounts:
-            if self.cells.dtype.is_numeric() or self.cells.dtype == pl.Boolean:
-                values = finite(self.cells.cast(pl.Float64).to_numpy())
-            else:
-                settle = self._conventions.settle_number
-                values = read_numbers(self.text, word, lambda row: settle(self.text, row, word, learned))
-            self._amounts[key] = self._with_strays(values)
+            self._amounts[key] = self._follow(kind, notation)
         return self._amounts[key]
 
-    def dates(self, learned: str | None = None) -> Amounts:
-        """Days since 1970. `learned` is the order of day and month if this table does not show one."""
-        key = ("date", learned)
-        if key not in self._amounts:
-            if self.cells.dtype in (pl.Date, pl.Datetime):
-                values = as_days(self.cells)
-            else:
-                values = read_dates(self.text, lambda row: self._conventions.settle_date(self.text, row, learned))
-            self._amounts[key] = self._with_strays(values)
-        return self._amounts[key]
+    def _follow(self, kind: str, notation: Notation) -> Amounts:
+        if not (notation.unit and self.cells.dtype == pl.Duration) and (values := self._typed(kind)) is not None:
+            return Amounts(values, self._strays(values), notation)
+        readings = self._readings(kind, notation)
+        if kind == "time":
+            values = readings.under(notation.convention == "m:s")
+            return Amounts(values, self._strays(values), notation)
+        convention = self._conventions.follow(kind, self.text, readings, notation)
+        second = convention == CONVENTIONS[kind][1]
+        values = readings.under(second)
+        return Amounts(
+            values,
+            self._strays(values),
+            replace(notation, convention=convention),
+            readings.ambiguous,
+            readings.only(not second),
+            len(readings.only(second)) > 0,
+            self._conventions.contradiction(kind, self.text, readings, convention),
+        )
 
-    def _with_strays(self, values: NDArray[np.float64]) -> Amounts:
+    def _strays(self, values: NDArray[np.float64]) -> NDArray[np.intp]:
         unread = np.flatnonzero(np.isnan(values))
         if len(unread) == self.cells.null_count():
-            return Amounts(values, unread[:0])
-        cells = self.cells.gather(unread).cast(pl.String)
+            return _NO_ROWS
+        cells = as_text(self.cells.gather(unread))
         distinct = cells.drop_nulls().unique()
         words = distinct.filter(~level_keys(distinct).is_in(BLANKS_AMONG_AMOUNTS))
-        return Amounts(values, unread[cells.is_in(words.implode()).fill_null(False).to_numpy()])
+        return unread[cells.is_in(words.implode()).fill_null(False).to_numpy()]
+
+    def outliers(self, kind: str) -> Outliers:
+        if kind not in self._outliers:
+            self._outliers[kind] = find_outliers(self.amounts(kind).values, may_be_coded=kind == "number")
+        return self._outliers[kind]
+
+    @cached_property
+    def spellings(self) -> Levels:
+        return as_spelled(self.text)
+
+    @cached_property
+    def keys(self) -> Levels:
+        return as_keys(self.text)
 
     @cached_property
     def words(self) -> Levels:
         """The cells as text, whatever they look like. `01` and `1` differ here."""
-        cells = self.text.rename("cell")
-        spellings = cells.drop_nulls().value_counts()
-        spellings = spellings.with_columns(key=level_keys(spellings["cell"]), name=tidy(spellings["cell"]))
-        spellings = (
-            spellings.filter(~pl.col("key").is_in(BLANKS))
-            .with_columns(pl.col("count").sum().over("name"), code=pl.col("key").rank("dense").cast(pl.Int32) - 1)
-            .sort("code", "count", "name", descending=[False, True, False])
-        )
-        codes = cells.replace_strict(spellings["cell"], spellings["code"], default=-1, return_dtype=pl.Int32)
-        names = spellings.filter(pl.col("code").is_first_distinct())["name"]
-        return Levels(codes.fill_null(-1).to_numpy(), names.to_list())
+        return as_declared(self.cells) if self.cells.dtype == pl.Enum else as_words(self.text)
+
+    @cached_property
+    def lists_choices(self) -> bool:
+        if self.cells.dtype != pl.String or not spread(self.text).str.contains(r"^\s*\d\d?, ?\d").any():
+            return False
+        return lists_choices(self.text, self._conventions.has_points_beside(self.name))
 
     @cached_property
     def levels(self) -> Levels:
@@ -104,9 +173,12 @@ class Column:
             names = pl.Series(self.words.names, dtype=pl.String)
             # Leading zeros mark a code, and a long one does not fit in a float.
             plain = names.str.contains(r"^[+-]?(0|[1-9][0-9]{0,14})([.,][0-9]+)?$")
-            if not plain.all() or names.is_empty():
+            if not plain.all() or names.is_empty() or self.cells.dtype == pl.Enum or self.lists_choices:
                 return self.words
-        values = self.numbers().values
+            # Sections or versions: `1.10` is not `1.1`.
+            if names.filter(names.str.contains(r"[.,]\d*[1-9]")).str.strip_chars_end("0").is_duplicated().any():
+                return self.words
+        values = self.amounts("number").values
         filled = ~np.isnan(values)
         distinct, index = np.unique(values[filled], return_inverse=True)
         if np.abs(distinct).max(initial=0) >= 1e15:

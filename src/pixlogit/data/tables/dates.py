@@ -1,12 +1,14 @@
 """Dates as people and spreadsheets write them. A date becomes the days since 1970, in UTC."""
 
 import re
-from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from pixlogit.data.tables.notation import Readings
+from pixlogit.data.tables.spelling import lower_case
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = (
@@ -22,6 +24,10 @@ _PLAIN_SHAPES = (
     rf"^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?<month>{_NAME})[-., /]*" + _YEAR + _CLOCK,
     rf"^(?<month>{_NAME})[-. ]+(?:(?<day>\d\d?)(?:st|nd|rd|th)?[-, ]+)?(?<year>\d{{4}})" + _CLOCK,
 )
+# These are dates only in a column that is known to hold dates.
+_COMPACT = r"^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)" + _CLOCK
+_SERIALS = (3_000, 100_000)  # a spreadsheet's day numbers, from 1908 to 2173; a year is none
+_SERIAL_OF_1970 = 25_569
 _MICROSECONDS_A_DAY = 86_400e6
 
 
@@ -59,41 +65,28 @@ def _moments(parts: pl.DataFrame) -> pl.Series:
     return parts.select(day.str.to_datetime("%Y-%m-%d", time_unit="us", strict=False) + clock).to_series()
 
 
-def _both_orders(text: pl.Series) -> tuple[pl.Series, pl.Series]:
-    parts = _parts(text, _YEAR_LAST)
-    return _moments(parts), _moments(parts.rename({"day": "month", "month": "day"}))
-
-
-def _plain(cells: pl.Series) -> pl.Series:
-    return cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-
-
-def date_order(columns: Iterable[pl.Series]) -> str | None:
-    """The order under which more cells are real dates: there is no thirteenth month."""
-    day_first, month_first = _both_orders(_plain(pl.concat([pl.Series(dtype=pl.String), *columns])))
-    lead = day_first.count() - month_first.count()
-    return None if lead == 0 else "dmy" if lead > 0 else "mdy"
-
-
 def share_of_dates(cells: pl.Series) -> float:
     any_shape = re.sub(r"\(\?<\w+>", "(?:", "|".join([_YEAR_LAST, *_PLAIN_SHAPES]))
-    return float(_plain(cells).str.contains(any_shape).sum()) / len(cells)
+    return float(lower_case(cells).str.contains(any_shape).sum()) / len(cells)
 
 
-def read_dates(cells: pl.Series, settle: Callable[[int], str]) -> NDArray[np.float64]:
-    """NaN for a cell that is no date.
-
-    If some are like `01/02/2024`, `settle` is given the index of the first, and answers with the order.
-    """
-    distinct = cells.drop_nulls().unique(maintain_order=True)
-    text = _plain(distinct)
-    read, month_first = _both_orders(text)
-    doubtful = distinct.filter(read != month_first)
-    if len(doubtful) and settle((cells == doubtful[0]).arg_true()[0]) == "mdy":
-        read, month_first = month_first, read
-    read = read.fill_null(month_first)
-    for shape in _PLAIN_SHAPES:
-        unread = read.is_null().arg_true()
+def read_dates(cells: pl.Series) -> Readings:
+    """With the day first, and with the month first."""
+    distinct = cells.drop_nulls().unique()
+    text = lower_case(distinct)
+    parts = _parts(text, _YEAR_LAST)
+    day_first, month_first = _moments(parts), _moments(parts.rename({"day": "month", "month": "day"}))
+    serial = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    serial = serial.set(~serial.is_between(*_SERIALS), None)
+    milliseconds = ((serial - _SERIAL_OF_1970) * 86_400e3).round().cast(pl.Int64)
+    either_way = milliseconds.cast(pl.Datetime("ms")).cast(pl.Datetime("us"))
+    for shape in (*_PLAIN_SHAPES, _COMPACT):
+        unread = (either_way.is_null() & day_first.is_null() & month_first.is_null()).arg_true()
         if len(unread):
-            read = read.scatter(unread, _moments(_parts(text.gather(unread), shape)))
-    return as_days(cells.replace_strict(distinct, read, default=None, return_dtype=pl.Datetime("us")))
+            either_way = either_way.scatter(unread, _moments(_parts(text.gather(unread), shape)))
+
+    def days(moments: pl.Series) -> NDArray[np.float64]:
+        moments = moments.fill_null(either_way)
+        return as_days(cells.replace_strict(distinct, moments, default=None, return_dtype=pl.Datetime("us")))
+
+    return Readings(days(day_first), days(month_first))

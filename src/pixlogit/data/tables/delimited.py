@@ -1,46 +1,69 @@
 """CSV and its relatives, cut into cells of text."""
 
-import csv
-import math
+import importlib.util
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, tee
+from typing import Any
 
-import charset_normalizer
 import numpy as np
 import polars as pl
+from bs4 import UnicodeDammit
 from clevercsv import Detector
 
-from pixlogit.data.tables.layout import HEAD_ROWS, Grid, filled, find_header
+from pixlogit.data.tables.layout import HEAD_ROWS, Grid, filled, find_header, hits
 from pixlogit.data.tables.limits import check_width
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import Dialect
 from pixlogit.support.errors import PixlogitError
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-# The first of these that fits is taken. The library's own ranking is made for prose: it took four in ten
-# Windows-1252 tables for another code page, and UTF-8 with a column of tick marks for Windows-1252.
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
+_ENCODINGS = {"utf-8", "cp1252", "utf-16le", "utf-16be", "utf-32le", "utf-32be"}
+_MISREAD_UTF8 = re.compile("Ã[\xa1-\xbf]|â€[™œ“”]|^ï»¿")
+_NO_DELIMITER = "\x1f"
 _SNIFFED_CHARACTERS = 12_000
 _CELLS_AT_ONCE = 500_000
 
 Record = tuple[int, int, list[str]]  # its first line, its last line and its cells
 
 
+def _own_csv_module() -> Any:
+    """A second copy of Python's reader, so that cells of any length can be allowed without changing the host's."""
+    spec: Any = importlib.util.find_spec("_csv")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**31 - 1)
+    return module
+
+
+csv = _own_csv_module()
+
+
 def _decode(data: bytes, encoding: str | None, origin: str) -> tuple[str, str]:
-    if encoding is None:
-        fitting = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-        guess = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        if guess is None or "\0" in str(guess)[:20]:
-            raise PixlogitError(
-                f"{origin} is not text in a known encoding, a workbook or Parquet. "
-                "If it is text, name its encoding with --encoding."
-            )
-        return str(guess), "utf-8-sig" if guess.bom and guess.encoding == "utf_8" else guess.encoding
-    try:
-        return data.decode(encoding).removeprefix("\ufeff"), encoding
-    except (UnicodeError, LookupError) as error:
-        raise PixlogitError(f"{origin} is not in {encoding}: {error}. Name another with --encoding.") from None
+    """The text, and the encoding in which to hand it back."""
+    if encoding is not None:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff"), encoding
+        except (UnicodeError, LookupError) as error:
+            raise PixlogitError(f"{origin} is not in {encoding}: {error}. Name another with --encoding.") from None
+    read = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "cp1252"])
+    text, found, marked = read.unicode_markup or "", read.original_encoding or "", read.detector.sniffed_encoding
+    if marked not in (None, found) or (found == "cp1252" and _MISREAD_UTF8.search(text)):
+        raise PixlogitError(_damage(data, marked or "utf-8", origin))
+    if found not in _ENCODINGS or "\0" in text[:20]:
+        raise PixlogitError(
+            f"{origin} is not text in a known encoding, a workbook or Parquet. "
+            "If it is text, name its encoding with --encoding."
+        )
+    return text, {None: found, "utf-8": "utf-8-sig"}.get(marked, found[:6])
+
+
+def _damage(data: bytes, encoding: str, origin: str) -> str:
+    line = data.decode(encoding, "replace").partition("\ufffd")[0].count("\n") + 1
+    return (
+        f"{origin} is in {encoding.upper()}, but line {line:,} has a byte that is not. "
+        "Type that line again, or name the file's encoding with --encoding."
+    )
 
 
 def _sniff(text: str) -> str:
@@ -110,19 +133,29 @@ def _any_body(records: Iterator[Record], grid: Grid, delimiter: str) -> None:
     schema = {str(place): pl.String for place in range(width)}
     blocks = [pl.DataFrame(schema=schema)]
     lines: list[int] = []
+    short: list[int] = []
+    writes_last_blanks = False
     while batch := list(islice(records, _CELLS_AT_ONCE // width + 1)):
         for first, _, cells in batch:
             if len(cells) != width:
+                if len(cells) < named and filled(cells):
+                    short.append(len(lines))
                 if filled(cells[width:]) or (len(cells) < named and filled(cells)):
                     count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
                     grid.misfits[len(lines)] = f"line {first} has {count}, but the header has {named}"
                 if filled(cells[width:]):  # the surplus stays in the last cell, so that nothing is lost
                     cells[width - 1 :] = [delimiter.join(cells[width - 1 :])]
                 cells[:] = (cells + [""] * width)[:width]
+            elif not cells[named - 1].strip() and filled(cells):
+                writes_last_blanks = True
             lines.append(first)
         block = pl.DataFrame([cells for _, _, cells in batch], schema=schema, orient="row")
         blocks.append(block.select(pl.all().replace("", None)))
     grid.body, grid.lines = pl.concat(blocks, rechunk=True), np.array(lines, np.intp)
+    # Some programs end each line at its last filled cell. A lone short line has more likely lost one.
+    if len(short) > max(2, 0.05 * len(lines)) and not writes_last_blanks:
+        for row in short:
+            del grid.misfits[row]
 
 
 def read_delimited(data: bytes, origin: str, options: TableOptions, expect: Sequence[str]) -> tuple[Grid, Dialect]:
@@ -138,19 +171,23 @@ def read_delimited(data: bytes, origin: str, options: TableOptions, expect: Sequ
     if at is None:
         raise PixlogitError(f"{origin} is empty.")
     _, skip, header = head[at]
+    # One column has no delimiter, so a comma in it belongs to the cell. R would have quoted its row names.
+    alone = len(header) == 1 and hits(header, expect) and not re.search(r'\n"[^"]*"\S', start)
+    between = _NO_DELIMITER if alone else delimiter
     below = [cells for _, _, cells in head[at + 1 :] if filled(cells)]
-    if below and all(len(cells) == len(header) + 1 for cells in below) and all(filled(c[-1:]) for c in below[:3]):
+    one_more = below and all(len(cells) == len(header) + 1 for cells in below)
+    if one_more and not alone and all(filled(cells[-1:]) for cells in below[:3]):
         header = ["", *header]  # R writes no name above its row names
     above = [first for first, _, cells in head[:at] if filled(cells)]
-    body = None if spaced else _regular_body(text, skip, len(header), delimiter)
+    body = None if spaced else _regular_body(text, skip, len(header), between)
     grid = Grid(header, pl.DataFrame(), np.empty(0, np.intp), above)
     if body is None:
-        _any_body(islice(_records(text, delimiter, spaced, origin), at + 1, None), grid, delimiter)
+        _any_body(islice(_records(text, between, spaced, origin), at + 1, None), grid, between)
     else:
         grid.body, grid.lines = body, np.arange(body.height) + skip + 1
     grid.notes.append(f"{_DELIMITERS.get(delimiter, repr(delimiter))} between cells")
     if encoding == "cp1252" and options.encoding is None:
         grid.notes.append("taken for Windows-1252; --encoding names another")
-    elif encoding not in ("utf_8", "utf-8-sig"):
+    elif encoding not in ("utf-8", "utf-8-sig"):
         grid.notes.append(f"encoding {encoding.replace('_', '-')}")
     return grid, Dialect(delimiter, encoding, "\r\n" if "\r\n" in start else "\n")

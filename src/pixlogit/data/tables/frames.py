@@ -1,59 +1,82 @@
-"""Data frames and single records from Python, as Polars columns of plain types."""
+"""Data frames, Parquet and single records from Python, as Polars columns of plain types."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from pixlogit.data.tables.cells import Cells, as_text, cell_text, from_objects
+from pixlogit.data.tables.limits import check_width
 from pixlogit.support.errors import PixlogitError
 
 
-def _from_objects(values: Iterable[Any]) -> pl.Series:
-    cells = [value.item() if isinstance(value, np.number) else value for value in values]
-    # Real numbers stay numbers, so that no text beside them can change how 1.234 is read.
-    if all(cell is None or type(cell) is float for cell in cells):
-        return pl.Series(cells, dtype=pl.Float64)
-    return pl.Series([None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+def _from_python(values: Iterable[Any]) -> Cells:
+    return from_objects([value.item() if isinstance(value, np.number | np.bool_) else value for value in values])
 
 
-def _from_pandas(column: Any) -> pl.Series:
+def _from_pandas(column: Any) -> Cells:
     """Polars' own conversion needs pyarrow."""
+    if column.dtype.name == "category":
+        names = [cell_text(name) for name in column.cat.categories.tolist()]
+        levels = pl.Series([*names, None], dtype=pl.Enum(list(dict.fromkeys(map(str, names)))))
+        return Cells(levels.gather(column.cat.codes.to_numpy().astype(np.intp)))  # a blank's code is -1
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        return pl.Series(np.ascontiguousarray(column), nan_to_null=True)
-    if column.dtype.kind == "M":
-        return pl.Series(column.to_numpy(dtype="datetime64[us]"))
-    return _from_objects(np.where(column.isna(), None, column.to_numpy(dtype=object)))
+        return Cells(pl.Series(np.ascontiguousarray(column), nan_to_null=True))
+    if column.dtype.kind in "Mm":
+        return Cells(pl.Series(column.to_numpy(dtype=f"{column.dtype.kind}8[us]")))
+    return _from_python(np.where(column.isna(), None, column.to_numpy(dtype=object)))
 
 
-def _plain(column: pl.Series) -> pl.Series:
+def _as_category(column: pl.Series) -> pl.Series:
+    """For a category that declares no order: numbers by value, and words as in the alphabet."""
+    text = as_text(column)
+    names = text.drop_nulls().unique().to_frame()
+    order = [pl.first().cast(pl.Float64, strict=False), pl.first().str.to_lowercase(), pl.first()]
+    return text.cast(pl.Enum(names.sort(order, nulls_last=True).to_series()))
+
+
+def _from_polars(column: pl.Series) -> Cells:
     kind = column.dtype
-    if kind.is_numeric() or kind in (pl.String, pl.Boolean, pl.Date, pl.Datetime):
-        return column
+    if kind.is_numeric() or kind.is_temporal() or kind in (pl.String, pl.Boolean, pl.Enum):
+        return Cells(column)
+    if kind == pl.Categorical:
+        return Cells(_as_category(column))
     if kind.is_nested() or kind in (pl.Object, pl.Binary):
-        return _from_objects(column.to_list())
-    if kind == pl.Duration:
-        return column.dt.total_microseconds() / 1e6
-    return column.cast(pl.String)
+        return _from_python(column.to_list())
+    return Cells(column.cast(pl.String))
 
 
-def columns_of(frame: Any) -> list[tuple[str, pl.Series]]:
+def read_parquet(data: bytes, origin: str) -> pl.DataFrame:
+    try:
+        check_width(len(pl.read_parquet_schema(data)), origin)
+        frame = pl.read_parquet(data)
+        # Parquet has no type for a category of numbers, so pandas lists its own types beside the data.
+        declared = json.loads(pl.read_parquet_metadata(data).get("pandas", "{}")).get("columns", [])
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, json.JSONDecodeError) as error:
+        raise PixlogitError(f"{origin} is a damaged Parquet file: {str(error).splitlines()[0]}") from None
+    names = [column.get("field_name") for column in declared if column.get("pandas_type") == "categorical"]
+    return frame.with_columns(_as_category(frame[name]) for name in names if name in frame.columns)
+
+
+def columns_of(frame: Any) -> list[tuple[str, Cells]]:
     """Takes a pandas or Polars frame, a record (dict or pandas row), or a dict or list of many."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
-        return [(column.name, _plain(column)) for column in frame]
+        return [(column.name, _from_polars(column)) for column in frame]
     if hasattr(frame, "iloc"):
         frame = frame.to_frame().T if frame.ndim == 1 else frame
         return [(str(name), _from_pandas(column)) for name, column in frame.items()]
     if isinstance(frame, Mapping):
-        columns = [(str(name), _from_objects(v if np.ndim(v) else [v])) for name, v in frame.items()]
-        if len({len(column) for _, column in columns}) > 1:
+        columns = [(str(name), _from_python(v if np.ndim(v) else [v])) for name, v in frame.items()]
+        if len({len(cells.series) for _, cells in columns}) > 1:
             raise PixlogitError("The columns in the dict differ in length.")
         return columns
     if isinstance(frame, Sequence) and frame and all(isinstance(row, Mapping) for row in frame):
         names = dict.fromkeys(name for row in frame for name in row)
-        return [(str(name), _from_objects(row.get(name) for row in frame)) for name in names]
+        return [(str(name), _from_python(row.get(name) for row in frame)) for name in names]
     raise PixlogitError(
         f"A table is a file's path, a pandas or Polars data frame, or a dict; not {type(frame).__name__}."
     )

@@ -7,11 +7,13 @@ import polars as pl
 
 from pixlogit.data.tables.column import Amounts, Column
 from pixlogit.data.tables.dates import share_of_dates
-from pixlogit.data.tables.numbers import looks_plain
+from pixlogit.data.tables.numbers import VARIED, looks_plain, share_of_numbers
 from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, level_keys, spread
+from pixlogit.data.tables.times import share_of_times
 
-USED = ("number", "category", "date")
-LEFT_OUT = ("identifier", "free text", "constant", "empty")
+AMOUNTS = ("number", "date", "time")
+USED = (*AMOUNTS, "category")
+LEFT_OUT = ("identifier", "free text", "unreadable", "constant", "empty")
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "ssn", "mrn", "rowname", "rownames"}
 _SUBJECTS = "customer|client|patient|user|account|subject|participant|member|employee|student|person|household"
@@ -31,30 +33,67 @@ def named_like_an_id(name: str) -> bool:
 
 
 def guess_kind(column: Column) -> str:
-    if column.cells.dtype in (pl.Date, pl.Datetime):
-        return _unless_constant(column.dates(), "date")
-    if column.cells.dtype.is_numeric():
-        return _kind_of_numbers(column)
-    if looks_plain(column.text) and _mostly_read(column, column.numbers()):
+    dtype = column.cells.dtype
+    if dtype == pl.Enum:
+        return _kind_of_words(column)
+    if dtype.is_temporal():
+        kind = "date" if dtype in (pl.Date, pl.Datetime) else "time"
+        return _unless_constant(column.amounts(kind), kind)
+    if dtype.is_numeric() or (looks_plain(column.text) and _mostly_read(column, "number")):
         return _kind_of_numbers(column)
     # The sample only spares the work of reading a long column in a way that cannot fit it.
-    sample = level_keys(spread(column.text))
-    sample = sample.filter(~sample.is_in(BLANKS_AMONG_AMOUNTS))
-    if len(sample) and share_of_dates(sample) > 0.4 and _mostly_read(column, column.dates()):
-        return _unless_constant(column.dates(), "date")
-    numeric = sample.str.contains(r"^[^\pL]*\d").sum()
-    if numeric >= 0.4 * len(sample) and _mostly_read(column, column.numbers()):
+    sample = spread(column.text)
+    sample = sample.filter(~level_keys(sample).is_in(BLANKS_AMONG_AMOUNTS))
+    with_digits = sample.filter(sample.str.contains(r"\d"))
+    if with_digits.is_empty():
+        return _kind_of_words(column)
+    if column.lists_choices:
+        return "category"
+    if share_of_dates(with_digits) > 0.4 and _mostly_read(column, "date"):
+        return _unless_constant(column.amounts("date"), "date")
+    numeric = share_of_numbers(with_digits) > 0.4
+    timed = share_of_times(with_digits) > 0.4 and _mostly_read(column, "time")
+    # `45 min` throughout is a number with its unit.
+    if timed and (not numeric or len(column.amounts("time").strays) < len(column.amounts("number").strays)):
+        return _unless_constant(column.amounts("time"), "time")
+    if numeric and _mostly_read(column, "number"):
         return _kind_of_numbers(column)
-    return _kind_of_words(column)
+    kind = _kind_of_words(column)
+    return "unreadable" if kind in LEFT_OUT[:2] and _looks_like_amounts(column.name, sample) else kind
 
 
-def _mostly_read(column: Column, amounts: Amounts) -> bool:
-    read = amounts.values[~np.isnan(amounts.values)]
-    if len(read) >= 19 * len(amounts.strays):
-        return len(read) > 0
-    # Many different amounts beside a word or two, such as "unknown", are amounts as well.
-    words = column.text.gather(amounts.strays).unique()
-    return len(read) >= len(amounts.strays) and len(np.unique(read)) >= 10 and level_keys(words).n_unique() <= 3
+def _mostly_read(column: Column, kind: str) -> bool:
+    amounts = column.amounts(kind)
+    exact = np.delete(amounts.values, column.bounded) if kind == "number" else amounts.values
+    exact = exact[~np.isnan(exact)]
+    read = int(np.count_nonzero(~np.isnan(amounts.values)))
+    if len(exact) >= 19 * (len(amounts.strays) + read - len(exact)):
+        return read > 0
+    # Many different amounts beside limits, or beside a few words such as "unknown", are amounts as well.
+    different = len(np.unique(exact))
+    if different < VARIED:
+        return False
+    strays = level_keys(column.text.gather(amounts.strays))
+    if len(strays) <= read / 19:
+        return True
+    if different < 2 * FEW_LEVELS:
+        return read >= len(strays) and strays.n_unique() <= 3
+    return strays.n_unique() <= 3 or (
+        strays.n_unique() < different / 4 and strays.str.contains(r"\d").sum() <= read / 19
+    )
+
+
+def _looks_like_amounts(name: str, sample: pl.Series) -> bool:
+    """Measurements in a notation that we cannot read. Codes have long runs of digits, or letters all over."""
+    if named_like_an_id(name):
+        return False
+    shapes = sample.str.to_lowercase().str.replace_all(r"\d+([.,]\d+)*", "#")
+    few_shapes = shapes.value_counts(sort=True)["count"].head(12).sum() >= 0.7 * len(sample)
+    measured = sample.str.contains(r"^(\S{1,4} ?)?-?\d+[.,]\d+([^\d.@]|$)|^\W*\d{1,6}([^\d-]|-\d{1,3}\b|$)|\p{Sc}")
+    measured &= ~sample.str.contains(r"^\W*(\d+[ ()-]+){2,}\d{3,}")  # a telephone number
+    one_width = sample.str.len_chars().n_unique() == 1 and not sample.str.contains(r"[\s.,/]").any()
+    written_out = sample.str.contains(r"[\W]").sum() >= 0.3 * len(sample)
+    return few_shapes and written_out and not one_width and measured.sum() >= 0.8 * len(sample)
 
 
 def _unless_constant(amounts: Amounts, kind: str) -> str:
@@ -66,7 +105,7 @@ def _unless_constant(amounts: Amounts, kind: str) -> str:
 
 
 def _kind_of_numbers(column: Column) -> str:
-    amounts = column.numbers()
+    amounts = column.amounts("number")
     kind = _unless_constant(amounts, "number")
     values = amounts.values[~np.isnan(amounts.values)]
     if kind != "number" or (values != np.rint(values)).any():
@@ -74,6 +113,8 @@ def _kind_of_numbers(column: Column) -> str:
     padded = column.cells.dtype == pl.String and column.cells.str.contains(r"^\s*0[0-9]+\s*$").any()
     if padded and not len(amounts.strays):
         return _kind_of_words(column)
+    if amounts.notation.currency or amounts.notation.unit:
+        return "number"
     if named_like_an_id(column.name) and len(np.unique(values)) > min(FEW_LEVELS, 0.9 * len(values)):
         return "identifier" if len(values) < _ROWS_PER_LEVEL * len(np.unique(values)) else "category"
     # A row counter. A short run that starts higher up may well be years or ages.
@@ -102,6 +143,8 @@ def _kind_of_words(column: Column) -> str:
     many = count > FEW_LEVELS
     if count > filled * (0.4 if many else 0.9) and count >= 8:
         return "free text" if length >= 3 else "identifier"
+    if column.cells.dtype == pl.Enum:
+        return "category"
     if length >= 4 and seen_once > max(FEW_LEVELS, count / 2):  # remarks, among many a "no comment"
         return "free text"
     if many and named_like_an_id(column.name) and filled < _ROWS_PER_LEVEL * count:

@@ -9,11 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixlogit.data.dataset import Dataset
-from pixlogit.data.photos.source import Photo, is_url, resolved
+from pixlogit.data.photos.listed import find_listed
+from pixlogit.data.photos.source import Photo
+from pixlogit.data.tables.column import is_blank
 from pixlogit.data.tables.kinds import USED
+from pixlogit.data.tables.levels import as_keys
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
-from pixlogit.data.tables.table import Table
+from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table
 from pixlogit.support.errors import PixlogitError, some_of
 
 
@@ -35,18 +38,19 @@ def read_labelled(
     labels = classes.codes.astype(np.intp)
     skipped = dict.fromkeys(np.flatnonzero(labels < 0).tolist(), f"its '{target}' is blank") | table.broken
     reserved = {target: "--target"}
-    keys, key_names = None, []
+    keys = None
+    key_names: list[str] = []
     if group_by is not None:
         group_by = table.find(group_by, "--group-by")
         if group_by == target:
             raise PixlogitError(f"--group-by and --target both name '{target}'. Group by an ID column.")
         reserved[group_by] = "--group-by"
-        keys, key_names = _keys(table, group_by), table.levels(group_by).names
+        keys, key_names = _keys(table, group_by)
 
     reading = {"target": target}
     if photo_column is None:
         tiebreak = labels if keys is None else keys * (len(classes.names) + 1) + labels
-        items: Any = replace(_features(table, reserved, columns, ignore), tiebreak=tiebreak)
+        items: Any = replace(_features(table, reserved, columns, ignore, labels >= 0), tiebreak=tiebreak)
         names: Sequence[str] = table.row_names
     else:
         if columns or ignore:
@@ -61,13 +65,14 @@ def read_labelled(
     )
 
 
-def _keys(table: Table, name: str) -> NDArray[np.intp]:
-    """Rows without a key have nothing in common, so each is a group of its own."""
+def _keys(table: Table, name: str) -> tuple[NDArray[np.intp], list[str]]:
+    """Keys that differ in case alone stay together. Rows without a key have nothing in common."""
     levels = table.levels(name)
-    keys = levels.codes.astype(np.intp)
+    codes = {key: code for code, key in enumerate(dict.fromkeys(map(str.casefold, levels.names)))}
+    keys = np.array([*(codes[key.casefold()] for key in levels.names), -1], np.intp)[levels.codes]
     blank = keys < 0
-    keys[blank] = len(levels.names) + np.arange(blank.sum())
-    return keys
+    keys[blank] = len(codes) + np.arange(blank.sum())
+    return keys, list(codes)
 
 
 def _with_kind(table: Table, entry: str) -> tuple[str, str | None]:
@@ -75,12 +80,16 @@ def _with_kind(table: Table, entry: str) -> tuple[str, str | None]:
     if table.match(entry) is not None or table.match(name) is None:
         return table.find(entry, "--columns"), None
     if kind.strip().lower() not in USED:
-        raise PixlogitError(f"--columns has '{entry}'. After the colon, put number, category or date.")
+        raise PixlogitError(f"--columns has '{entry}'. After the colon, put number, category, date or time.")
     return table.find(name), kind.strip().lower()
 
 
 def _features(
-    table: Table, reserved: dict[str, str], columns: Sequence[str] | None, ignore: Sequence[str] | None
+    table: Table,
+    reserved: dict[str, str],
+    columns: Sequence[str] | None,
+    ignore: Sequence[str] | None,
+    labelled: NDArray[np.bool_],
 ) -> Table:
     """The table without the target and the groups, and with the user's choices."""
     chosen = {}
@@ -91,14 +100,24 @@ def _features(
         if not any(entry.strip() == "*" for entry in columns):
             chosen = dict.fromkeys(table.names, "not in --columns")
         for name, kind in asked.items():
-            guess = table.kind(name) if kind is None else kind
-            chosen[name] = "category" if guess in ("identifier", "free text") else guess
-            if guess == "identifier" and not len(table.column(name).numbers().strays):
-                chosen[name] = "number"
+            chosen.pop(name, None)
+            if kind or table.kind(name) in ("identifier", "free text", "unreadable"):
+                chosen[name] = kind or kind_if_named(table, name)
     chosen |= {table.find(name, "--ignore"): "--ignore" for name in ignore or ()}
     if not (others := [name for name in table.names if name not in reserved]):
         raise PixlogitError(f"{table.origin} has no column to learn from besides {some_of(reserved)}.")
+    if not labelled.all():  # an export may keep several forms in one table, each in rows and columns of its own
+        for name in others:
+            if name not in chosen and is_blank(as_keys(table.column(name).text.filter(labelled).unique())).all():
+                chosen[name] = "empty"
     return replace(table, cells=table.cells[others], chosen=chosen)
+
+
+def kind_if_named(table: Table, name: str) -> str:
+    """For a column that would be left out, had the user not asked for it."""
+    if table.kind(name) == "unreadable":
+        raise PixlogitError(f"Cannot read a column as amounts: {table.why_unreadable(name)}. {UNREADABLE_ADVICE}")
+    return "category" if len(table.column(name).amounts("number").strays) else "number"
 
 
 def listed_photos(table: Table, column: str) -> tuple[list[Photo], list[int]]:
@@ -106,10 +125,7 @@ def listed_photos(table: Table, column: str) -> tuple[list[Photo], list[int]]:
     folder = table.path.parent if table.path else Path()
     cells = [(cell or "").strip() for cell in table.column(column).text]
     photos = [
-        # A list that was made on Windows has backslashes.
-        Photo(cell, cell if is_url(cell) else resolved(str(folder / cell.replace("\\", "/"))))
-        if cell
-        else Photo(name, error=f"its '{column}' is blank")
-        for cell, name in zip(cells, table.row_names, strict=True)
+        photo if cell else Photo(name, error=f"its '{column}' is blank")
+        for cell, name, photo in zip(cells, table.row_names, find_listed(cells, folder), strict=True)
     ]
     return photos, [row for row, cell in enumerate(cells) if not cell]

@@ -9,6 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pixlogit.data.tables.cells import as_text
+from pixlogit.data.tables.dates import share_of_dates
+from pixlogit.data.tables.numbers import are_amounts
 from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, name_key
 
 HEAD_ROWS = 100  # the header is looked for among this many rows
@@ -16,7 +19,10 @@ HEAD_ROWS = 100  # the header is looked for among this many rows
 Row = Sequence[str | None]
 
 _NUMBER = re.compile(r"[\W_]*\d[\W\d]*")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|итого|合计|合計)\W*")
+TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|итого|合计|合計)\W*")
+_ALSO_A_GRADE = {"average", "mean"}
+_MORE_HEADERS = 3
+_SURVEY_WORDS = {"Response", "Open-Ended Response"}  # SurveyMonkey's second header
 
 
 @dataclass
@@ -29,8 +35,7 @@ class Grid:
     above: list[int]  # the lines with text above the header
     misfits: dict[int, str] = field(default_factory=dict)  # rows of the body with too few or too many cells
     notes: list[str] = field(default_factory=list)
-    # The text columns in which a workbook has real numbers too, and whether any of those has decimals.
-    mixed: dict[str, bool] = field(default_factory=dict)
+    originals: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # see `Cells`
 
 
 def filled(row: Row) -> list[str]:
@@ -85,44 +90,77 @@ def _rows_where(body: pl.DataFrame, wanted: Sequence[str]) -> list[int]:
         if rows.is_empty():
             break
         cells = column if len(rows) == body.height else column.gather(rows)
-        rows = rows.filter(cells.cast(pl.String).fill_null("").str.strip_chars() == cell.strip())
+        rows = rows.filter(as_text(cells).fill_null("").str.strip_chars() == cell.strip())
     return rows.to_list()
 
 
 def _text(body: pl.DataFrame, rows: Sequence[int]) -> list[list[str]]:
-    return [[(cell or "").strip() for cell in row] for row in body[list(rows)].cast(pl.String).rows()]
+    text = pl.DataFrame([as_text(column) for column in body[list(rows)]])
+    return [[(cell or "").strip() for cell in row] for row in text.rows()]
 
 
-def _is_units(first: list[str], others: list[list[str]]) -> bool:
-    """Words such as `kg` above columns of numbers, and nothing that looks like data."""
-    over_numbers = set(filled(first)) == {"-"}
-    for cell, below in zip(first, zip(*others, strict=True), strict=True):
-        if cell.lower() in BLANKS_AMONG_AMOUNTS:
-            continue
-        if cell in below or _NUMBER.fullmatch(cell):
-            return False
-        over_numbers |= 2 * sum(bool(_NUMBER.fullmatch(other)) for other in below) > len(filled(below))
-    return over_numbers
+def _occurs_once(body: pl.DataFrame, place: int, cell: str) -> bool:
+    return (as_text(body[:, place]).str.strip_chars() == cell).sum() <= 1
 
 
-def _footer(rows: list[list[str]]) -> list[str]:
+def _is_header(body: pl.DataFrame, row: list[str], others: list[list[str]]) -> bool:
+    """Units above columns of numbers, or a survey's questions, and nothing that looks like data."""
+    cells = {place: cell for place, cell in enumerate(row) if cell.lower() not in BLANKS_AMONG_AMOUNTS}
+    if not cells:
+        return set(filled(row)) == {"-"}
+    below = [filled(column) for column in zip(*others, strict=True)]
+    if any(cell in below[place] or _NUMBER.fullmatch(cell) for place, cell in cells.items()):
+        return False
+    with_digits = [place for place in cells if re.search(r"\d", "".join(below[place]))]
+    over_numbers = [cells[place] for place in with_digits if 2 * sum(are_amounts(below[place])) > len(below[place])]
+    if over_numbers and (any(are_amounts(over_numbers)) or share_of_dates(pl.Series(over_numbers))):
+        return False
+    # A question is longer than any of the few answers under it.
+    questions = [
+        cell
+        for place, cell in cells.items()
+        if len(set(below[place])) <= len(below[place]) / 3 and len(cell) > 2 * max(map(len, below[place]), default=0)
+    ]
+    asks = len(questions) >= 2 and any(cell.endswith("?") for cell in questions)
+    evident = over_numbers or asks or _SURVEY_WORDS & {*cells.values()}
+    return bool(evident) and all(_occurs_once(body, place, cell) for place, cell in cells.items() if below[place])
+
+
+def _more_headers(body: pl.DataFrame, top: list[int]) -> list[int]:
+    rows = _text(body, top)
+    # Qualtrics ends its header with a row of IDs, whatever the questions above that look like.
+    for index, row in enumerate(rows[:_MORE_HEADERS]):
+        if filled(row) and all(cell.startswith('{"ImportId"') for cell in filled(row)):
+            return top[: index + 1]
+    count = 0
+    while count < min(_MORE_HEADERS, len(rows) - 3) and _is_header(body, rows[count], rows[count + 1 :]):
+        count += 1
+    return top[:count]
+
+
+def _footer(body: pl.DataFrame, rows: list[list[str]]) -> list[str]:
     """Why each of the last rows is no data, from the bottom up."""
-    reasons = []
+    reasons: list[str] = []
     for index in range(len(rows) - 1, 1, -1):
         cells = filled(rows[index])
         place = rows[index].index(cells[0])
         above = [row[place] for row in rows[:index]]
-        if cells[0] in above:
-            break
-        if _TOTAL.fullmatch(cells[0].lower()) and all(map(_NUMBER.fullmatch, cells[1:])):
-            reasons.append("a total")
+        if TOTAL.fullmatch(cells[0].lower()) and all(map(_NUMBER.fullmatch, cells[1:])):
+            # "Average" may be a level like "good", unless the row lacks what the others have.
+            as_full = len(cells) >= len(filled(rows[0]))
+            if cells[0].lower() in _ALSO_A_GRADE and as_full and len(set(above)) < len(above) / 2 + 2:
+                break
+            reason = "a total"
         elif len(cells) == 1 and len(rows[index]) > 2 and place == 0 and len(cells[0].split()) > 1:
             # A name with nothing beside it is a row of data; a remark is unlike the cells above it.
             if np.median([len(cell.split()) for cell in above]) > 1 and ":" not in cells[0]:
                 break
-            reasons.append("a note below the table")
+            reason = "a note below the table"
         else:
             break
+        if not _occurs_once(body, place, cells[0]):
+            break
+        reasons.append(reason)
     return reasons
 
 
@@ -133,14 +171,10 @@ def not_data(grid: Grid) -> dict[int, str]:
     empty = set(_rows_where(body, [""] * body.width)) - set(grid.misfits)
     skipped |= dict.fromkeys(empty, "empty")
     kept = np.delete(np.arange(body.height), list(skipped))
-    top = kept[:30].tolist()
-    if len(top) > 3:
-        first, *others = _text(body, top)
-        if _is_units(first, others):
-            skipped[top[0]] = "units or a second header"
+    skipped |= dict.fromkeys(_more_headers(body, kept[:30].tolist()), "units or another header")
     bottom = [row for row in kept[-30:].tolist() if row not in skipped]
     last = [(row, cells) for row, cells in zip(bottom, _text(body, bottom), strict=True) if any(cells)]
-    for (row, _), reason in zip(reversed(last), _footer([cells for _, cells in last]), strict=False):
+    for (row, _), reason in zip(reversed(last), _footer(body, [cells for _, cells in last]), strict=False):
         skipped[row] = reason
     return skipped
 

@@ -1,45 +1,57 @@
 """Numbers as people and spreadsheets write them."""
 
-from collections.abc import Callable, Iterable
+from collections import Counter
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from pixlogit.data.tables.affixes import Affix, choose_notation, factor, read_affix
+from pixlogit.data.tables.notation import Notation, Readings
 from pixlogit.data.tables.spelling import spread
 
-_EXPONENT = r"(e[+-]?\d+)?$"
-_WITH_POINT = r"^[+-]?([1-9]\d{0,2}(,\d{2,3})*,\d{3}|\d*)(\.\d*)?" + _EXPONENT
-_WITH_COMMA = r"^[+-]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?" + _EXPONENT
-# The only shape that is a number in both conventions, and not the same one.
-_EITHER = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_UNIT = r"^[^\pL]*\d[^\pL]*?(°?\pL[\pL/]*\d?)$"
+_EXPONENT = r"(e[+-]?[0-9]+)?$"
+_WITH_POINT = r"^([1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}|[0-9]*)(\.[0-9]*)?" + _EXPONENT
+_WITH_COMMA = r"^([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]+)?" + _EXPONENT
+# A program's number that is also one with a point between thousands.
+_EITHER = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
+_DIGITS = r"[.,]?[0-9](?:[0-9.,]*[0-9])?\.?(?:e[+-]?[0-9]+)?"
 _LARGEST = 1e150  # beyond this, a square overflows
+VARIED = 10  # different numbers, from which a column is hardly a set of labels
 
 
-def _bare(cells: pl.Series, unit: str = "") -> pl.Series:
-    """Digits, marks and a leading sign: no currency, unit, per cent sign or spaces between thousands."""
-    text = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase().str.strip_suffix(unit)
+def _tidy(cells: pl.Series) -> pl.Series:
+    text = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     return (
         cells.to_frame()
         .select(
-            text.str.replace_all(r"\s*[\p{Sc}%]\s*|^'|\s+$", "")
-            .str.replace(r"[−–]", "-")
-            .str.replace(r"^\((.+)\)$|^([\d.,\s]+)-$", "-${1}${2}")
-            .str.replace_all(r"[\s'’](\d{3})\b", "${1}")
+            text.str.replace_all(r"[−–—]", "-")
+            .str.replace_all(r"([0-9])[\s'’]([0-9]{3})\b", "${1}${2}")
+            .str.replace_all(r"([0-9])[\s'’]([0-9]{3})\b", "${1}${2}")  # again, as neighbours share a digit
+            .str.replace(r"([0-9])[.,]-+", "${1}")  # `12,-` is a round price
+            .str.replace(r"(\pL)\.([0-9])", "${1}. ${2}")  # in `Rs.120`, the point belongs to the word
+            .str.replace(r"\s*[x×*]\s*10\^([+-]?[0-9]+)", "e${1}")
         )
         .to_series()
     )
 
 
-def _with_point(bare: pl.Series) -> pl.Series:
-    values = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
-    return values.set(~bare.str.contains(_WITH_POINT), None)
+def _with_point(digits: pl.Series) -> pl.Series:
+    values = digits.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
+    return values.set(~digits.str.contains(_WITH_POINT), None)
 
 
-def _with_comma(bare: pl.Series) -> pl.Series:
-    values = bare.str.replace_many([".", ","], ["", "."]).cast(pl.Float64, strict=False)
-    return values.set(~bare.str.contains(_WITH_COMMA), None)
+def _with_comma(digits: pl.Series) -> pl.Series:
+    values = digits.str.replace_many([".", ","], ["", "."]).cast(pl.Float64, strict=False)
+    return values.set(~digits.str.contains(_WITH_COMMA), None)
+
+
+def _hundredths(values: pl.Series, where: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """A spreadsheet that holds 0.05 saves it as 5%. Shifting the digits gives that very number."""
+    if where.any():
+        shifted = (values.cast(pl.String) + "e-2").cast(pl.Float64, strict=False).fill_null(values / 100)
+        values = shifted.zip_with(pl.Series(where), values)
+    return values.to_numpy()
 
 
 def looks_plain(cells: pl.Series) -> bool:
@@ -47,59 +59,81 @@ def looks_plain(cells: pl.Series) -> bool:
     return not spread(cells).cast(pl.Float64, strict=False).has_nulls()
 
 
-def shared_unit(cells: pl.Series) -> str:
-    """The word that follows nearly every number, as in `12 kg`, or nothing."""
-    if looks_plain(cells):
-        return ""
-    sample = spread(cells).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    sample = sample.filter(sample.str.contains(r"\d"))
-    units = sample.str.extract(_UNIT).drop_nulls()
-    if units.is_empty():
-        return ""
-    unit = units.mode().sort()[0]
-    return unit if (units == unit).sum() >= 0.95 * len(sample) else ""
-
-
-def decimal_mark(columns: Iterable[pl.Series], unit: str = "") -> str | None:
-    """The mark that most cells need, among those that are a number in one convention only."""
-    bare = _bare(pl.concat([pl.Series(dtype=pl.String), *columns]).drop_nulls(), unit)
-    lead = _with_point(bare).count() - _with_comma(bare).count()
-    return None if lead == 0 else "." if lead > 0 else ","
-
-
 def finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """NaN in place of what is too large to compute with. Adding zero turns -0.0 into 0.0."""
     return np.where(np.abs(values) < _LARGEST, values + 0.0, np.nan)
 
 
-def read_numbers(cells: pl.Series, unit: str, settle: Callable[[int], str]) -> NDArray[np.float64]:
-    """NaN for a cell that is no number.
+class WrittenNumbers:
+    """A column of text, with each cell that no program would have written cut into its digits and its affix."""
 
-    Most cells can be read in one way only. If some are like `1,234`, `settle` is given the index of
-    the first, and answers with the decimal mark.
-    """
-    plain = cells.cast(pl.Float64, strict=False)
-    values = plain.to_numpy(writable=True)
-    either = cells.str.contains(_EITHER)
-    # What programs write needs no more work, once a cell such as 0.5 has shown what the point means.
-    if plain.count() == cells.count() and (not either.any() or (cells.str.contains(".", literal=True) & ~either).any()):
-        return finite(values)
-    hard = ((plain.is_null() & cells.is_not_null()) | either).arg_true()
-    written = cells.gather(hard)
-    distinct = written.unique(maintain_order=True)
-    bare = _bare(distinct, unit)
-    first, second = _with_point(bare), _with_comma(bare)
-    doubtful = distinct.filter(bare.str.contains(_EITHER))
-    if len(doubtful) and settle(hard[(written == doubtful[0]).arg_true()[0]]) == ",":
-        first, second = second, first
-    read = first.fill_null(second)
-    # A spreadsheet that holds 0.05 saves it as 5%. Shifting the digits gives that very number.
-    percent = distinct.str.contains(r"[%％]")
-    if percent.any():
-        shifted = (read.cast(pl.String) + "e-2").cast(pl.Float64, strict=False).fill_null(read / 100)
-        read = shifted.zip_with(percent, read)
-    values[hard.to_numpy()] = written.replace_strict(distinct, read, return_dtype=pl.Float64).to_numpy()
-    return finite(values)
+    def __init__(self, cells: pl.Series) -> None:
+        self._cells = cells
+        plain = cells.cast(pl.Float64, strict=False)
+        self._plain_count = plain.count()
+        self._rows = ((plain.is_null() & cells.is_not_null()) | cells.str.contains(_EITHER)).arg_true().to_numpy()
+        self._affixes: list[Affix | None] = []
+        if not len(self._rows):
+            return
+        distinct, self._spelling = _factorise(cells.gather(self._rows))
+        text = _tidy(distinct)
+        self._digits = text.str.extract(_DIGITS, 0)
+        patterns, self._affix = _factorise(text.str.replace_all("#", "?", literal=True).str.replace(_DIGITS, "#"))
+        self._affixes = [read_affix(pattern) if "#" in pattern else None for pattern in patterns]
+
+    def _counts(self) -> Counter[Affix]:
+        counts = Counter({Affix(): self._plain_count - int(self._cells.str.contains(_EITHER).sum())})
+        for affix, count in zip(self._affixes, np.bincount(self._affix[self._spelling]).tolist(), strict=True):
+            if affix:
+                counts[affix] += count
+        return counts
+
+    def notation(self) -> Notation:
+        """All but the decimal mark."""
+        if not any(self._affixes):
+            return Notation()
+        varied = self._cells.str.extract(_DIGITS, 0).drop_nulls().n_unique() >= VARIED
+        marked = self._digits.str.contains("[.,]").sum() >= 0.3 * len(self._digits)
+        spaced = self._cells.gather(self._rows).str.contains(r"\pL\.? ").any()
+        counts = self._counts()
+        # `E11.9` is a code. Of the letters that touch a number, only the rand's and the ringgit's are money.
+        touching = not spaced and any(affix.leads and (affix.word not in ("r", "rm") or not marked) for affix in counts)
+        return choose_notation(counts, varied and not touching, marked)
+
+    def bounded(self) -> NDArray[np.intp]:
+        """The rows that give only a limit, such as `<0.2`."""
+        flags = np.array([bool(affix and affix.bounded) for affix in self._affixes])
+        return self._rows[flags[self._affix[self._spelling]]] if flags.any() else self._rows[:0]
+
+    def read(self, notation: Notation) -> Readings:
+        """With a decimal point, and with a decimal comma."""
+        point = finite(self._cells.cast(pl.Float64, strict=False).to_numpy())
+        comma = np.where(self._cells.str.contains(".", literal=True).fill_null(False).to_numpy(), np.nan, point)
+        if self._affixes:
+            factors = np.array([affix and factor(affix, notation) for affix in self._affixes], float)[self._affix]
+            percent = np.array([bool(affix and affix.percent) for affix in self._affixes])[self._affix]
+            for values, read in ((point, _with_point), (comma, _with_comma)):
+                values[self._rows] = finite(_hundredths(read(self._digits), percent) * factors)[self._spelling]
+        return Readings(point, comma)
+
+
+def _factorise(cells: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
+    distinct = cells.unique(maintain_order=True)
+    places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
+    return distinct, cells.replace_strict(distinct, places).to_numpy()
+
+
+def share_of_numbers(cells: pl.Series) -> float:
+    """Of the cells that could be an amount in some notation."""
+    patterns = _tidy(cells).str.replace(_DIGITS, "#").value_counts(sort=True).head(50)
+    return sum(count for pattern, count in patterns.rows() if "#" in pattern and read_affix(pattern)) / len(cells)
+
+
+def are_amounts(cells: list[str]) -> list[bool]:
+    """Whether each is plainly one: `<0.2` and `12 kg` are, and `Q1` is not."""
+    patterns = _tidy(pl.Series(cells, dtype=pl.String)).str.replace(_DIGITS, "#")
+    affixes = (read_affix(pattern) if "#" in pattern else None for pattern in patterns)
+    return [affix is not None and not affix.leads for affix in affixes]
 
 
 def number_text(value: float) -> str:

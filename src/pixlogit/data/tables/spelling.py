@@ -8,6 +8,7 @@ import polars as pl
 BLANKS = [
     *("", "na", "n/a", "n.a", "nan", "nat", "null", "?", "<na>", "\\n", "(blank)"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#unknown!", "#busy!", "#getting_data"),
 ]
 # Among words these are levels like any other: "none" against "mild", "-" against "+".
 BLANKS_AMONG_AMOUNTS = [*BLANKS, "none", "missing", "-", "--", "—", ".", ".."]
@@ -20,10 +21,18 @@ def tidy(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFC").str.replace_all(r"[\s\x00]+", " ").str.strip_chars()
 
 
+def lower_case(cells: pl.Series) -> pl.Series:
+    return cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+
+
+def cased_keys(cells: pl.Series) -> pl.Series:
+    """Cells with the same key differ only in spaces, typography or a final full stop."""
+    return tidy(cells.str.normalize("NFKC").str.replace_many(_TYPOGRAPHY)).str.replace(r"(\pL)\.$", "${1}")
+
+
 def level_keys(cells: pl.Series) -> pl.Series:
-    """Cells with the same key are one level: `Yes`, `YES ` and `yes.`."""
-    plain = tidy(cells.str.normalize("NFKC").str.replace_many(_TYPOGRAPHY))
-    return plain.str.to_lowercase().str.replace(r"(\pL)\.$", "${1}")
+    """The same, whatever the case: `Yes`, `YES ` and `yes.`."""
+    return cased_keys(cells).str.to_lowercase()
 
 
 def name_key(name: str) -> str:

@@ -12,11 +12,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.column import Column, Levels
+from pixlogit.data.outliers import Outliers
+from pixlogit.data.tables.column import Amounts, Column
 from pixlogit.data.tables.conventions import Conventions
-from pixlogit.data.tables.kinds import FEW_LEVELS, guess_kind
+from pixlogit.data.tables.kinds import AMOUNTS, FEW_LEVELS, guess_kind
+from pixlogit.data.tables.levels import Levels
+from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.spelling import name_key
 from pixlogit.support.errors import PixlogitError, some_of
+
+UNREADABLE_ADVICE = (
+    "Write each cell as one number, in one unit or currency throughout. "
+    "If they are labels and no amounts, add --columns '*,NAME:category'."
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +62,7 @@ class Table:
     broken: dict[int, str] = field(default_factory=dict)  # rows that cannot be trusted, by index, and why
     path: Path | None = None
     dialect: Dialect | None = None
-    mixed: Sequence[str] = ()  # the text columns in which a workbook has real numbers too
+    originals: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # see `Cells`
     first_row: int = 0  # where this table starts in the one that it was cut from
     chosen: dict[str, str] = field(default_factory=dict)  # the kinds that the user asked for
     tiebreak: NDArray[np.intp] | None = None  # puts identical rows in an order that is not the file's
@@ -111,30 +119,50 @@ class Table:
     def column(self, name: str) -> Column:
         name = self.find(name)
         if name not in self._columns:
-            self._columns[name] = Column(self.cells[name], self.conventions)
+            self._columns[name] = Column(self.cells[name], self.conventions, self.originals.get(name))
         return self._columns[name]
 
     def kind(self, name: str) -> str:
-        """number, category or date; or identifier, free text, constant or empty, which are left out."""
+        """One of `USED` or of `LEFT_OUT`, or the option that leaves the column out."""
         name = self.find(name)
         if name not in self.chosen and name not in self._kinds:
             self._kinds[name] = guess_kind(self.column(name))
         return self.chosen.get(name) or self._kinds[name]
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
-        """NaN for a blank or a stray word. Dates are days since 1970."""
-        column = self.column(name)
-        return (column.dates() if self.kind(name) == "date" else column.numbers()).values
+    def amounts(self, name: str) -> Amounts:
+        """As numbers, unless the column holds dates or times."""
+        kind = self.kind(name)
+        return self.column(name).amounts(kind if kind in AMOUNTS else "number")
+
+    def outliers(self, name: str) -> Outliers:
+        kind = self.kind(name)
+        return self.column(name).outliers(kind if kind in AMOUNTS else "number")
 
     def levels(self, name: str) -> Levels:
         return self.column(name).levels
 
-    def strays(self, name: str) -> str | None:
-        """The cells of a column of numbers or dates that hold something else, with their rows."""
-        column = self.column(name)
-        rows = (column.dates() if self.kind(name) == "date" else column.numbers()).strays
-        listed = [f"'{column.text[int(row)].strip()[:30]}' in {self.row_names[row]}" for row in rows[:8]]
-        return ", ".join(listed) + (f" and {len(rows) - 8:,} more" if len(rows) > 8 else "") or None
+    def cells_at(self, name: str, rows: NDArray[np.intp], most: int = 8) -> str:
+        """For a message: some cells as they were written, with their rows."""
+        text = self.column(name).text
+        listed = [f"'{text[int(row)].strip()[:30]}' in {self.row_names[row]}" for row in rows[:most]]
+        return ", ".join(listed) + (f" and {len(rows) - most:,} more" if len(rows) > most else "")
+
+    def cells_equal_to(self, name: str, values: Sequence[float]) -> str:
+        """For a message: each of some amounts as it was written, with its row or its number of rows."""
+        amounts, text = self.amounts(name).values, self.column(name).text
+        listed = []
+        for value in values[:5]:
+            rows = np.flatnonzero(amounts == value)
+            cell = text[int(rows[0])].strip()[:30] if self.kind(name) != "number" else number_text(value)
+            listed.append(f"{cell} in {len(rows):,} rows" if len(rows) > 1 else f"{cell} in {self.row_names[rows[0]]}")
+        return ", ".join(listed) + (f" and {len(values) - 5:,} more" if len(values) > 5 else "")
+
+    def why_unreadable(self, name: str) -> str:
+        """A cell that was read, if any was, beside one that was not."""
+        amounts = self.amounts(name)
+        read = np.flatnonzero(~np.isnan(amounts.values))
+        beside = f" beside {self.cells_at(name, read[:1])}" if len(read) else ""
+        return f"'{name}' has {self.cells_at(name, amounts.strays[:1])}{beside}"
 
     def classes(self, target: str) -> Levels:
         """The target's classes. A blank label and a broken row have the code -1."""
@@ -161,6 +189,14 @@ class Table:
         return replace(self.take(np.array([number - 1])), first_row=self.first_row + number - 1)
 
     def take(self, rows: NDArray[np.intp]) -> Table:
-        """Some rows, by index. They are still read by the conventions of the whole table."""
+        """Some rows, by index."""
         broken = {new: self.broken[old] for new, old in enumerate(rows.tolist()) if old in self.broken}
-        return replace(self, cells=self.cells[rows], broken=broken, tiebreak=None, _columns={}, _kinds={})
+        originals = {name: cells[rows] for name, cells in self.originals.items()}
+        cut = replace(self, cells=self.cells[rows], broken=broken, originals=originals, tiebreak=None)
+        return replace(cut, _columns={}, _kinds={})
+
+
+def unreadable(table: Table) -> str | None:
+    """Names the columns that seem to hold amounts, in a way that could not be read."""
+    reasons = [table.why_unreadable(name) for name in table.names if table.kind(name) == "unreadable"]
+    return f"Left out as unreadable: {'; '.join(reasons[:10])}." if reasons else None

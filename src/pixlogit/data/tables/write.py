@@ -1,13 +1,16 @@
 """Hands a table back with more columns, as CSV in its own dialect or as xlsx."""
 
 import codecs
-import re
-from collections.abc import Collection, Iterator
-from datetime import date
-from typing import BinaryIO
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+from typing import Any, BinaryIO
 
 import polars as pl
 
+from pixlogit.data.tables import cells as typed
 from pixlogit.data.tables.table import Dialect, Table
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
@@ -17,14 +20,16 @@ _EXCEL_ROWS = 1_048_575  # below the header
 _EXCEL_CELL = 32_767
 # Text that a spreadsheet would show in just the same way as a number.
 _PLAIN_NUMBER = r"^(0|-?[1-9][0-9]{0,14})$|^-?(0|[1-9][0-9]{0,9})\.[0-9]{0,16}[1-9]$"
+_FORMATS = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def _written(column: pl.Series, decimal: str) -> pl.Series:
     if column.dtype.is_float():
-        text = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return text.str.replace(".", decimal, literal=True)
+        return typed.as_text(column).str.replace(".", decimal, literal=True)
     if column.dtype == pl.Datetime and (column == column.dt.truncate("1d")).all():
         return column.dt.date()
+    if column.dtype in (pl.Time, pl.Duration, pl.Enum):
+        column = typed.as_text(column)
     if column.dtype != pl.String:
         return column
     risky = column.str.contains(FORMULA) & ~column.str.contains(HARMLESS)
@@ -47,58 +52,62 @@ def write_csv(file: BinaryIO, header: list[str], cells: pl.DataFrame, dialect: D
         file.write(encoder.encode(text))
 
 
-def write_xlsx(file: BinaryIO, header: list[str], cells: pl.DataFrame, numeric: Collection[str]) -> None:
-    """Text is written as text, so none can run as a formula.
-
-    In the `numeric` columns, text that is a plain number becomes a number.
-    """
+def xlsx_bytes(header: list[str], table: Table, added: pl.DataFrame) -> bytes:
+    """Every cell keeps its type, and text is written as text, so none can run as a formula."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
+    cells = table.cells.hstack(added)
     longest = max((column.str.len_chars().max() or 0 for column in cells if column.dtype == pl.String), default=0)
     if cells.height > _EXCEL_ROWS or longest > _EXCEL_CELL:  # type: ignore[operator]
         raise PixlogitError(
             f"A sheet holds {_EXCEL_ROWS:,} rows and {_EXCEL_CELL:,} characters in a cell, and this table "
             "is larger. Write to a .csv file."
         )
-    options = {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
-    book = Workbook(file, options)
+    file = io.BytesIO()  # on a full disk, a zip file that is left open complains again when Python ends
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        options = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True, "nan_inf_to_errors": True}
+        book = Workbook(file, options)
+        try:
+            _write_sheet(book, header, cells, table)
+            book.close()
+        except (OSError, FileCreateError) as error:
+            for sheet in book.worksheets():
+                with suppress(OSError):
+                    sheet.row_data_fh.close()
+            cause = error if isinstance(error, OSError) else error.args[0]
+            raise OSError(cause.errno, f"{cause.strerror}, in {tempfile.gettempdir()}") from None
+    return file.getvalue()
+
+
+def _write_sheet(book: Any, header: list[str], cells: pl.DataFrame, table: Table) -> None:
     sheet = book.add_worksheet("predictions")
     sheet.freeze_panes(1, 0)
     bold = book.add_format({"bold": True})
-    day, moment = (book.add_format({"num_format": form}) for form in ("yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"))
+    formats = {kind: book.add_format({"num_format": form}) for kind, form in _FORMATS.items()}
     for place, name in enumerate(header):
         sheet.write_string(0, place, name, bold)
         sheet.set_column(place, place, min(max(len(name) + 2, 12), 30))
-    numeric_places = {place for place, name in enumerate(cells.columns) if name in numeric}
-    for line, row in enumerate(pl.DataFrame([_typed(column) for column in cells]).iter_rows(), 1):
+    columns = [_typed(column, table) for column in cells]
+    for line, row in enumerate(zip(*columns, strict=True), 1):
         for place, cell in enumerate(row):
-            if place in numeric_places and cell and re.match(_PLAIN_NUMBER, cell):
-                sheet.write_number(line, place, float(cell))
-            elif isinstance(cell, str):
+            if isinstance(cell, str):
                 sheet.write_string(line, place, cell)
-            elif isinstance(cell, date):
-                sheet.write_datetime(line, place, cell, moment if hasattr(cell, "hour") else day)
+            elif type(cell) in formats:
+                sheet.write_datetime(line, place, cell, formats[type(cell)])
             elif cell is not None:
                 sheet.write(line, place, cell)
-    try:
-        book.close()
-    except FileCreateError as error:
-        raise error.args[0] from None
 
 
-def numeric_columns(table: Table) -> Collection[str]:
-    """The text columns whose numbers were real ones, or would be if a spreadsheet opened the file."""
-    if table.dialect:
-        return {column.name for column in table.cells if column.str.contains(_PLAIN_NUMBER).all()}
-    return table.mixed
-
-
-def _typed(column: pl.Series) -> pl.Series:
+def _typed(column: pl.Series, table: Table) -> Iterable[Any]:
+    if column.name in table.originals:
+        return table.originals[column.name]
     if column.dtype == pl.String:
-        return column
+        # The numbers that a spreadsheet would see if it opened the text file.
+        numeric = table.dialect and column.name in table.names and column.str.contains(_PLAIN_NUMBER).all()
+        return column.cast(pl.Float64) if numeric else column
     if column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 1e15).any():
         return column.cast(pl.String)  # a spreadsheet keeps only 15 digits
     if column.dtype.is_float():
         return column.fill_nan(None)
-    return _written(column, ".")
+    return _written(column, ".") if column.dtype == pl.Datetime else column

@@ -1,120 +1,184 @@
-"""A column of numbers or dates: one standardised feature, and a second for "was blank" if any was."""
+"""A column of numbers, dates or times.
+
+It gives one standardised feature. A blank, and each value that stands apart such as -999, has a feature of
+0 or 1 in its place, and so a weight of its own.
+"""
 
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pixlogit.data.outliers import Outliers
+from pixlogit.data.tables.column import Amounts
 from pixlogit.data.tables.dates import date_text
-from pixlogit.features.base import Effect, Floats, Mask
+from pixlogit.data.tables.notation import CONVENTIONS, Notation
+from pixlogit.data.tables.times import time_text
+from pixlogit.features.base import Effect, Floats, Mask, Rows
 
 if TYPE_CHECKING:
     from pixlogit.features.graph import Graph
 
-_MARGIN = 0.25  # a value is far out if it passes the training range by this share of that range
+_MARGIN = 0.25  # a value is unfamiliar if it passes the training range by this share of that range
 _MOST_DEVIATIONS = 1e6  # keeps a wild value, times its weight, within float32
+_STEPS = {
+    "date": {"+1 day": 1.0, "+1 week": 7.0, "+30 days": 30.0, "+1 year": 365.25, "+10 years": 3652.5},
+    "time": {"+1 second": 1.0, "+1 minute": 60.0, "+10 minutes": 600.0, "+1 hour": 3600.0, "+1 day": 86_400.0},
+}
 
 
 @dataclass(frozen=True)
 class Amount:
     name: str
-    kind: str  # "number" or "date"
-    unit: str  # the word that followed the numbers, if any
+    kind: str  # "number", "date" or "time"
+    notation: Notation
     has_strays: bool  # words stood among the numbers, and were read as blanks
-    mean: float  # also fills the blanks, which thereby add nothing unless the second feature does
+    mean: float  # also fills the blanks, which thereby add nothing unless their own feature does
     scale: float
     low: float  # the familiar range
     high: float
     blank_share: float
     whole: bool  # every value was a whole number
+    clipped: bool  # training met far-out values, so a value beyond the familiar range counts as its end
+    apart: list[float]
+    apart_shares: list[float]
 
     @classmethod
-    def learn(cls, name: str, kind: str, unit: str, has_strays: bool, values: Floats) -> Amount:
-        known = values[~np.isnan(values)]
-        blank_share = 1 - len(known) / len(values)
-        known = known if len(known) else np.zeros(1)
-        low, high = float(known.min()), float(known.max())
-        scale = float(known.std()) if high > low else 0.0
-        margin = _MARGIN * (high - low)
-        mean = float(known.mean()) if high > low else low
-        whole = bool((known == np.rint(known)).all())
-        return cls(name, kind, unit, has_strays, mean, scale or 1.0, low - margin, high + margin, blank_share, whole)
+    def learn(cls, name: str, kind: str, amounts: Amounts, outliers: Outliers, rows: Rows) -> Amount:
+        values = amounts.values[rows]
+        blank = np.isnan(values)
+        known = values[~blank & ~np.isin(values, outliers.apart)]
+        ordinary = known[(known >= outliers.low) & (known <= outliers.high)]
+        least, most = (float(ordinary.min()), float(ordinary.max())) if len(ordinary) else (0.0, 0.0)
+        low, high = least - _MARGIN * (most - least), most + _MARGIN * (most - least)
+        known = known.clip(low, high)
+        return cls(
+            name,
+            kind,
+            amounts.notation,
+            has_strays=len(amounts.strays) > 0,
+            mean=float(known.mean()) if high > low else low,
+            scale=(float(known.std()) if high > low else 0.0) or 1.0,
+            low=low,
+            high=high,
+            blank_share=float(blank.mean()),
+            whole=bool((ordinary == np.rint(ordinary)).all()),
+            clipped=bool(outliers.far),
+            apart=list(outliers.apart),
+            apart_shares=[float(np.mean(values == value)) for value in outliers.apart],
+        )
 
     @classmethod
     def restore(cls, data: dict[str, Any]) -> Amount:
-        amount = cls(**data)
-        types = [str, str, str, bool, float, float, float, float, float, bool]
-        for value, expected in zip(asdict(amount).values(), types, strict=True):
-            if type(value) is not expected or (isinstance(value, float) and not abs(value) < 1e200):
-                raise ValueError(f"{value!r} cannot describe a column of numbers")
-        sound = amount.scale > 0 and amount.low <= amount.high and 0 <= amount.blank_share <= 1
-        if not sound or not amount.unit.isprintable() or amount.kind not in ("number", "date"):
-            raise ValueError(f"the figures of the column '{amount.name}' do not agree")
+        notation = Notation(**data["notation"])
+        amount = replace(cls(**data), notation=notation)
+        shares = [amount.blank_share, *amount.apart_shares]
+        figures = [amount.mean, amount.scale, amount.low, amount.high, *amount.apart, *notation.factors.values()]
+        flags = [amount.has_strays, amount.whole, amount.clipped, notation.bounds]
+        sound = (
+            all(type(figure) is float and abs(figure) < 1e200 for figure in figures + shares)
+            and all(type(flag) is bool for flag in flags)
+            and type(amount.name) is str
+            and (notation.unit + notation.currency).isprintable()
+            and notation.convention in (None, *CONVENTIONS[amount.kind])
+            and isinstance(notation.delimiter, str | None)
+            and amount.scale > 0
+            and amount.low <= amount.high
+            and min(shares) >= 0
+            and sum(shares) < 1 + 1e-9
+            and len(amount.apart) == len(amount.apart_shares)
+        )
+        if not sound:
+            raise ValueError(f"the figures of the column {amount.name!r} do not agree")
         return amount
 
     def state(self) -> dict[str, Any]:
         return asdict(self)
 
     @property
+    def _specials(self) -> list[tuple[float, float]]:
+        """The values that have a feature of their own, in its order, with their shares. NaN is a blank."""
+        apart = list(zip(self.apart, self.apart_shares, strict=True))
+        return [(math.nan, self.blank_share), *apart] if self.blank_share else apart
+
+    @property
     def width(self) -> int:
-        return 2 if self.blank_share else 1
+        return 1 + len(self._specials)
 
     @property
     def average(self) -> Floats:
-        return np.array([0.0, self.blank_share][: self.width])
+        return np.array([0.0, *(share for _, share in self._specials)])
 
     def entries(self, values: Floats) -> tuple[Any, Any]:
         """Each row has at most one feature that is not zero: its place and its value."""
-        blank = np.isnan(values)
+        within = values.clip(self.low, self.high) if self.clipped else values
         with np.errstate(over="ignore"):
-            standard = np.clip((values - self.mean) / self.scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
-        standard[blank] = self.width - 1
-        return blank * (self.width - 1), standard
+            standard = np.clip((within - self.mean) / self.scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        blank = np.isnan(values)
+        standard[blank] = 0
+        places = np.zeros(len(values), np.int32)
+        for place, (value, _) in enumerate(self._specials, 1):
+            rows = blank if math.isnan(value) else values == value
+            places[rows], standard[rows] = place, 1
+        return places, standard
 
     def unfamiliar(self, values: Floats) -> Mask:
-        return (values < self.low) | (values > self.high) | (np.isnan(values) & (self.blank_share == 0))
+        beyond = ((values < self.low) | (values > self.high)) & ~np.isin(values, self.apart)
+        return beyond | (np.isnan(values) & (self.blank_share == 0))
 
     def text(self, value: float) -> str:
-        return date_text(value) if self.kind == "date" else f"{value:.10g} {self.unit}".strip()
+        if self.kind == "number":
+            return f"{value:.10g} {self.notation.unit}".strip()
+        return date_text(value) if self.kind == "date" else time_text(value)
 
     @property
     def fill(self) -> str:
         return self.text(self.mean if self.kind == "date" else float(f"{self.mean:.4g}"))
 
     def shown(self, value: float) -> str:
-        return f"blank (as {self.fill})" if math.isnan(value) else self.text(value)
+        if math.isnan(value):
+            return f"blank (as {self.fill})"
+        if self.clipped and value not in self.apart and not self.low <= value <= self.high:
+            return f"{self.text(value)} (as {self.text(self.low if value < self.low else self.high)})"
+        return self.text(value)
 
     def effects(self, coef: Floats) -> list[Effect]:
-        share = self.blank_share
-        weight = math.sqrt((1 - share) * (coef[0] ** 2 + share * coef[-1] ** 2))
-        # A round step near the usual spread, such as +10 years of age.
-        step = 10.0 ** round(math.log10(self.scale))
-        step = max(step, 1.0) if self.whole else step
-        change = f"+{step:,.10g} {self.unit}".strip()
-        if self.kind == "date":
-            steps = {"+1 day": 1.0, "+1 week": 7.0, "+30 days": 30.0, "+1 year": 365.25, "+10 years": 3652.5}
-            change, step = min(steps.items(), key=lambda item: abs(math.log(item[1] / self.scale)))
+        shares = self.average[1:]
+        weight = math.sqrt(
+            max(0, (1 - shares.sum()) * coef[0] ** 2 + shares @ coef[1:] ** 2 - (shares @ coef[1:]) ** 2)
+        )
+        if self.kind == "number":
+            # A round step near the usual spread, such as +10 years of age.
+            step = 10.0 ** round(math.log10(self.scale))
+            step = max(step, 1.0) if self.whole else step
+            change = f"+{step:,.10g} {self.notation.unit}".strip()
+        else:
+            change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
         effects = [Effect(self.name, change, float(coef[0]) * step / self.scale, weight)]
-        if share:
-            effects.append(Effect(self.name, "blank", float(coef[1]) * (1 - share), weight))
+        for (value, _), own in zip(self._specials, coef[1:], strict=True):
+            label = "blank" if math.isnan(value) else self.text(value)
+            effects.append(Effect(self.name, label, float(own - shares @ coef[1:]), weight))
         return effects if self.high > self.low else effects[1:]
 
     def add_to_graph(self, graph: Graph, name: str, coef: Floats) -> tuple[str, str]:
         """In float64, where a date or an amount in millions keeps its digits."""
-        number = np.float64
+        op, number = graph.op, np.float64
         x = graph.input(name, number, ["items"])
-        blank = graph.op("IsNaN", x)
-        standard = graph.op("Div", graph.op("Sub", x, number(self.mean)), number(self.scale))
-        standard = graph.op("Clip", standard, number(-_MOST_DEVIATIONS), number(_MOST_DEVIATIONS))
-        term = graph.op("Mul", graph.cast(standard, np.float32), float(coef[0]))
-        term = graph.op("Where", blank, float(coef[1]) if self.blank_share else 0.0, term)
-        far = graph.op("Or", graph.op("Less", x, number(self.low)), graph.op("Greater", x, number(self.high)))
-        return term, far if self.blank_share else graph.op("Or", far, blank)
+        blank = op("IsNaN", x)
+        within = op("Clip", x, number(self.low), number(self.high)) if self.clipped else x
+        standard = op("Div", op("Sub", within, number(self.mean)), number(self.scale))
+        standard = op("Clip", standard, number(-_MOST_DEVIATIONS), number(_MOST_DEVIATIONS))
+        term = op("Where", blank, 0.0, op("Mul", graph.cast(standard, np.float32), float(coef[0])))
+        unfamiliar = op("Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self.high))), blank)
+        for (value, _), own in zip(self._specials, coef[1:], strict=True):
+            rows = blank if math.isnan(value) else op("Equal", x, number(value))
+            term, unfamiliar = op("Where", rows, float(own), term), op("And", unfamiliar, op("Not", rows))
+        return term, unfamiliar
 
     def awkward(self) -> NDArray[np.float64]:
         inner = [self.mean, self.mean - self.scale / 3, self.mean + self.scale / 3]
-        return np.array([*inner * 4, np.nan, self.low - self.scale, self.high + self.scale])
+        return np.array([*inner * 4, np.nan, self.low - self.scale, self.high + self.scale, *self.apart])

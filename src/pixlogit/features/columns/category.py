@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,9 +11,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.column import Column, Levels
+from pixlogit.data.tables.column import Column
+from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import MOST_LEVELS
-from pixlogit.data.tables.spelling import BLANKS, level_keys
+from pixlogit.data.tables.spelling import BLANKS, cased_keys, level_keys
 from pixlogit.features.base import Effect, Floats, Mask
 
 if TYPE_CHECKING:
@@ -26,7 +28,7 @@ _FILLED = "filled in"
 
 def presence(column: Column) -> Levels:
     """Only whether each cell is filled in. That is all there is to learn from a number that few rows have."""
-    return Levels(np.minimum(column.words.codes, 0), [_FILLED])
+    return Levels(np.minimum(column.keys.codes, 0), [_FILLED])
 
 
 def loose_keys(keys: pl.Series) -> pl.Series:
@@ -35,6 +37,12 @@ def loose_keys(keys: pl.Series) -> pl.Series:
     short = (values.abs() < 1e15).fill_null(False)
     texts = [repr(value + 0.0) for value in values.filter(short)]
     return keys.clone().scatter(short.arg_true(), texts) if texts else keys
+
+
+def _ever_looser_keys(names: list[str]) -> tuple[pl.Series, pl.Series, pl.Series]:
+    cased = cased_keys(pl.Series(names, dtype=pl.String))
+    folded = cased.str.to_lowercase()
+    return cased, folded, loose_keys(folded.str.replace(r"(\d)[ t]00:00:00(\.0+)?$", "${1}"))
 
 
 @dataclass(frozen=True)
@@ -61,7 +69,7 @@ class Category:
             and all(type(level) is str for level in levels)
             and all(type(count) is int and 0 < count < 2**40 for count in counts)
         )
-        if not sound or category._keys.n_unique() < len(levels):
+        if not sound or len({level.encode() for level in levels}) < len(levels):
             raise ValueError(f"the levels of the column {category.name!r} do not agree")
         return category
 
@@ -81,19 +89,27 @@ class Category:
         return float(self.average[0]) if self.levels[0] == "" else 0.0
 
     @cached_property
-    def _keys(self) -> pl.Series:
-        return level_keys(pl.Series(self.levels, dtype=pl.String))
-
-    @cached_property
     def _places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
 
+    @cached_property
+    def _places_by_key(self) -> list[dict[str, int]]:
+        """For each way of comparing names, the keys that only one level has."""
+        return [
+            dict(zip(keys.filter(keys.is_unique()), keys.is_unique().arg_true(), strict=True))
+            for keys in _ever_looser_keys(self.levels)
+        ]
+
     def read(self, column: Column) -> Levels:
-        """By value only if the training levels were, so that `1.0` stays apart from `1` where it was."""
+        """Each cell under the name of the level that it is, whatever the other cells hold."""
         if self.kind == "presence":
             return presence(column)
-        numeric = self._keys.str.contains(r"^(-?(0|[1-9]\d*)(\.\d*[1-9])?)?$").all()
-        return column.levels if numeric else column.words
+        spelled = column.spellings
+        is_blank = level_keys(pl.Series(spelled.names, dtype=pl.String)).is_in(BLANKS)
+        found = zip(spelled.names, self.lookup(spelled.names), is_blank, strict=False)
+        names = [self.levels[place] if place >= 0 else "" if blank else name for name, place, blank in found]
+        codes = {name: code for code, name in enumerate(dict.fromkeys(["", *names]), -1)}
+        return Levels(np.array([*map(codes.get, names), -1], np.int32)[spelled.codes], list(codes)[1:])
 
     def lookup(self, names: list[str]) -> Places:
         """The place of each name, and last that of a blank, which a code of -1 therefore finds."""
@@ -104,12 +120,15 @@ class Category:
         return places
 
     def _respelled(self, names: list[str]) -> list[int]:
-        keys = level_keys(pl.Series(names, dtype=pl.String))
-        keys = keys.set(keys.is_in(BLANKS), "")
-        exact: dict[str, int] = {key: place for place, key in enumerate(self._keys)}
-        loose = loose_keys(self._keys)
-        clear: dict[str, int] = dict(zip(loose.filter(loose.is_unique()), loose.is_unique().arg_true(), strict=True))
-        return [exact.get(key, clear.get(code, -1)) for key, code in zip(keys, loose_keys(keys), strict=True)]
+        cased, folded, loose = self._places_by_key
+        blank = self._places.get("", -1)
+        places = []
+        for cased_key, key, loose_key in zip(*_ever_looser_keys(names), strict=True):
+            otherwise = blank if key in BLANKS else loose.get(loose_key, -1)
+            if otherwise < 0 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", key):  # the mark set off thousands
+                otherwise = cased.get(key[:-4] + key[-3:], -1)
+            places.append(cased.get(cased_key, folded.get(key, otherwise)))
+        return places
 
     def entries(self, places: Places) -> tuple[Any, Any]:
         return np.maximum(places, 0), places >= 0

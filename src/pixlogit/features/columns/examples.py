@@ -8,10 +8,11 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.column import Column, Levels, Parsed, is_blank
+from pixlogit.data.tables.column import Column, Parsed, is_blank
 from pixlogit.data.tables.kinds import USED
+from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import check_levels
-from pixlogit.data.tables.table import Table
+from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
 from pixlogit.features.base import (
     Cue,
     Examples,
@@ -47,21 +48,23 @@ def examine_table(items: Table) -> Examples:
             return items.levels(name)
         if kind == "identifier" and _mostly_blank(items.column(name)):
             return presence(items.column(name))
-        if kind in USED and np.isnan(items.numbers(name)).all():
-            example = items.strays(name)
+        if kind not in USED:
+            return None
+        amounts = items.amounts(name)
+        if np.isnan(amounts.values).all():
+            example = items.cells_at(name, amounts.strays)
             raise PixlogitError(
                 f"--columns reads '{name}' as a {kind}, but it holds none" + (f": {example}." if example else ".")
             )
-        return items.numbers(name) if kind in USED else None
+        items.outliers(name)  # while there are threads to spare
+        return amounts.values
 
     read = zip(items.names, map_threads(parse, items.names), strict=True)
     parsed = {name: cells for name, cells in read if cells is not None}
     if not parsed:
         why = ", ".join(f"{name} ({items.kind(name)})" for name in items.names[:12])
-        raise PixlogitError(
-            f"There is no column in {items.origin} to learn from. "
-            + (f"Left out: {why}. Name those to use with --columns." if why else "It has only the target.")
-        )
+        way_out = f"{what} {UNREADABLE_ADVICE}" if (what := unreadable(items)) else "Name those to use with --columns."
+        raise PixlogitError(f"There is no column in {items.origin} to learn from. Left out: {why}. {way_out}")
     prints, salt = fingerprints(items, parsed)
     return RowExamples(
         noun="row", fingerprints=prints, errors=dict(items.broken), table=items, parsed=parsed, salt=salt
@@ -70,7 +73,7 @@ def examine_table(items: Table) -> Examples:
 
 def _mostly_blank(column: Column) -> bool:
     # The first test spares sorting a million different IDs.
-    return column.cells.n_unique() < 0.6 * len(column.cells) and is_blank(column.words).mean() >= 0.5
+    return column.cells.n_unique() < 0.6 * len(column.cells) and is_blank(column.keys).mean() >= 0.5
 
 
 def examine_as(features: ColumnFeatures, table: Table) -> Examples:
@@ -104,12 +107,11 @@ class RowExamples(Examples):
             kind = table.kind(name)
             if isinstance(cells, Levels):
                 return Category.learn(name, kind if kind in USED else "presence", cells.names, cells.codes[rows])
-            unit = table.column(name).unit if kind == "number" else ""
-            return Amount.learn(name, kind, unit, bool(table.strays(name)), cells[rows])
+            return Amount.learn(name, kind, table.amounts(name), table.outliers(name), rows)
 
         left_out = {name: table.kind(name) for name in table.names if name not in self.parsed}
         columns = [learn_column(name) for name in self.parsed]
-        return ColumnFeatures(columns, left_out, *table.conventions.habits, self.salt)
+        return ColumnFeatures(columns, left_out, self.salt)
 
     def _values(self, features: Features, rows: Rows) -> tuple[ColumnFeatures, Values]:
         own = cast(ColumnFeatures, features)
@@ -160,12 +162,13 @@ class RowExamples(Examples):
             blanked.append(np.where(rng.random(len(rows))[rank] < _BLANKED, blank, cells))
             # A column of 0 and 1 is no measurement.
             if isinstance(column, Amount) and len(np.unique(cells[~np.isnan(cells)])) > 2:
-                cells = cells + _NOISE * column.scale * rng.standard_normal(len(rows))[rank]
+                noise = _NOISE * column.scale * rng.standard_normal(len(rows))[rank]
+                cells = np.where(np.isin(cells, column.apart), cells, cells + noise)
                 any_noise = True
             noisy.append(cells)
-        noise = Variation("noise", "numbers moved at random by a tenth of their usual spread", own.matrix(noisy))
+        moved = Variation("noise", "numbers moved at random by a tenth of their usual spread", own.matrix(noisy))
         blanks = Variation("blanks", "one cell in ten left blank", own.matrix(blanked))
-        return [noise, blanks] if any_noise else [blanks]
+        return [moved, blanks] if any_noise else [blanks]
 
     def augmentations(self, features: Features, rows: Rows) -> list[Variation]:
         raise PixlogitError("--augment is for photos: an altered row may have another outcome. Leave it out.")
@@ -175,5 +178,8 @@ class RowExamples(Examples):
         found += remarks.giveaways(self.parsed, rows, y)
         if self.given is None:
             found += remarks.strays(self.table, self.parsed)
+            found += remarks.outliers(self.table, self.parsed)
+            if message := unreadable(self.table):
+                found.append(Remark("unreadable", message, UNREADABLE_ADVICE))
             found += remarks.redundant(self.table, self.parsed, rows[np.argsort(self.fingerprints[rows])])
         return found + remarks.blanks(self.parsed, rows, self.given)

@@ -12,7 +12,10 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pixlogit.data.tables.column import Levels, Parsed
+from pixlogit.data.tables.cells import as_text
+from pixlogit.data.tables.column import Amounts, Parsed
+from pixlogit.data.tables.conventions import advice
+from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import MOST_COLUMNS
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
@@ -37,8 +40,6 @@ _OUTPUTS = ("probability", "decision", "unfamiliar", "log_odds")  # no ONNX inpu
 class ColumnFeatures(Features):
     columns: list[Amount | Category]
     left_out: dict[str, str]  # each other column, and why
-    decimal: str | None  # how the training table wrote numbers and dates, for a file too short to show it
-    date_order: str | None
     salt: str  # see `fingerprints`
 
     name = "columns"
@@ -64,7 +65,7 @@ class ColumnFeatures(Features):
         return [column.name for column in self.columns]
 
     def describe(self) -> list[str]:
-        lines: dict[str, list[str]] = {"number": [], "category": [], "date": [], "presence": [], "blank": []}
+        lines: dict[str, list[str]] = {key: [] for key in ("number", "category", "date", "time", "presence", "blank")}
         for column in self.columns:
             if column.kind == "presence":
                 lines["presence"].append(column.name)
@@ -79,7 +80,7 @@ class ColumnFeatures(Features):
                 filled = f"filled with {column.fill}"
             if share:
                 lines["blank"].append(f"{column.name} ({amount}, {filled})")
-        titles = ("Numbers", "Categories (levels)", "Dates", "Only whether filled in", "Blanks", "Left out")
+        titles = ("Numbers", "Categories (levels)", "Dates", "Times", "Only whether filled in", "Blanks", "Left out")
         left_out = [f"{name} ({why})" for name, why in self.left_out.items()]
         return [
             f"{title}: {', '.join(names[:60])}" + (f" and {len(names) - 60:,} more" if len(names) > 60 else "")
@@ -92,8 +93,6 @@ class ColumnFeatures(Features):
             "name": self.name,
             "columns": [column.state() for column in self.columns],
             "left_out": [list(pair) for pair in self.left_out.items()],
-            "decimal": self.decimal,
-            "date_order": self.date_order,
             "salt": self.salt,
         }, {}
 
@@ -104,13 +103,11 @@ class ColumnFeatures(Features):
         columns = [
             (Category if one["kind"] in ("category", "presence") else Amount).restore(one) for one in data["columns"]
         ]
-        features = cls(columns, dict(data["left_out"]), data["decimal"], data["date_order"], data["salt"])
+        features = cls(columns, dict(data["left_out"]), data["salt"])
         texts = [*features.names, *features.left_out, *features.left_out.values()]
         sound = (
             all(type(text) is str and text.encode() for text in texts)
             and len(set(features.names)) == len(columns)
-            and features.decimal in (None, ".", ",")
-            and features.date_order in (None, "dmy", "mdy")
             and type(features.salt) is str
         )
         if not sound:
@@ -130,6 +127,12 @@ class ColumnFeatures(Features):
 
     def parse(self, table: Table) -> tuple[list[Parsed], dict[int, str]]:
         """Each column, read as it was in training whatever it looks like here; and the rows in error."""
+        amounts = {
+            own.name: table.column(own.name).amounts_as(own.kind, own.notation)
+            for own in self.columns
+            if isinstance(own, Amount)
+        }
+        _refuse_another_locale(table, amounts)
         parsed: list[Parsed] = []
         errors: dict[int, str] = {}
         for own in self.columns:
@@ -137,12 +140,10 @@ class ColumnFeatures(Features):
             if isinstance(own, Category):
                 parsed.append(own.read(column))
                 continue
-            is_date = own.kind == "date"
-            amounts = column.dates(self.date_order) if is_date else column.numbers(own.unit, self.decimal)
-            parsed.append(amounts.values)
-            if len(amounts.strays) and not own.has_strays:
-                for row, cell in zip(amounts.strays.tolist(), column.cells.gather(amounts.strays), strict=True):
-                    errors.setdefault(row, f"'{str(cell).strip()[:30]}' in '{own.name}' is not a {own.kind}")
+            parsed.append(amounts[own.name].values)
+            for rows, fault in _faults(own, amounts[own.name]):
+                for row, cell in zip(rows.tolist(), as_text(column.cells.gather(rows)), strict=True):
+                    errors.setdefault(row, f"'{cell.strip()[:30]}' in '{own.name}' {fault}")
         return parsed, errors | table.broken
 
     def values(self, parsed: Sequence[Parsed], rows: Any = slice(None)) -> Values:
@@ -261,8 +262,29 @@ class ColumnFeatures(Features):
             yield table.take(rows), dict(zip(self._inputs, feeds, strict=True))
 
 
+def _faults(own: Amount, amounts: Amounts) -> Iterator[tuple[NDArray[np.intp], str]]:
+    if not own.has_strays:
+        unit = own.notation.currency or own.notation.unit
+        yield amounts.strays, f"is not a {own.kind}" + (f" in {unit}" if unit else "")
+    if own.kind == "date" and own.notation.convention:
+        yield amounts.against, f"does not fit the column's --date-order, {amounts.notation.convention}"
+
+
+def _refuse_another_locale(table: Table, amounts: dict[str, Amounts]) -> None:
+    """If one of the model's columns has changed its convention, a `1.234` in another may have done so too."""
+    changed = {read.notation.convention: read.contradiction for read in amounts.values() if read.contradiction}
+    for name, read in amounts.items():
+        if len(read.ambiguous) and not read.vouched and (convention := read.notation.convention) in changed:
+            doubted = table.cells_at(name, read.ambiguous[:1])
+            raise PixlogitError(
+                f"{changed[convention]}, so {doubted} of '{name}' is in doubt. {advice(str(convention))}"
+            )
+
+
 def _as_cells(own: Amount | Category, feed: NDArray[Any]) -> pl.Series:
     if isinstance(own, Category):
         return pl.Series(own.name, feed.tolist(), dtype=pl.String)
     cells = pl.Series(own.name, feed, nan_to_null=True)
-    return (cells * 86_400e6).cast(pl.Int64, strict=False).cast(pl.Datetime("us")) if own.kind == "date" else cells
+    if own.kind == "date":
+        return (cells * 86_400e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
+    return (cells * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Duration("us")) if own.kind == "time" else cells

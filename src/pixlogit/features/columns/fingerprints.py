@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.column import Levels, Parsed
+from pixlogit.data.tables.column import Parsed
+from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.spelling import level_keys, name_key
 from pixlogit.data.tables.table import Table
 from pixlogit.features.columns.category import loose_keys
@@ -29,7 +30,9 @@ _NOISY_BITS = np.uint64(26)  # programs disagree on the last digits of a float
 
 def _cells(column: Parsed) -> Hashes:
     if isinstance(column, Levels):
-        keys = loose_keys(level_keys(pl.Series([*column.names, ""], dtype=pl.String)))
+        names = pl.Series([*column.names, ""], dtype=pl.String)
+        folded = level_keys(names)
+        keys = loose_keys(folded).zip_with(folded.is_unique(), names)  # `AA` and `aa` may be two levels
         digests = b"".join(blake2b(key.encode(), digest_size=8).digest() for key in keys)
         return np.frombuffer(digests, "<u8")[column.codes]
     bits = np.where(np.isnan(column), np.inf, column).view(np.uint64)
@@ -63,7 +66,7 @@ def fingerprints(table: Table, parsed: Mapping[str, Parsed], salt: str | None = 
     salt = _choose_salt(hashes, table) if salt is None else salt
     if salt != NO_SALT:
         by_column = salt != WHOLE_TABLE and table.match(salt)
-        hashes = mix(hashes ^ (_cells(table.column(salt).words) if by_column else hashes.sum()))
+        hashes = mix(hashes ^ (_cells(table.column(salt).keys) if by_column else hashes.sum()))
     order = np.argsort(hashes)
     is_first = np.append(True, np.diff(hashes[order]) != 0)
     if table.tiebreak is not None and not is_first.all():

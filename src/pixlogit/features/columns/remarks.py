@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.column import Levels, Parsed, is_blank
+from pixlogit.data.tables.column import Parsed, is_blank
 from pixlogit.data.tables.kinds import FEW_LEVELS, named_like_an_id
+from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.table import Table
 from pixlogit.features.base import Floats, Remark, Rows
 from pixlogit.features.columns.features import ColumnFeatures
@@ -37,7 +38,7 @@ def repeated_subjects(table: Table, parsed: Columns, rows: Rows, y: Labels, grou
         column = table.column(name)
         if table.kind(name) != "category" and column.cells.n_unique() > 0.75 * len(table):
             continue
-        codes = column.words.codes[rows]
+        codes = column.keys.codes[rows]
         known = codes >= 0
         codes = codes[known]
         counts = np.bincount(codes)
@@ -92,13 +93,28 @@ def strays(table: Table, parsed: Columns) -> list[Remark]:
     listed = [
         f"'{name}' has {cells}"
         for name in parsed
-        if not isinstance(parsed[name], Levels) and (cells := table.strays(name))
+        if not isinstance(parsed[name], Levels) and (cells := table.cells_at(name, table.amounts(name).strays))
     ]
     if not listed:
         return []
     rest = f"; and {len(listed) - 10:,} more columns have some" if len(listed) > 10 else ""
     message = f"Cells that fit no column of numbers or dates were read as blanks: {'; '.join(listed[:10])}{rest}."
     return [Remark("stray_words", message, "Correct these cells, or leave them if they do mean unknown.")]
+
+
+def outliers(table: Table, parsed: Columns) -> list[Remark]:
+    listed = []
+    for name in (name for name in parsed if not isinstance(parsed[name], Levels)):
+        found = table.outliers(name)
+        if found.apart:
+            listed.append(f"'{name}' has {table.cells_equal_to(name, found.apart)}, set apart with a weight of its own")
+        if found.far:
+            listed.append(f"'{name}' has {table.cells_equal_to(name, found.far)}, drawn in to the edge of the others")
+    if not listed:
+        return []
+    rest = f"; and {len(listed) - 10:,} more" if len(listed) > 10 else ""
+    message = f"Some values lie far from all others in their column: {'; '.join(listed[:10])}{rest}."
+    return [Remark("outliers", message, "They cannot distort the model. Correct those that are slips.")]
 
 
 def _same_levels(parsed: Columns, rows: Rows) -> dict[str, list[str]]:

@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 from pixlogit.features.photos.dinov2 import add_network
 from pixlogit.features.photos.weights import Backbone, load_weights
 from pixlogit.support.errors import PixlogitError
+from pixlogit.support.forks import before_using
 
+_starting = threading.Lock()
 _compiling = threading.Lock()
 
 
@@ -26,8 +28,13 @@ class Engine:
     threads: int  # in all
 
 
-@cache
 def _openvino() -> Any:
+    with _starting:
+        return _import_openvino()
+
+
+@cache
+def _import_openvino() -> Any:
     # OpenVINO reports its use on import, unless its telemetry package cannot be imported.
     blocked = "openvino_telemetry"
     earlier = sys.modules.get(blocked)
@@ -119,5 +126,6 @@ _networks = lru_cache(maxsize=4)(Network)
 
 def network(backbone: Backbone, size: int, engine: Engine) -> Network:
     """Compiled on first use, and then kept."""
+    before_using("OpenVINO")
     with _compiling:
         return _networks(backbone, size, engine)

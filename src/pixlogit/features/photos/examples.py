@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixlogit.data.photos.decode import content, decode
+from pixlogit.data.photos.decode import decode
 from pixlogit.data.photos.deep import Span, choose_levels
-from pixlogit.data.photos.source import Photo
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content
 from pixlogit.features.base import Cue, Examples, Floats, Likeness, Mask, Remark, Rows, Terms, Variation
 from pixlogit.features.photos.alterations import ALTERATIONS, HARMLESS
 from pixlogit.features.photos.familiarity import learn_familiarity
@@ -87,8 +90,17 @@ class PhotoExamples(Examples[PhotoFeatures]):
     def unfamiliar(self, features: PhotoFeatures, rows: Rows) -> Mask:
         return features.unfamiliar(self.vectors(features, rows))
 
-    def terms(self, features: PhotoFeatures, row: int, coef: Floats) -> Terms:
-        return features.terms(self.photos[row], coef, Runtime(self.runtime.precision))
+    def terms(self, features: PhotoFeatures, row: int, coef: Floats) -> Terms | None:
+        with suppress(Unreadable):
+            return features.terms(self.photos[row], coef, Runtime(self.runtime.precision))
+        return None
+
+    def _picture(self, row: int, read: Callable[[Any], Image.Image]) -> Image.Image:
+        """A photo that has gone since it was measured stands in by its thumbnail."""
+        try:
+            return read(content(self.photos[row]))
+        except Unreadable:
+            return Image.fromarray(self._thumbnails([row])[0])
 
     def _thumbnails(self, rows: Sequence[int] | Rows) -> NDArray[np.uint8]:
         blank = np.zeros((THUMBNAIL, THUMBNAIL, 3), np.uint8)
@@ -131,7 +143,7 @@ class PhotoExamples(Examples[PhotoFeatures]):
     def _variation(self, features: PhotoFeatures, rows: Rows, name: str) -> Variation:
         X = features.standardise(self._raw(features.recipe, rows, name))
         job = make_job(features.recipe, Runtime(self.runtime.precision), name)
-        return Variation(name, ALTERATIONS[name].description, X, altered_frame(job, content(self.photos[rows[0]])))
+        return Variation(name, ALTERATIONS[name].description, X, self._picture(rows[0], partial(altered_frame, job)))
 
     def likeness(self, rows: Rows) -> Likeness:
         extractor = self.recipe.extractor
@@ -140,14 +152,16 @@ class PhotoExamples(Examples[PhotoFeatures]):
         raw /= extractor.scale(raw).astype(np.float32)
 
         def frame(index: int) -> Image.Image:
-            return decode(content(self.photos[rows[index]]), self.recipe.levels, self.recipe.crop, 224).image
+            return self._picture(
+                rows[index], lambda data: decode(data, self.recipe.levels, self.recipe.crop, 224).image
+            )
 
         sizes = np.array([(self.measured[row].width, self.measured[row].height) for row in rows])
         vectors = raw[:, : len(signature)] @ signature
         return Likeness(self._thumbnails(rows), sizes, vectors, extractor.similar_above, frame)
 
     def preview(self, row: int) -> Image.Image:
-        return decode(content(self.photos[row]), self.recipe.levels, side=64).image
+        return self._picture(row, lambda data: decode(data, self.recipe.levels, side=64).image)
 
     def remarks(self, rows: Rows, y: NDArray[np.int8], groups: Rows, weak: bool) -> list[Remark]:
         left, top, right, bottom = self.recipe.crop

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixlogit.data.photos.decode import WHOLE, content, decode
-from pixlogit.data.photos.source import Photo, Unreadable, photos_in
+from pixlogit.data.photos.decode import WHOLE, decode
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content, photos_in
 from pixlogit.features.base import Encoded, Examples, Features, Floats, Mask, Terms
 from pixlogit.features.photos.engine import Engine
 from pixlogit.features.photos.familiarity import Familiarity
@@ -27,6 +28,13 @@ if TYPE_CHECKING:
 
 _PREVIEW = 640
 _AWKWARD_SHAPES = ((224, 224), (37, 501), (613, 95), (8, 8), (1081, 1443))
+
+
+def _one_photo(item: Any, job: str) -> Photo:
+    photos = list(islice(photos_in(item), 2))
+    if len(photos) != 1:
+        raise PixlogitError(f"{job} takes one photo, not a folder or a list.")
+    return photos[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,21 +73,23 @@ class PhotoFeatures(Features):
             X = self.standardise((self.mean if photo.vector is None else photo.vector)[None])
             yield Encoded([photo.name], X, self.unfamiliar(X), {0: photo.error} if photo.error else {})
 
-    def encode_frame(self, frame: NDArray[np.uint8], runtime: Runtime) -> Encoded:
+    def encode_frame(self, frame: Any, runtime: Runtime) -> Encoded:
         """For the least delay: no threads, no cache, and every core on this one frame."""
         job = make_job(self.recipe, runtime)
-        vector, _ = self.recipe.extractor.extract(job.frame(frame).image, Engine(job.engine.precision, 1, cores()))
+        try:
+            image = job.frame(content(_one_photo(frame, "predict_one"))).image
+        except Unreadable as error:
+            raise PixlogitError(f"Cannot read the frame: {error}.") from error
+        vector, _ = self.recipe.extractor.extract(image, Engine(job.engine.precision, 1, cores()))
         X = self.standardise(vector[None])
         return Encoded(["frame"], X, self.unfamiliar(X), {})
 
     def terms(self, item: Any, coef: Floats, runtime: Runtime) -> Terms:
-        photos = list(islice(photos_in(item), 2))
-        if len(photos) != 1:
-            raise PixlogitError("explain takes one photo. Name a file, not a folder or a list.")
+        photo = _one_photo(item, "explain")
         try:
-            return self._terms(photos[0], coef, make_job(self.recipe, runtime))
+            return self._terms(photo, coef, make_job(self.recipe, runtime))
         except Unreadable as error:
-            raise PixlogitError(f"Cannot read {photos[0].name}: {error}.") from error
+            raise Unreadable(f"Cannot read {photo.name}: {error}.") from error
 
     def _terms(self, photo: Photo, coef: Floats, job: Job) -> Terms:
         source = content(photo)

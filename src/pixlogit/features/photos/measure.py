@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixlogit.data.photos.decode import Frame, content, decode
+from pixlogit.data.photos.decode import Frame, decode
 from pixlogit.data.photos.deep import LevelsNeeded, Span
-from pixlogit.data.photos.source import Photo, Unreadable
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content
 from pixlogit.features.base import Floats
 from pixlogit.features.photos.alterations import alter
 from pixlogit.features.photos.cache import Cache, Entry
@@ -22,7 +23,7 @@ from pixlogit.support.parallel import Runtime, cores, map_threads
 
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, alterations or what an entry holds.
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 
 
 @dataclass(frozen=True)

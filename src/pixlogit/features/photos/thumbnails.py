@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pixlogit.data.photos.decode import cut
 from pixlogit.features.base import Floats
 from pixlogit.features.photos.engine import Engine
 from pixlogit.features.photos.extractor import Extractor
@@ -29,7 +30,7 @@ def grey_thumbnail(frame: Image.Image, size: int) -> NDArray[np.float32]:
     """Exact means over areas, with no rounding: so a region's mean is the same at every size."""
     width, height = frame.size
     across = _shares(width, size).T
-    strips = (frame.crop((0, top, width, min(top + _STRIP, height))) for top in range(0, height, _STRIP))
+    strips = (cut(frame, (0, top, width, min(top + _STRIP, height))) for top in range(0, height, _STRIP))
     return _shares(height, size) @ np.vstack([np.asarray(strip) @ LUMA @ across for strip in strips])
 
 

@@ -81,14 +81,13 @@ def _in_folder(backbone: Backbone, folder: Path) -> Path:
 
 
 def _from_hub(backbone: Backbone) -> Path:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library loads
     from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
-    constants.HF_HUB_DISABLE_TELEMETRY = True  # in case the user's program loaded it first
     cached = try_to_load_from_cache(backbone.repository, _FILE, revision=backbone.revision)
     if isinstance(cached, str):
         return Path(cached)
     log.info(f"Fetching the {backbone.name} weights from Hugging Face. This happens once.")
+    hosts_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
         return Path(hf_hub_download(backbone.repository, _FILE, revision=backbone.revision, token=False))
     except Exception as error:  # the hub's own errors, its HTTP client's and the disk's
@@ -97,3 +96,5 @@ def _from_hub(backbone: Backbone) -> Path:
             f"Save {_address(backbone)} into a folder and set PIXLOGIT_WEIGHTS to that folder, "
             "or train with --features pixels, which needs no weights."
         ) from error
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = hosts_choice

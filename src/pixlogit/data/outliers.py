@@ -1,0 +1,83 @@
+"""Values that lie far from all the others: typing slips, hot pixels, and codes such as -999."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+
+# Distances are in multiples of the range of the other values.
+_FAR = 3
+_FAR_IF_REPEATED = 10
+_ABSURD = 100
+_FEWEST_VALUES = 20
+# What surveys, loggers and databases write for "not known".
+_CODE = re.compile(r"-?(9+[5-9]?|9{2,}\.9+|8{3,}|7{3,}|3276[78]|65535|214748364[78]|4294967295)")
+
+
+@dataclass(frozen=True)
+class Outliers:
+    low: float  # the range of the ordinary values
+    high: float
+    apart: tuple[float, ...] = ()  # far values that stand for something, as they look like a code or often repeat
+    far: tuple[float, ...] = ()  # the other far values
+    no_amounts: tuple[float, ...] = ()  # those of either sort that cannot be a measurement
+
+
+def ordinary_range(values: Floats, most_share: float) -> tuple[float, float]:
+    """From the middle outward, up to the first wide gap that has at most this share of the values beyond it."""
+    distinct, counts = np.unique(values, return_counts=True)
+    distinct = distinct.astype(np.float64)
+    last = len(distinct) - 1
+    if last < 2:
+        return float(distinct[0]), float(distinct[-1])
+    # The middle half of the distinct values, since most of a column may be one value, such as zero.
+    start, stop = min((last + 3) // 4, last // 2), max(3 * last // 4, (last + 1) // 2)
+    gaps, below = np.diff(distinct), np.cumsum(counts)[:-1]
+    index, most = np.arange(last), most_share * len(values)
+    upward = (index >= stop) & (index > 0) & (len(values) - below <= most)
+    downward = (index < start) & (index < last - 1) & (below <= most)
+    # Each side is measured against all that lies within the other's limit, which takes a second round.
+    low, high = distinct[min(start, stop - 1)], distinct[max(stop, start + 1)]
+    for _ in range(2):
+        wide_up = np.flatnonzero(upward & (gaps > _FAR * (distinct[:-1] - low)))
+        wide_down = np.flatnonzero(downward & (gaps > _FAR * (high - distinct[1:])))
+        low, high = distinct[wide_down[-1] + 1 if len(wide_down) else 0], distinct[wide_up[0] if len(wide_up) else -1]
+    return float(low), float(high)
+
+
+def find_outliers(values: Floats, may_be_coded: bool) -> Outliers:
+    """For a column, whose blanks are NaN. The label plays no part."""
+    values = values[~np.isnan(values)]
+    if len(values) < _FEWEST_VALUES:
+        return Outliers(-np.inf, np.inf)
+    distinct, counts = np.unique(values, return_counts=True)
+    count = dict(zip(np.r_[distinct[:5], distinct[-5:]].tolist(), np.r_[counts[:5], counts[-5:]], strict=True))
+    codes = [value for value in count if may_be_coded and _CODE.fullmatch(f"{value:.15g}")]
+    repeated = [value for value in distinct[[0, -1]].tolist() if count[value] >= max(3, 0.005 * len(values))]
+    few = min(0.1, max(0.02, 3 / len(values)))
+
+    def distance(value: float, without: list[float]) -> float:
+        others = values[~np.isin(values, without)]
+        low, high = ordinary_range(others, few) if len(others) else (0.0, 0.0)
+        if high == low:
+            return 0.0
+        if value in codes and value < 0 <= low and count[value] > 1:
+            return np.inf
+        return max(low - value, value - high) / (high - low)
+
+    far_codes = [value for value in codes if distance(value, codes) > _FAR]
+    apart = {*far_codes, *(value for value in repeated if distance(value, [value, *far_codes]) > _FAR_IF_REPEATED)}
+    low, high = ordinary_range(values[~np.isin(values, list(apart))], few)
+    beyond = distinct[(distinct < low) | (distinct > high)].tolist()
+    reach = _ABSURD * (high - low)
+    absurd = [value for value in beyond if value != 0 and not low - reach <= value <= high + reach]
+    return Outliers(
+        low,
+        high,
+        tuple(sorted(apart)),
+        tuple(value for value in beyond if value not in apart),
+        tuple(sorted({*far_codes, *absurd})),
+    )

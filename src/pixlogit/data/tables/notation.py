@@ -1,0 +1,41 @@
+"""How a column writes its amounts. Training finds that out, and a model keeps it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+# The two ways to read `1,234`, `01/02/2024` and `12:30`.
+CONVENTIONS = {"number": (".", ","), "date": ("dmy", "mdy"), "time": ("h:m", "m:s")}
+
+
+@dataclass(frozen=True)
+class Notation:
+    convention: str | None = None  # None where the training table did not show one
+    delimiter: str | None = None  # of the training table, since another suggests another country
+    currency: str = ""  # any is accepted where training had none
+    unit: str = ""  # the word that goes with the numbers
+    factors: dict[str, float] = field(default_factory=dict)  # other words, such as `k`, and what they multiply by
+    bounds: bool = True  # `<0.2` counts as 0.2, and not as a stray word
+
+
+@dataclass(frozen=True)
+class Readings:
+    """A column's cells under each of the two conventions. NaN marks a cell that does not fit one."""
+
+    first: NDArray[np.float64]
+    second: NDArray[np.float64]
+
+    def under(self, second: bool) -> NDArray[np.float64]:
+        """A cell that can be read in one way only is read in that way."""
+        chosen, other = (self.second, self.first) if second else (self.first, self.second)
+        return np.where(np.isnan(chosen), other, chosen)
+
+    def only(self, second: bool) -> NDArray[np.intp]:
+        """The rows that fit this convention alone."""
+        chosen, other = (self.second, self.first) if second else (self.first, self.second)
+        return np.flatnonzero(~np.isnan(chosen) & np.isnan(other))
+
+    @property
+    def ambiguous(self) -> NDArray[np.intp]:
+        return np.flatnonzero((self.first < self.second) | (self.first > self.second))

@@ -1,0 +1,170 @@
+"""`--sort-into`: copies of the photos in a folder for each class. No file is ever changed or removed."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cache, lru_cache
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from pixlogit.data.classes import REVIEW, class_key
+from pixlogit.data.photos.folders import ROLE
+from pixlogit.data.photos.formats import named_like_a_photo
+from pixlogit.data.photos.source import Photo, content, entries, holds, is_folder, is_url, printable, resolved, walk
+from pixlogit.model.model import Model, Prediction
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.files import AlreadyExists, atomic, numbered, write_bytes
+
+# Windows allows none of these in a name. Their wide forms keep `<5mm` and `>5mm` apart, and read the same.
+_SAFE = str.maketrans('/\\:<>"|?*' + "".join(map(chr, range(32))), "___＜＞＂｜？＊" + "_" * 32)
+_RESERVED = re.compile(rf"{REVIEW}|(con|prn|aux|nul|com\d|lpt\d)(\..*)?|\..*|", re.IGNORECASE)
+_LONGEST_NAME = 60  # characters, of up to 4 bytes each
+
+
+class Sorted(NamedTuple):
+    destination: str | None = None
+    also_in: str | None = None  # another class's folder, or review/, has the same photo from before
+
+
+def folder_names(classes: Iterable[str]) -> dict[str, str]:
+    """A class may come from a cell of a table. Its folder is safe on any system, and differs from the others'."""
+    names: dict[str, str] = {}
+    for label in classes:
+        name = label.translate(_SAFE)[:_LONGEST_NAME].rstrip(". ")
+        name = f"class {name}".strip() if _RESERVED.fullmatch(name) else name
+        taken = {other.casefold() for other in names.values()}
+        names[label] = next(path.name for path in numbered(Path(name), "") if path.name.casefold() not in taken)
+    return names
+
+
+class Sorter:
+    def __init__(self, target: Path, model: Model, inputs: Sequence[str | Photo]) -> None:
+        self._target, self._place = target, resolved(str(target))
+        self._folders = folder_names([model.negative, model.positive])
+        self._inside_an_input = self._check(inputs, {*model.record.classes, *self._folders.values()})
+        # What was there before, by size, so that few files have to be read.
+        self._earlier: dict[int, list[Path]] = defaultdict(list)
+        for folder in (target / name for name in (*self._folders.values(), REVIEW)):
+            for inside, location in walk(str(folder)) if folder.is_dir() else ():
+                with suppress(OSError):
+                    self._earlier[Path(location).stat().st_size].append(folder / inside)
+        self._earlier_of_size = cache(self._by_content)
+        self._tried: Counter[Path] = Counter()  # of the names that a wanted one leads to
+        self._copies: dict[tuple[Path, bytes], Path] = {}
+        self._side_files = lru_cache(maxsize=64)(_side_files)
+
+    def _check(self, inputs: Sequence[str | Photo], classes: set[str]) -> bool:
+        """Whether the target lies inside an input folder, where it must not be read in its turn."""
+        if self._target.exists() and not self._target.is_dir():
+            raise PixlogitError(f"--sort-into names {self._target}, which is a file. Name a new folder.")
+        written = [resolved(str(self._target / name)) for name in (*self._folders.values(), REVIEW)]
+        inside = False
+        for item in inputs:
+            location = resolved(item) if isinstance(item, str) else item.location or ""
+            harmed = location == self._place or any(holds(folder, location) for folder in written)
+            if isinstance(item, str) and is_folder(item) and not harmed:
+                if holds(location, self._place):
+                    inside = True
+                    harmed = _holds_data(Path(location), Path(self._place), classes)
+                else:  # a class folder may be a link into the input
+                    harmed = any(holds(location, folder) for folder in written)
+            if harmed:
+                name = item if isinstance(item, str) else item.name
+                raise PixlogitError(
+                    f"--sort-into names {self._target}, which would put copies among the photos of {name}. "
+                    "Name a new folder."
+                )
+        return inside
+
+    def originals(self, photos: Iterable[Photo]) -> Iterator[Photo]:
+        return (photo for photo in photos if not (self._inside_an_input and holds(self._place, photo.location or "")))
+
+    def place(self, photo: Photo, prediction: Prediction) -> Sorted:
+        """Raises PixlogitError or OSError if this one photo cannot be copied."""
+        assert photo.location is not None
+        folder = self._target / (REVIEW if prediction.unfamiliar else self._folders[str(prediction.label)])
+        data = content(photo)
+        digest = hashlib.sha256(data).digest()
+        copy = self._copy(data, digest, folder / _path_inside(photo))
+        if not is_url(photo.location):
+            self._bring_along(Path(photo.location), copy)
+        others = [path for path in self._earlier_of_size(len(data)).get(digest, []) if not path.is_relative_to(folder)]
+        return Sorted(printable(str(copy)), printable(str(others[0])) if others else None)
+
+    def _by_content(self, size: int) -> dict[bytes, list[Path]]:
+        found = defaultdict(list)
+        for path in self._earlier.get(size, []):
+            found[_digest(path)].append(path)
+        return found
+
+    def _copy(self, data: bytes, digest: bytes, wanted: Path) -> Path:
+        """Another photo of the same name is kept, and the same photo is not copied twice. Each name is tried once."""
+        wanted.parent.mkdir(parents=True, exist_ok=True)
+        names = numbered(wanted, wanted.suffix, self._tried[wanted] + 1)
+        while (wanted, digest) not in self._copies:
+            path = next(names)
+            if not os.path.lexists(path):
+                with suppress(AlreadyExists):  # another run got there first
+                    write_bytes(path, data, replace=False)
+                    if path == wanted:  # the usual case, which needs no memory
+                        return path
+            self._tried[wanted] += 1
+            self._copies.setdefault((wanted, _digest(path)), path)
+        return self._copies[wanted, digest]
+
+    def _bring_along(self, original: Path, copy: Path) -> None:
+        """The dates, and the side files: `a.xmp`, `a.jpg.json` or `a.nef` for `a.jpg`."""
+        _copy_dates(original, copy)
+        beside = self._side_files(original.parent)
+        for name, renamed in ((original.stem, copy.stem), (original.name, copy.name)):
+            for side in beside.get(name.casefold(), []):
+                path = copy.with_name(renamed + side.suffix)
+                if not os.path.lexists(path):
+                    with suppress(AlreadyExists), side.open("rb") as source, atomic(path, replace=False) as file:
+                        shutil.copyfileobj(source, file)
+                    _copy_dates(side, path)
+
+
+def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
+    """Whether a target inside an input folder is, or lies in, a class folder or a part of a data set."""
+    keys = {class_key(name) for name in classes} | {REVIEW}
+    parts = target.relative_to(given).parts
+    if any(class_key(part) in keys or (ROLE.fullmatch(part.casefold()) and target.exists()) for part in parts):
+        return True
+    own = [name for name, is_dir in (entries(str(target)) if target.is_dir() else []) if not is_dir]
+    return any(map(named_like_a_photo, own))
+
+
+def _path_inside(photo: Photo) -> PurePosixPath:
+    """A photo from a folder keeps its sub-folders."""
+    assert photo.location is not None
+    if not is_url(photo.location):
+        return PurePosixPath(photo.inside or Path(photo.location).name)
+    parts = (photo.inside or PurePosixPath(urlsplit(photo.location).path).name).split("/")
+    return PurePosixPath(*(part.translate(_SAFE).lstrip(".") or "_" for part in parts))
+
+
+def _side_files(folder: Path) -> dict[str, list[Path]]:
+    found = defaultdict(list)
+    for name, is_dir in entries(str(folder)):
+        if not is_dir and not named_like_a_photo(name) and Path(name).suffix and (folder / name).is_file():
+            found[Path(name).stem.casefold()].append(folder / name)
+    return found
+
+
+def _copy_dates(original: Path, copy: Path) -> None:
+    with suppress(OSError):  # some shared disks do not allow it
+        status = original.stat()
+        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def _digest(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
