@@ -118,6 +118,15 @@ def test_too_little_memory_is_one_message(cli, shapes, monkeypatch, error):
     assert (result.code, result.err) == (1, "Error: there is not enough memory for this.\n")
 
 
+def test_a_table_is_refused_where_it_cannot_fit_in_memory(folder):
+    Path("t.csv").write_text("x,y\n1,0\n")
+    process = start(
+        "train", "t.csv", "--target", "y", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2**30,) * 2)
+    )
+    err = process.communicate(timeout=60)[1]
+    assert (process.returncode, err.count("\n"), "not enough memory" in err) == (1, 1, True)
+
+
 def test_a_closed_pipe_ends_quietly(folder, shapes):
     with start("predict", "m.pixlogit", *[shapes] * 20) as process:
         assert process.stdout.readline().startswith("item,")

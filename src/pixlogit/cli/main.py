@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 import signal
 import sys
@@ -19,7 +20,7 @@ from pixlogit.support.progress import log
 from pixlogit.support.version import __version__
 
 # Native code, new threads and libraries that are being loaded each say it in their own way.
-_OUT_OF_MEMORY = re.compile("bad_alloc|allocat|start new thread|pthread_create|temporarily unavailable|failed to map")
+_OUT_OF_MEMORY = re.compile("alloc|start new thread|pthread_create|temporarily unavailable|failed to map")
 
 app = typer.Typer(
     add_completion=False,
@@ -69,6 +70,9 @@ def main() -> None:
     # A polite kill unwinds like Ctrl-C, which removes what was half written.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.filterwarnings("ignore", module="PIL")  # a photo that cannot be used gets a reason of ours
+    # Short of memory, Polars' allocator would complain of its background threads in thousands of lines.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:false")
+    os.environ["RUST_BACKTRACE"] = "0"
     for decoder in ("tifffile", "imagecodecs"):
         logging.getLogger(decoder).disabled = True
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,9 +1,12 @@
 """The largest tables that are accepted."""
 
+import sys
+
 from pixlogit.support.errors import PixlogitError
 
 MOST_COLUMNS = 5_000
 MOST_LEVELS = 100_000
+_BASE_BYTES, _BYTES_PER_BYTE = 2_000_000_000, 8
 
 
 def check_width(width: int, origin: str) -> None:
@@ -11,6 +14,20 @@ def check_width(width: int, origin: str) -> None:
         raise PixlogitError(
             f"{origin} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
             "Save a copy with the columns that you need."
+        )
+
+
+def check_memory(file_bytes: int, origin: str) -> None:
+    """Where `ulimit -v` stops them, Polars aborts the process and OpenBLAS tries again for ever."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    limit, needed = resource.getrlimit(resource.RLIMIT_AS)[0], _BASE_BYTES + _BYTES_PER_BYTE * file_bytes
+    if 0 <= limit < needed:
+        raise PixlogitError(
+            f"There is not enough memory for {origin}: it needs about {needed / 1e9:.1f} GB of address space, "
+            f"and this process may have {limit / 1e9:.1f}. Raise that limit (ulimit -v)."
         )
 
 

@@ -14,7 +14,7 @@ from pixlogit.data.tables.cells import Cells, as_text
 from pixlogit.data.tables.conventions import Conventions
 from pixlogit.data.tables.frames import columns_of, read_parquet
 from pixlogit.data.tables.layout import Grid, describe_skipped, distinct_names, not_data
-from pixlogit.data.tables.limits import check_width
+from pixlogit.data.tables.limits import check_memory, check_width
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import Dialect, Table
 from pixlogit.support.errors import PixlogitError
@@ -39,6 +39,7 @@ def read_table(source: Any, options: TableOptions | None = None, expect: Sequenc
     if path.is_dir():
         raise PixlogitError(f"{path} is a folder, but a table is needed: a CSV, TSV, xlsx or Parquet file.")
     try:
+        check_memory(path.stat().st_size, origin)
         data = path.read_bytes()
     except OSError as error:
         raise PixlogitError(f"Cannot read {path}: {error.strerror}.") from None
