@@ -32,13 +32,13 @@ def photo_set(name):
 def photo_features(folder):
     """The raw default features of every photo in a labelled folder, and the labels."""
     from pixlogit.data.photos.folders import read_folders
-    from pixlogit.features.photos.measure import make_job, measure_all
-    from pixlogit.features.photos.recipe import make_recipe
+    from pixlogit.encoders.photos.embedding import embed_all, make_job
+    from pixlogit.encoders.photos.recipe import make_recipe
     from pixlogit.support.parallel import Runtime
 
     dataset = read_folders(str(folder))
     job = make_job(make_recipe(None, None, None), Runtime())
-    return np.array([m.vector for m in measure_all(dataset.items, job, Runtime())]), dataset.labels
+    return np.array([m.vector for m in embed_all(dataset.items, job, Runtime())]), dataset.labels
 
 
 def timed(*command, **environment):

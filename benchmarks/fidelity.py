@@ -55,16 +55,16 @@ def main():
     for name in ("hotdog", "elpv"):
         run = pixlogit.train(photo_set(name))
         scored, model = run.outcome.assessment.scored, run.model
-        paths = np.array([photo_set(name) / item for item in run.outcome.subject.names(scored.rows)])
+        paths = np.array([photo_set(name) / item for item in run.outcome.data.names_of(scored.rows)])
         for label, rows in ((model.positive, scored.y == 1), (model.negative, scored.y == 0)):
-            falls = blanking(model, paths[rows & (scored.decision == scored.y)][:30])
+            falls = blanking(model, paths[rows & (scored.predicted == scored.y)][:30])
             (top, random), size = falls.mean(axis=0), np.abs(falls).mean(axis=0)
             print(
                 f"{name}, 30 {label}: top tenth {top:.2f}, random tenth {random:.2f}, {top / abs(random):.1f} times;",
                 end=" ",
             )
             print(f"ignoring direction {size[0]:.2f} and {size[1]:.2f}, {size[0] / size[1]:.1f} times")
-        unsure = paths[np.argsort(np.abs(scored.p - 0.5))[:40]]  # where a probability moves most
+        unsure = paths[np.argsort(np.abs(scored.proba[:, 1] - 0.5))[:40]]  # where a probability moves most
         with tempfile.TemporaryDirectory() as folder:
             large = largest_move(model, twelve_megapixels(unsure, Path(folder)))
         print(f"{name}, the 40 least sure: fast moves {largest_move(model, unsure):.4f}; at 12 megapixels {large:.4f}")

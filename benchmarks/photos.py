@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from common import PIXLOGIT, photo_set, processor, timed
 
-from pixlogit.features.photos.engine import native_bf16
+from pixlogit.encoders.photos.engine import native_bf16
 
 # Two for each multiply-add: the four projections and the MLP, attention itself, and the patch embedding.
 FLOP = 2 * (12 * (257 * 12 * 384**2 + 2 * 257**2 * 384) + 256 * 588 * 384)

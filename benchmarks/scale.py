@@ -17,7 +17,7 @@ from common import photo_features, photo_set, processor
 import pixlogit
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.source import Photo
-from pixlogit.features.photos.measure import THUMBNAIL, Measurement
+from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding
 
 
 def generated(n):
@@ -38,11 +38,10 @@ def main(n, work):
     names = [str(row) for row in range(n)]
     dataset = Dataset([Photo(name, location) for name in names], names, ["no", "yes"], y)
 
-    def measure_all(photos, job, runtime):
+    def embed_all(photos, job, runtime):
         for photo in photos:
             row = int(photo.name)
-            yield Measurement(
-                photo.name,
+            yield Embedding(
                 zlib.crc32(photo.name.encode()) << 32 | row,
                 None,
                 None,
@@ -56,7 +55,7 @@ def main(n, work):
     start = time.perf_counter()
     with (
         mock.patch("pixlogit.workflows.train.read_data", return_value=dataset),
-        mock.patch("pixlogit.features.photos.examples.measure_all", measure_all),
+        mock.patch("pixlogit.encoders.photos.pool.embed_all", embed_all),
     ):
         run = pixlogit.train("generated")
         run.save(work / "m.pixlogit")

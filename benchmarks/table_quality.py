@@ -30,7 +30,7 @@ TABLES = {
 def train(path, **options):
     """The model, the test rows and every row's probability."""
     run = pixlogit.train(path, **options)
-    return run.model, run.outcome.test, np.array([row.probability for row in run.model.predict(path)])
+    return run.model, run.outcome.plan.test, np.array([row.probability for row in run.model.predict(path)])
 
 
 def compare(path, target, positive, dropped, seed):

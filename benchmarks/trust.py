@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pixlogit
-from pixlogit.evaluation.metrics import Scored, measure
-from pixlogit.fitting.threshold import Wishes
+from pixlogit.evaluation.metrics import Predictions, compute_metrics
+from pixlogit.fitting.options import ThresholdOptions
 
 
 def linked(photos, folder):
@@ -27,8 +27,8 @@ def linked(photos, folder):
 
 
 def pooled_accuracy(run):
-    parts = (run.outcome.assessment.known, run.outcome.assessment.scored)
-    return np.concatenate([part.decision == part.y for part in parts]).mean()
+    parts = (run.outcome.assessment.out_of_fold, run.outcome.assessment.scored)
+    return np.concatenate([part.predicted == part.y for part in parts]).mean()
 
 
 def leakage():
@@ -51,7 +51,9 @@ def leakage():
         ]
         print(f"scans, scikit-learn, split by {what}:", *(f"{score:.1%}" for score in scores))
     cells = pixlogit.train(photo_set("elpv"))
-    print(f"elpv: {pooled_accuracy(cells):.1%}; the largest group has {np.bincount(cells.outcome.groups).max()} cells")
+    print(
+        f"elpv: {pooled_accuracy(cells):.1%}; the largest group has {np.bincount(cells.outcome.plan.groups).max()} cells"
+    )
 
 
 def unfamiliar():
@@ -96,8 +98,9 @@ def coverage(repeats=200):
         for _ in range(repeats):
             run = pixlogit.train(simulated(rng, subjects, rows_each), target="y", group_by="subject")
             p = np.array([prediction.probability for prediction in run.model.predict(fresh)])
-            truth = measure(
-                Scored(np.arange(len(y)), y, p, p >= run.model.threshold, np.arange(len(y))), Wishes()
+            truth = compute_metrics(
+                Predictions(np.arange(len(y)), y, np.c_[1 - p, p], p >= run.model.threshold, np.arange(len(y))),
+                ThresholdOptions(),
             ).values()
             for name, bounds in run.to_json()["intervals"].items():
                 if bounds and truth[name] is not None:
@@ -105,7 +108,7 @@ def coverage(repeats=200):
         shares = {name: np.mean(hits) for name, hits in covered.items()}
         worst = min(shares, key=shares.get)
         print(
-            f"{subjects} subjects x {rows_each}, {run.outcome.method}: "
+            f"{subjects} subjects x {rows_each}, {run.outcome.plan.method}: "
             f"accuracy covered {shares['accuracy']:.1%}, least {worst} {shares[worst]:.1%}"
         )
 

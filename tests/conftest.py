@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from samples import stand_in_weights, write_shapes
 
-from pixlogit.features.photos.weights import BACKBONES, Backbone
+from pixlogit.encoders.photos.weights import BACKBONES, Backbone
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

@@ -8,8 +8,7 @@ from pixlogit.support.version import __version__
 
 if TYPE_CHECKING:
     from pixlogit.logistic.estimators import LogisticRegression, LogisticRegressionCV
-    from pixlogit.model.file import load
-    from pixlogit.model.model import Model, Prediction
+    from pixlogit.model.model import Model, Prediction, load
     from pixlogit.workflows.evaluate import evaluate
     from pixlogit.workflows.summary import summary
     from pixlogit.workflows.train import train
@@ -21,7 +20,7 @@ _HOMES = {
     "Model": "model.model",
     "Prediction": "model.model",
     "evaluate": "workflows.evaluate",
-    "load": "model.file",
+    "load": "model.model",
     "summary": "workflows.summary",
     "train": "workflows.train",
 }

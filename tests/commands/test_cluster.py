@@ -45,7 +45,7 @@ def test_a_cluster_gives_the_local_result(cli, cluster, stand_in, monkeypatch):
         local["test"], abs=0.01
     )
     assert cli("evaluate", "far", "data", "--json", *address).json["test"] == pytest.approx(local["test"], abs=0.01)
-    monkeypatch.setattr("pixlogit.features.photos.measure.content", None)  # the client must not read photos
+    monkeypatch.setattr("pixlogit.encoders.photos.embedding.content", None)  # the client must not read photos
     far = rows_of(cli("predict", "data.pixlogit", "data", *address).out)
     assert [(row["item"], row["error"]) for row in far] == [(row["item"], row["error"]) for row in rows]
     assert [float(row["probability"] or 0) for row in far] == pytest.approx(

@@ -11,7 +11,7 @@ import pixlogit
 
 START = """
 import sys, numpy as np, pixlogit
-from pixlogit.features.photos.weights import BACKBONES, Backbone
+from pixlogit.encoders.photos.weights import BACKBONES, Backbone
 BACKBONES["dinov2-small"] = {backbone!r}
 frame = np.zeros((40, 40, 3), np.uint8)
 """
@@ -95,12 +95,12 @@ print({row.error for row in rows}, settings() == before)
 def test_a_container_gets_as_many_streams_as_it_may_use_cores(program):
     code = """
 import builtins, io, os
-from pixlogit.features.photos.measure import make_job
+from pixlogit.encoders.photos.embedding import make_job
 from pixlogit.support.parallel import Runtime
 os.cpu_count, os.sched_getaffinity = lambda: 64, lambda _: set(range(64))
 limit, real_open, exists = "/sys/fs/cgroup/cpu.max", open, os.path.exists
 builtins.open = lambda path, *a, **k: io.StringIO("300000 100000") if path == limit else real_open(path, *a, **k)
 os.path.exists = lambda path: path == limit or exists(path)
-print(make_job(pixlogit.load("photos").features.recipe, Runtime("f32")).engine.streams)
+print(make_job(pixlogit.load("photos").encoder.recipe, Runtime("f32")).engine.streams)
 """
     assert program(code) == "3\n"

@@ -71,7 +71,7 @@ def test_the_model_is_saved_though_its_report_does_not_fit(folder, shapes):
     assert (process.returncode, err.count("\n")) == (1, 1)
     assert "The model is saved in m.pixlogit. Cannot write m.report.html" in err
     assert "not from this run" in err
-    assert pixlogit.load("m.pixlogit").features.name == "contrast"
+    assert pixlogit.load("m.pixlogit").encoder.name == "contrast"
     assert (files().keys(), files()["m.report.html"]) == (before.keys(), before["m.report.html"])
 
 
@@ -113,7 +113,7 @@ def test_a_local_cluster_ends_quietly_with_its_command(folder, shapes, stop):
     "error", [MemoryError(), RuntimeError("can't start new thread"), RuntimeError("Failed to allocate 9 bytes")]
 )
 def test_too_little_memory_is_one_message(cli, shapes, monkeypatch, error):
-    monkeypatch.setattr("pixlogit.features.photos.thumbnails.Pixels.extract", Mock(side_effect=error))
+    monkeypatch.setattr("pixlogit.encoders.photos.thumbnails.Pixels.extract", Mock(side_effect=error))
     result = cli("train", shapes, "--features", "pixels", "--size", 5)
     assert (result.code, result.err) == (1, "Error: there is not enough memory for this.\n")
 

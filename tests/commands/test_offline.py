@@ -11,7 +11,7 @@ from samples import write_shapes
 SESSION = """
 import sys
 from pixlogit.cli.main import run
-from pixlogit.features.photos.weights import BACKBONES, Backbone
+from pixlogit.encoders.photos.weights import BACKBONES, Backbone
 
 BACKBONES["dinov2-small"] = {backbone!r}
 commands = ["train data --size 56", "predict data.pixlogit data", "explain data.pixlogit data/disc/0000.png -o a.html"]

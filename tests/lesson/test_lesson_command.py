@@ -8,7 +8,7 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from pixlogit.features.photos.thumbnails import contrast
+from pixlogit.encoders.photos.thumbnails import contrast
 from pixlogit.lesson import experiment, pyodide
 from pixlogit.lesson.mathml import mathml
 

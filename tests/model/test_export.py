@@ -9,7 +9,7 @@ import pytest
 from samples import put, shape, write_shapes
 
 import pixlogit
-from pixlogit.features.photos.thumbnails import Pixels
+from pixlogit.encoders.photos.thumbnails import Pixels
 from pixlogit.model.file import fingerprint
 
 

@@ -86,7 +86,7 @@ def test_any_cut_or_changed_byte_is_refused_or_changes_nothing(saved, place, fli
     except PixlogitError:
         return
     assert not cut
-    assert model_file.fingerprint(loaded) == model_file.fingerprint(model)
+    assert loaded.fingerprint == model.fingerprint
 
 
 JSON = st.recursive(

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import pixlogit
-from pixlogit.model.file import describe
 
 FILES = sorted(Path(__file__).with_name("released").glob("*/*.pixlogit"))
 FINGERPRINTS = {
@@ -29,10 +28,10 @@ def test_a_released_file_opens_whole_and_predicts_the_same(path, request, tmp_pa
     expected = json.loads(path.with_name("expected.json").read_text(encoding="utf-8"))[path.stem]
     model = pixlogit.load(path)
     assert (model.positive, model.negative, model.threshold) == tuple(expected["decision"])
-    assert (model.record.test, describe(model)["counts"]) == (expected["test"], expected["counts"])
-    assert describe(model)["fingerprint"] == FINGERPRINTS[path.parent.name, path.stem]
+    assert (model.record.test, model.to_json()["counts"]) == (expected["test"], expected["counts"])
+    assert model.to_json()["fingerprint"] == FINGERPRINTS[path.parent.name, path.stem]
     model.save(tmp_path / "again")
-    assert describe(pixlogit.load(tmp_path / "again")) == describe(model)
+    assert pixlogit.load(tmp_path / "again").to_json() == model.to_json()
     if path.stem.startswith("dinov2"):
         request.getfixturevalue("real_data")  # the real weights go with the real data
     predictions = model.predict(path.with_name(expected["input"]), precision="f32")

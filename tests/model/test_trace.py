@@ -4,7 +4,7 @@ from PIL import Image
 from samples import put, rows_of, shape, write_shapes
 
 import pixlogit
-from pixlogit.model.model import sigmoid
+from pixlogit.model.calibration import sigmoid
 
 
 @pytest.mark.parametrize(("features", "size", "terms"), [(None, None, 256), ("pixels", 12, 144), ("contrast", None, 1)])

@@ -11,7 +11,7 @@ from samples import put, scene, shape, write_shapes
 
 import pixlogit
 from pixlogit.data.photos.decode import decode
-from pixlogit.data.photos.deep import LevelsNeeded, Span, choose_levels
+from pixlogit.data.photos.deep import RangesNeeded, Span, choose_ranges
 from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import Photo, content
 
@@ -115,13 +115,13 @@ def test_one_range_is_chosen_from_the_training_photos(tmp_path, store, levels):
     put(Image.fromarray(store(RAMP) + store(RAMP // 2)), tmp_path / "data" / "test" / "1" / "far brighter.tiff")
     pixlogit.train(tmp_path / "data", features="pixels").model.save(tmp_path / "m")
     model = pixlogit.load(tmp_path / "m")
-    assert model.features.recipe.levels == levels
+    assert model.encoder.recipe.ranges == levels
     dim = put(Image.fromarray(store(RAMP // 2)), tmp_path / "dim.tiff")
-    assert 100 < np.asarray(model.explain(dim).terms.seen).max() < 140  # neither black, nor stretched to white
+    assert 100 < np.asarray(model.explain(dim).terms.view.seen).max() < 140  # neither black, nor stretched to white
 
 
 def test_a_narrow_band_of_values_is_spread_out():
-    assert choose_levels([Span("integer", 7100, 8000), Span("integer", 7300, 8900)]) == {"integer": (6912, 8960)}
+    assert choose_ranges([Span("integer", 7100, 8000), Span("integer", 7300, 8900)]) == {"integer": (6912, 8960)}
 
 
 def test_floats_far_from_the_expected_range_get_an_error(tmp_path, model):
@@ -163,7 +163,7 @@ def spoil(folder):
 
 def test_bad_files_are_skipped_with_their_reasons(tmp_path, model):
     reasons = spoil(write_shapes(tmp_path, 10, 10) / "disc")
-    subject = pixlogit.train(tmp_path, features="pixels").outcome.subject
+    subject = pixlogit.train(tmp_path, features="pixels").outcome.data
     skipped = {subject.dataset.names[row]: reason for row, reason in subject.skipped.items()}
     errors = {p.item: p.error for p in model.predict(tmp_path) if p.probability is None}
     assert len(skipped) == len(errors) == 3
@@ -234,9 +234,9 @@ def test_compressed_big_endian_tiffs(tmp_path, dtype):
 def test_one_hot_pixel_does_not_set_the_range():
     samples = RAMP.astype(np.uint16) * 16
     samples[0, 0] = 65535
-    with pytest.raises(LevelsNeeded) as needed:
+    with pytest.raises(RangesNeeded) as needed:
         decode(samples, None)
-    assert choose_levels([needed.value.span]) == {"integer": (0, 4095)}
+    assert choose_ranges([needed.value.span]) == {"integer": (0, 4095)}
 
 
 def test_16_bit_data_is_an_error_for_a_12_bit_model():
@@ -248,9 +248,9 @@ def test_16_bit_data_is_an_error_for_a_12_bit_model():
 def test_a_mark_for_no_data_does_not_set_the_range(mark):
     samples = RAMP.astype(np.float32)
     samples[:30] = mark
-    with pytest.raises(LevelsNeeded) as needed:
+    with pytest.raises(RangesNeeded) as needed:
         decode(samples, None)
-    levels = choose_levels([needed.value.span])
+    levels = choose_ranges([needed.value.span])
     assert np.array_equal(np.asarray(decode(samples, levels).image)[30:, :, 0], RAMP[30:])
 
 

@@ -8,19 +8,19 @@ from samples import put, scene, shape, write_shapes
 import pixlogit
 from pixlogit import PixlogitError
 from pixlogit.data.photos.source import photos_in
-from pixlogit.features.photos import engine
-from pixlogit.features.photos.cache import Cache
-from pixlogit.features.photos.measure import make_job, measure_all
-from pixlogit.features.photos.recipe import make_recipe
-from pixlogit.features.photos.thumbnails import Pixels, contrast
-from pixlogit.features.photos.weights import load_weights
+from pixlogit.encoders.photos import engine
+from pixlogit.encoders.photos.cache import Cache
+from pixlogit.encoders.photos.embedding import embed_all, make_job
+from pixlogit.encoders.photos.recipe import make_recipe
+from pixlogit.encoders.photos.thumbnails import Pixels, contrast
+from pixlogit.encoders.photos.weights import load_weights
 from pixlogit.support.parallel import Runtime
 
 
 def vectors(items, features="pixels", size=None, crop=None, precision="fast"):
     runtime = Runtime(precision)
     job = make_job(make_recipe(features, size, crop), runtime)
-    return np.array([photo.vector for photo in measure_all(photos_in(items), job, runtime)])
+    return np.array([photo.vector for photo in embed_all(photos_in(items), job, runtime)])
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_the_model_remembers_size_and_crop(tmp_path, stand_in):
     outside = Image.new("RGB", image.size, "red")
     outside.paste(image.crop((16, 12, 48, 36)), (16, 12))
     assert model.predict(image)[0].probability == model.predict(outside)[0].probability
-    assert model.explain(image).terms.seen.size == (56, 56)
+    assert model.explain(image).terms.view.seen.size == (56, 56)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_a_failed_download_names_both_ways_out(stand_in, monkeypatch):
     ("native", "precision", "used"), [(True, "fast", "bf16"), (True, "f32", "f32"), (False, "fast", "f32")]
 )
 def test_bf16_is_used_only_where_it_is_native(monkeypatch, native, precision, used):
-    monkeypatch.setattr("pixlogit.features.photos.measure.native_bf16", lambda: native)
+    monkeypatch.setattr("pixlogit.encoders.photos.embedding.native_bf16", lambda: native)
     assert make_job(make_recipe(None, None, None), Runtime(precision)).engine.precision == used
 
 

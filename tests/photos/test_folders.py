@@ -61,7 +61,7 @@ def test_classes_called_train_and_bus_may_have_sub_folders(tmp_path):
 
 def test_photos_outside_the_classes_are_accounted_for(tmp_path):
     dataset = read_folders(touch(tmp_path, "a/1.jpg", "b/2.jpg", "stray.jpg"))
-    assert {dataset.names[row]: why for row, why in dataset.skipped.items()} == {
+    assert {dataset.names[row]: why for row, why in dataset.unlabelled.items()} == {
         "stray.jpg": "not inside a class folder"
     }
 
@@ -112,7 +112,7 @@ def test_a_list_may_omit_the_ending_if_only_one_file_fits(tmp_path):
     (tmp_path / "img" / "0005.txt").touch()
     (tmp_path / "list.csv").write_text("id,y\n" + "".join(f"img/{n:04},{int(n < 8)}\n" for n in range(16)))
     run = pixlogit.train(tmp_path / "list.csv", target="y", photo_column="id", features="pixels")
-    assert list(run.outcome.subject.skipped.values()) == [
+    assert list(run.outcome.data.skipped.values()) == [
         "it could be any of '0003.jpg', '0003.png': give the whole name, with its extension"
     ]
     (tmp_path / "list.csv").write_text("id,y\n" + "".join(f"{n:04},{int(n < 8)}\n" for n in range(16)))
@@ -124,7 +124,7 @@ def test_one_class_against_the_rest(tmp_path):
     write_shapes(tmp_path, 8, 6, names=("disc", "b"))
     write_shapes(tmp_path, 0, 6, seed=100, names=("disc", "c"))
     run = pixlogit.train(tmp_path, features="pixels", positive="DISC")
-    assert (run.model.positive, run.model.negative, run.outcome.subject.y.sum()) == ("disc", "not disc", 8)
+    assert (run.model.positive, run.model.negative, run.outcome.data.y.sum()) == ("disc", "not disc", 8)
 
 
 @pytest.mark.parametrize(

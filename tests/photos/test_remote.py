@@ -56,4 +56,4 @@ def test_what_may_pass_is_tried_again_and_the_rest_is_an_error_row(server, shape
 def test_training_skips_a_photo_that_is_refused(server):
     urls = [f"{server.url}/{403 if number == 3 else 'plain'}/{number}" for number in range(14)]
     run = pixlogit.train({"url": urls, "y": [0, 1] * 7}, target="y", photo_column="url", features="pixels")
-    assert run.outcome.subject.skipped == {3: "cannot be fetched: the server answers 403"}
+    assert run.outcome.data.skipped == {3: "cannot be fetched: the server answers 403"}

@@ -10,8 +10,9 @@ import pixlogit
 from pixlogit.data.photos.decode import decode
 from pixlogit.data.photos.folders import read_folders
 from pixlogit.data.photos.source import content, photos_in
-from pixlogit.features.examine import examine
-from pixlogit.splitting.split import Relations
+from pixlogit.encoders.photos.pool import read_photos
+from pixlogit.encoders.photos.recipe import make_recipe
+from pixlogit.splitting.relations import Relations
 from pixlogit.support.parallel import Runtime
 
 
@@ -23,12 +24,12 @@ def hotdog(real_data):
 def test_hot_dogs(hotdog, real_data, tmp_path):
     assert hotdog.test["accuracy"] >= 0.96
     assert hotdog.test["log_loss"] <= 0.10
-    assert list(hotdog.outcome.subject.skipped.values()) == ["it has a copy in the test folder"]
+    assert list(hotdog.outcome.data.skipped.values()) == ["it has a copy in the test folder"]
     assert {finding.severity for finding in hotdog.findings} == {"note"}
     hotdog.model.save(tmp_path / "m")
     predictions = pixlogit.load(tmp_path / "m").predict(real_data / "photos/hotdog/test")
     assert sorted(p.probability for p in predictions) == pytest.approx(
-        np.sort(hotdog.outcome.assessment.scored.p), abs=1e-6
+        np.sort(hotdog.outcome.assessment.scored.proba[:, 1]), abs=1e-6
     )
     assert np.mean([p.unfamiliar for p in predictions]) <= 0.03
 
@@ -63,11 +64,11 @@ def test_the_trace_and_the_export_agree_with_predict(hotdog, real_data, tmp_path
 def test_nine_in_ten_pairs_of_augmented_scans_are_grouped_unaided(real_data):
     """In ten sets of about 25 originals, which together hold every scan. No name plays a part."""
     dataset = read_folders(str(real_data / "photos/brain_mri_augmented"))
-    examples = examine(dataset, None, None, None, Runtime())
+    pool = read_photos(dataset.items, make_recipe(None, None, None), Runtime())
     _, original = np.unique([re.sub(r".*/|_0_\d+\.jpg$", "", name) for name in dataset.names], return_inverse=True)
     joined = []
     for draw in range(10):
-        relations = Relations(examples, np.flatnonzero(original % 10 == draw), dataset.labels, None, seed=0)
+        relations = Relations(pool, np.flatnonzero(original % 10 == draw), dataset.labels, None, seed=0)
         rows = relations.rows
         groups = relations.groups(rows)[0][rows]
         siblings = np.triu(original[rows, None] == original[rows], 1)

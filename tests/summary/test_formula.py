@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from pixlogit import PixlogitError
 from pixlogit.data.tables.read import read_table
-from pixlogit.features.design import build_design
+from pixlogit.data.tables.variables import formula_columns
+from pixlogit.inference.design import build_design
 
 X = np.array([1.5, 2, 3, 4, 5, 7])
 RANK = np.array([2, 10, 1, 2, 10, 1])
@@ -15,7 +16,7 @@ TABLE = read_table(COLUMNS)
 
 def design(formula, columns=TABLE):
     table = read_table(columns)
-    return build_design(formula, table, np.ones(len(table), bool), "y")
+    return build_design(formula, formula_columns(table), np.ones(len(table), bool), "y")
 
 
 @pytest.mark.parametrize(

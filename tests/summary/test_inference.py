@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from pixlogit.logistic.inference import infer
-from pixlogit.logistic.information import Basis
-from pixlogit.logistic.likelihood import Likelihood
-from pixlogit.logistic.separation import find_separation
+from pixlogit.inference.estimates import infer
+from pixlogit.inference.information import Basis
+from pixlogit.inference.likelihood import Likelihood
+from pixlogit.inference.separation import find_separation
 
 
 def problem(seed, n=120, strength=0.7):

@@ -9,7 +9,8 @@ import openpyxl
 
 from pixlogit.data.tables.labelled import read_labelled
 from pixlogit.data.tables.options import TableOptions
-from pixlogit.features.columns.examples import examine_table
+from pixlogit.encoders.tables.encoder import TableEncoder
+from pixlogit.encoders.tables.pool import read_rows
 
 
 def customers(count=300, seed=0):
@@ -53,22 +54,22 @@ def respell(rows, kind, spell):
 
 def examine(source, target="churn", options=None, **choices):
     dataset = read_labelled(source, target=target, options=options or TableOptions(), **choices)
-    return dataset, examine_table(dataset.items)
+    return dataset, read_rows(dataset.items)
 
 
 def learn(source, target="churn", **choices):
-    dataset, examples = examine(source, target, **choices)
-    return examples.learn(np.flatnonzero(dataset.labels >= 0))
+    dataset, pool = examine(source, target, **choices)
+    return TableEncoder.fit(pool, np.flatnonzero(dataset.labels >= 0))
 
 
 def meaning(source, target="churn", options=None):
     """All that training takes from a table."""
-    dataset, examples = examine(source, target, options)
+    dataset, pool = examine(source, target, options)
     rows = np.arange(len(dataset.labels))
     return {
         "names": list(dataset.names),
         "classes": [name.lower() for name in dataset.classes],
         "labels": dataset.labels.tolist(),
-        "fingerprints": examples.fingerprints.tolist(),
-        "X": examples.vectors(examples.learn(rows), rows).tobytes(),
+        "fingerprints": pool.fingerprints.tolist(),
+        "X": TableEncoder.fit(pool, rows).transform(pool, rows).X.tobytes(),
     }

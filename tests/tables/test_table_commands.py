@@ -53,7 +53,9 @@ def test_train_predict_explain_and_evaluate_agree(cli, tmp_path):
 
 def test_neither_order_of_rows_nor_a_frame_changes_the_model(model):
     shuffled = pd.DataFrame(ROWS[1:], columns=ROWS[0]).sample(frac=1, random_state=0)
-    assert pixlogit.train(shuffled, target="churn").model.coef == pytest.approx(pixlogit.load(model).coef, abs=1e-3)
+    assert pixlogit.train(shuffled, target="churn").model.heads[0].coef == pytest.approx(
+        pixlogit.load(model).heads[0].coef, abs=1e-3
+    )
 
 
 def test_rows_come_back_as_written(cli, model, tmp_path):

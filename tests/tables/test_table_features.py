@@ -1,7 +1,8 @@
-"""From parsed columns to vectors, terms, fingerprints and remarks."""
+"""From parsed columns to vectors, terms, fingerprints and findings."""
 
 import copy
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -10,76 +11,86 @@ from scipy import sparse
 from tables.table_samples import customers, examine, learn, save
 
 from pixlogit import PixlogitError
-from pixlogit.features.columns.features import ColumnFeatures
-from pixlogit.support.parallel import Runtime
+from pixlogit.encoders.tables.encoder import TableEncoder
+from pixlogit.evaluation import table_checks
+from pixlogit.heads.linear import LinearHead
 
 ROWS = customers()
 FRAME = pl.DataFrame(ROWS[1:], ROWS[0], orient="row")
 
 
-def encode(features, items):
-    (encoded,) = features.encode(items, Runtime())
-    return encoded
+def encode(encoder, items):
+    pool = encoder.parse(encoder.open(items))
+    return SimpleNamespace(**vars(encoder.transform(pool, np.arange(len(pool.names)))), errors=pool.errors)
 
 
-def remarks(table, **choices):
-    dataset, examples = examine(table, **choices)
+def terms(encoder, items, coef):
+    pool = encoder.parse(encoder.open(items))
+    return LinearHead(coef).terms(encoder.parts(pool, np.arange(len(pool.names))), 0)
+
+
+def findings(table, **choices):
+    dataset, pool = examine(table, **choices)
     rows = np.arange(len(dataset.labels))
     groups = rows if dataset.keys is None else dataset.keys
-    return {r.kind: f"{r.message} {r.advice}" for r in examples.remarks(rows, dataset.labels, groups, False)}
+    return {r.kind: f"{r.message} {r.advice}" for r in table_checks.findings(pool, rows, dataset.labels, groups, None)}
 
 
 def test_only_training_rows_are_learned_from():
-    _, examples = examine({"x": [1, 3, None, 1000], "c": list("abaz"), "churn": [0, 1, 0, 1]})
-    features = examples.learn(np.arange(3))
-    assert examples.vectors(features, np.arange(4)).tolist() == [
+    _, pool = examine({"x": [1, 3, None, 1000], "c": list("abaz"), "churn": [0, 1, 0, 1]})
+    encoder = TableEncoder.fit(pool, np.arange(3))
+    assert encoder.transform(pool, np.arange(4)).X.tolist() == [
         [-1, 0, 1, 0],
         [1, 0, 0, 1],
         [0, 1, 1, 0],
         [998, 0, 0, 0],
     ]
-    assert examples.unfamiliar(features, np.arange(4)).tolist() == [False, False, False, True]
+    assert encoder.transform(pool, np.arange(4)).unfamiliar.tolist() == [False, False, False, True]
 
 
 def test_many_levels_stay_sparse():
-    _, examples = examine({"town": [f"t{n % 500}" for n in range(5000)], "churn": [0, 1] * 2500})
-    X = examples.vectors(examples.learn(np.arange(5000)), np.arange(5000))
+    _, pool = examine({"town": [f"t{n % 500}" for n in range(5000)], "churn": [0, 1] * 2500})
+    X = TableEncoder.fit(pool, np.arange(5000)).transform(pool, np.arange(5000)).X
     assert sparse.issparse(X)
     assert (X.shape, X.nnz, X.dtype) == ((5000, 500), 5000, np.float32)
 
 
 def test_terms_add_up_and_a_new_level_adds_nothing():
-    features = learn(FRAME)
-    X = encode(features, FRAME).X
-    raw = np.random.default_rng(0).normal(size=features.width)
-    coef, shift = features.neutralise(raw)
+    encoder = learn(FRAME)
+    X = encode(encoder, FRAME).X
+    raw = np.random.default_rng(0).normal(size=(encoder.width, 1))
+    coef, shift = encoder.neutralise(raw)
     assert X @ coef + shift == pytest.approx(X @ raw)
-    assert features.contributions(X, raw).mean(axis=0) == pytest.approx(0, abs=1e-6)
-    terms = features.terms(FRAME[7], coef, Runtime())
-    assert terms.values.sum() == pytest.approx(X[7] @ coef + terms.offset)
-    assert not terms.unfamiliar
+    average, values = terms(encoder, FRAME, coef)
+    assert values.mean(axis=0) == pytest.approx(0, abs=1e-6)
+    assert average + values.sum(axis=1) == pytest.approx(X @ coef[:, 0])
+    assert not encode(encoder, FRAME[7]).unfamiliar
     for change in ({"city": "Lima"}, {"age": None}):
-        new = features.terms(FRAME.row(7, named=True) | change, coef, Runtime())
-        assert new.values[new.names.index(*change)] == pytest.approx(0, abs=1e-12)
-        assert new.unfamiliar
+        new = FRAME.row(7, named=True) | change
+        assert terms(encoder, new, coef)[1][0, encoder.names.index(*change)] == pytest.approx(0, abs=1e-12)
+        assert encode(encoder, new).unfamiliar
 
 
 def test_effects_are_in_the_users_units():
-    features = learn(FRAME)
-    coef = np.random.default_rng(0).normal(size=features.width)
-    effects = {(effect.column, effect.change): effect.log_odds for effect in features.effects(coef)}
+    encoder = learn(FRAME)
+    coef = np.random.default_rng(0).normal(size=(encoder.width, 1))
+    effects = {
+        (column.name, change): move
+        for column, own in encoder.by_column(coef)
+        for change, move in column.changes(own)[1].items()
+    }
     row = FRAME.row(0, named=True)
-    X = encode(features, [row, row | {"age": row["age"] + 10}]).X
+    X = encode(encoder, [row, row | {"age": row["age"] + 10}]).X
     assert effects["age", "+10"] == pytest.approx((X[1] - X[0]) @ coef, rel=1e-5)
     assert effects.keys() > {("income", "blank"), ("city", "Zürich"), ("joined", "+1 year")}
 
 
 def test_codes_are_read_as_in_training(tmp_path):
-    features = learn({"code": ["01", "1.0", "A", "007"] * 3, "churn": [0, 1] * 6})
+    encoder = learn({"code": ["01", "1.0", "A", "007"] * 3, "churn": [0, 1] * 6})
 
     def levels(cells):
-        encoded = encode(features, cells)
-        return [features.columns[0].levels[row.argmax()] if row.any() else None for row in encoded.X]
+        encoded = encode(encoder, cells)
+        return [encoder.columns[0].levels[row.argmax()] if row.any() else None for row in encoded.X]
 
     assert levels(save(tmp_path / "a.csv", "code\n1.0\n01\n")) == ["1.0", "01"]
     assert levels(save(tmp_path / "a.csv", "code\n1.0\n7\n")) == ["1.0", "007"]
@@ -88,11 +99,11 @@ def test_codes_are_read_as_in_training(tmp_path):
 
 def test_a_short_file_is_read_by_the_habits_of_the_training_file(tmp_path):
     text = "x;day;churn\n1.234,5;13/02/2024;no\n2,5;01/01/2024;yes\n"
-    features = learn(save(tmp_path / "a.csv", text))
-    short = encode(features, save(tmp_path / "b.csv", "x;day\n1.234;01/02/2024\n"))
-    assert short.X.tolist() == encode(features, {"x": 1234, "day": "2024-02-01"}).X.tolist()
+    encoder = learn(save(tmp_path / "a.csv", text))
+    short = encode(encoder, save(tmp_path / "b.csv", "x;day\n1.234;01/02/2024\n"))
+    assert short.X.tolist() == encode(encoder, {"x": 1234, "day": "2024-02-01"}).X.tolist()
     with pytest.raises(PixlogitError, match="--decimal point or"):
-        encode(features, save(tmp_path / "c.csv", "x,day\n1.234,2024-02-01\n"))
+        encode(encoder, save(tmp_path / "c.csv", "x,day\n1.234,2024-02-01\n"))
 
 
 def test_a_word_among_numbers_is_an_error_unless_training_had_some():
@@ -109,16 +120,16 @@ def test_fingerprints_follow_content_and_not_order():
     for frame in (FRAME, few):
         pairs = []
         for copy_ in (frame, frame.reverse()[:, ::-1]):
-            dataset, examples = examine(copy_)
-            pairs.append(dict(zip(examples.fingerprints.tolist(), dataset.labels.tolist(), strict=True)))
+            dataset, pool = examine(copy_)
+            pairs.append(dict(zip(pool.fingerprints.tolist(), dataset.labels.tolist(), strict=True)))
         assert pairs[0] == pairs[1]
         assert len(pairs[0]) == len(frame)
 
 
 def test_fingerprints_never_change():
     # Saved models hold them.
-    _, examples = examine({"x": [1.5, None], "c": ["a", "b"], "churn": [0, 1]})
-    assert examples.fingerprints.tolist() == [9500242777020264799, 15042226726256664729]
+    _, pool = examine({"x": [1.5, None], "c": ["a", "b"], "churn": [0, 1]})
+    assert pool.fingerprints.tolist() == [9500242777020264799, 15042226726256664729]
 
 
 @pytest.mark.parametrize(("columns", "known"), [(["income", "joined"], 50), (["id", "city"], 50), (["city"], 0)])
@@ -126,66 +137,65 @@ def test_training_rows_are_known_again_and_new_ones_are_not_mistaken(columns, kn
     old, new = (
         frame.select(*columns, "churn") for frame in (FRAME, pl.DataFrame(customers(100, 1)[1:], ROWS[0], orient="row"))
     )
-    dataset, examples = examine(old)
-    features = examples.learn(np.arange(len(old)))
-    assert (features.examine(dataset.items, Runtime()).fingerprints == examples.fingerprints).all()
-    mixed = features.examine(pl.concat([old[:50], new]), Runtime())
-    assert np.flatnonzero(np.isin(mixed.fingerprints, examples.fingerprints)).tolist() == list(range(known))
+    dataset, pool = examine(old)
+    encoder = TableEncoder.fit(pool, np.arange(len(old)))
+    assert (encoder.parse(dataset.items).fingerprints == pool.fingerprints).all()
+    mixed = encoder.parse(encoder.open(pl.concat([old[:50], new])))
+    assert np.flatnonzero(np.isin(mixed.fingerprints, pool.fingerprints)).tolist() == list(range(known))
 
 
 def test_stress_tests_follow_content():
     (_, one), (_, other) = examine(FRAME), examine(FRAME.reverse())
     rows = np.arange(len(FRAME))
-    features = one.learn(rows)
-    noise, blanks = one.variations(features, rows)
-    for variation, again in zip((noise, blanks), other.variations(features, rows), strict=True):
-        assert (again.X[::-1] == variation.X).all()
-    assert np.std((noise.X - one.vectors(features, rows))[:, 0]) == pytest.approx(0.1, rel=0.2)
+    encoder = TableEncoder.fit(one, rows)
+    (noise, blanks), again = ([encoder.transform(v.pool, rows) for v in pool.variations(rows)] for pool in (one, other))
+    assert all((second.X[::-1] == first.X).all() for first, second in zip((noise, blanks), again, strict=True))
+    assert np.std((noise.X - encoder.transform(one, rows).X)[:, 0]) == pytest.approx(0.1, rel=0.2)
     assert np.mean(blanks.X[:, 0] == 0) == pytest.approx(0.1, abs=0.05)
 
 
-def test_a_clean_table_has_no_remarks():
-    assert remarks(FRAME) == {}
+def test_a_clean_table_has_no_findings():
+    assert findings(FRAME) == {}
 
 
 def test_redundant_columns_are_named():
     more = FRAME.with_columns(born=2024 - pl.col("age"), code=pl.col("city").str.head(1), version=3)
-    message = remarks(more)["redundant"]
+    message = findings(more)["redundant"]
     for part in ("'born' follows from 'age'", "'code' follows from 'city'", "'version' is constant"):
         assert part in message
 
 
 def test_stray_words_are_named_with_their_rows():
     ages = FRAME["age"].cast(pl.String).scatter([4, 11], ["forty", "4O"])
-    assert "'forty' in row 5, '4O' in row 12" in remarks(FRAME.with_columns(ages))["stray_words"]
+    assert "'forty' in row 5, '4O' in row 12" in findings(FRAME.with_columns(ages))["stray_words"]
 
 
 @pytest.mark.parametrize(("name", "ids"), [("customer_id", pl.col("id").cast(int)), ("who", "w" + pl.col("id"))])
 def test_a_repeated_id_is_named_unless_it_is_grouped(name, ids):
     monthly = pl.concat([FRAME[:60].with_columns(ids.alias(name), month=m).drop("id") for m in range(6)])
-    assert f"--group-by '{name}'" in remarks(monthly)["repeated_id"]
-    assert "repeated_id" not in remarks(monthly, group_by=name)
+    assert f"--group-by '{name}'" in findings(monthly)["repeated_id"]
+    assert "repeated_id" not in findings(monthly, group_by=name)
 
 
 def test_a_cell_that_is_filled_in_only_after_the_outcome():
     refund = pl.when((pl.col("churn") == "yes") & (pl.col("age") % 2 == 0)).then("age")
-    assert "'refund' is filled in" in remarks(FRAME.with_columns(refund=refund))["leak"]
+    assert "'refund' is filled in" in findings(FRAME.with_columns(refund=refund))["leak"]
 
 
 def test_the_state_holds_no_identifier_and_comes_back_whole():
-    features = learn(FRAME.with_columns(note="rang us about " + pl.col("id")))
-    text = json.dumps(features.state()[0])
+    encoder = learn(FRAME.with_columns(note="rang us about " + pl.col("id")))
+    text = json.dumps(encoder.state()[0])
     assert ROWS[5][0] not in text
     assert "rang" not in text
-    restored = ColumnFeatures.restore(json.loads(text), {})
-    assert restored.describe() == features.describe()
-    assert (encode(restored, FRAME).X == encode(features, FRAME).X).all()
+    restored = TableEncoder.restore(json.loads(text), {})
+    assert restored.describe() == encoder.describe()
+    assert (encode(restored, FRAME).X == encode(encoder, FRAME).X).all()
 
 
 def test_of_an_identifier_that_few_rows_have_only_its_presence_counts():
-    features = learn(FRAME.select("churn", voucher=pl.when(pl.col("age") < 35).then("V" + pl.col("id"))))
-    assert features.columns[0].levels == ["", "filled in"]
-    encoded = encode(features, {"voucher": ["V9", "NA"]})
+    encoder = learn(FRAME.select("churn", voucher=pl.when(pl.col("age") < 35).then("V" + pl.col("id"))))
+    assert encoder.columns[0].levels == ["", "filled in"]
+    encoded = encode(encoder, {"voucher": ["V9", "NA"]})
     assert (encoded.X.tolist(), encoded.unfamiliar.tolist()) == ([[0, 1], [1, 0]], [False, False])
 
 
@@ -200,12 +210,12 @@ def test_a_damaged_state_is_refused_or_works():
                 parent = parent[step]
             parent[last] = junk
             try:
-                features = ColumnFeatures.restore(damaged, {})
+                encoder = TableEncoder.restore(damaged, {})
             except (KeyError, TypeError, ValueError):
                 refused += 1
                 continue
-            assert "".join(features.describe()).encode()
-            assert features.effects(np.ones(features.width))
+            assert "".join(encoder.describe()).encode()
+            assert [column.changes(own) for column, own in encoder.by_column(np.ones((encoder.width, 1)))]
             if last != "name":
-                assert np.isfinite(encode(features, FRAME[:9]).X).all()
+                assert np.isfinite(encode(encoder, FRAME[:9]).X).all()
     assert refused > 150

@@ -133,7 +133,7 @@ def test_every_line_is_accounted_for(tmp_path):
     dataset, _ = examine(save(tmp_path / "a.csv", rows))
     assert len(dataset.labels) == 120
     assert dataset.notes[1] == "Skipped lines 1, 2 (above the header); line 8 (empty)."
-    assert dataset.skipped == {
+    assert dataset.unlabelled == {
         3: "line 9 has 3 cells, but the header has 6",
         4: "line 10 has 7 cells, but the header has 6",
         5: "its 'churn' is blank",

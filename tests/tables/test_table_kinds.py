@@ -121,5 +121,5 @@ def test_a_table_of_photos(tmp_path):
     )
     assert [photo.location for photo in dataset.items[:2]] == [str(tmp_path / "img" / f"{n}.jpg") for n in "ab"]
     assert dataset.keys.tolist() == [0, 0, 1, 2, 3]
-    assert dataset.skipped == {2: "its 'file' is blank"}
+    assert dataset.unlabelled == {2: "its 'file' is blank"}
     assert dataset.reading == {"target": "y", "photo_column": "file"}

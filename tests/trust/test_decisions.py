@@ -7,15 +7,16 @@ from scipy.stats import beta
 
 import pixlogit
 from pixlogit import PixlogitError
-from pixlogit.fitting import fit
+from pixlogit.fitting import linear
 from pixlogit.fitting.calibration import calibrate
-from pixlogit.fitting.threshold import Wishes, choose_threshold
+from pixlogit.fitting.options import ThresholdOptions
+from pixlogit.fitting.threshold import choose_threshold
 
 
 def simulated(n, seed=0, offset=0.0):
     rng = np.random.default_rng(seed)
     score = rng.normal(offset, 2, n)
-    return score, (rng.random(n) < expit(score)).astype(np.int8)
+    return score, (rng.random(n) < expit(score)).astype(np.intp)
 
 
 def test_calibration_undoes_a_known_distortion():
@@ -24,7 +25,7 @@ def test_calibration_undoes_a_known_distortion():
 
 
 def test_calibration_stays_sane_on_separated_scores():
-    y = np.repeat([0, 1], 10).astype(np.int8)
+    y = np.repeat([0, 1], 10).astype(np.intp)
     slope, offset = calibrate(y * 80.0 - 40, y)
     assert expit(slope * 40 + offset) == pytest.approx(11 / 12, abs=1e-3)
 
@@ -44,7 +45,7 @@ def test_a_wish_holds_in_nine_samples_of_ten(wish):
     p, reached = expit(score), []
     for seed in range(1, 1001):
         sample, labels = simulated(400, seed)
-        threshold = choose_threshold(expit(sample), labels, np.arange(400), Wishes(**{f"min_{wish}": 0.8}))
+        threshold = choose_threshold(expit(sample), labels, np.arange(400), ThresholdOptions(**{f"min_{wish}": 0.8}))
         said = p >= threshold.value
         reached.append(said[y == 1].mean() if wish == "recall" else y[said].mean())
     assert np.mean(np.array(reached) >= 0.8) >= 0.9
@@ -61,9 +62,11 @@ def test_prevalence_shifts_the_intercept_and_reweights_the_figures():
     score, y = simulated(5000)
     table = pl.DataFrame({"x": score, "y": y})
     plain, rare = (pixlogit.train(table, target="y", prevalence=share) for share in (None, 0.05))
-    rate = plain.outcome.assessment.known.y.mean()
-    assert np.array_equal(plain.model.coef, rare.model.coef)
-    assert rare.model.intercept - plain.model.intercept == pytest.approx(logit(0.05) - logit(rate))
+    rate = plain.outcome.assessment.out_of_fold.y.mean()
+    assert np.array_equal(plain.model.heads[0].coef, rare.model.heads[0].coef)
+    assert rare.model.calibration.intercept[0] - plain.model.calibration.intercept[0] == pytest.approx(
+        logit(0.05) - logit(rate)
+    )
     found, spared = rare.test["recall"], rare.test["negative_recall"]
     assert rare.test["accuracy"] == pytest.approx(0.05 * found + 0.95 * spared)
     assert rare.test["precision"] == pytest.approx(0.05 * found / (0.05 * found + 0.95 * (1 - spared)))
@@ -112,9 +115,9 @@ def test_all_ten_of_a_rare_class_count(cli):
 
 
 def test_variations_train_with_their_originals_and_are_never_scored(shapes, monkeypatch):
-    seen, walk = [], fit.cross_validate
+    seen, walk = [], linear.cross_validate
     monkeypatch.setattr(
-        fit, "cross_validate", lambda X, y, folds, *a, **k: seen.append((X, folds)) or walk(X, y, folds, *a, **k)
+        linear, "cross_validate", lambda X, y, folds, *a, **k: seen.append((X, folds)) or walk(X, y, folds, *a, **k)
     )
     counts = pixlogit.train(shapes, features="pixels", size=8, augment=True).to_json()["counts"]
     ((X, folds),) = seen

@@ -5,8 +5,12 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from pixlogit.evaluation.curves import sweep
-from pixlogit.evaluation.metrics import Scored, measure
-from pixlogit.fitting.threshold import Wishes
+from pixlogit.evaluation.metrics import Predictions, compute_metrics
+from pixlogit.fitting.options import ThresholdOptions
+
+
+def predictions(y, p, groups, threshold=0.5):
+    return Predictions(np.arange(len(y)), y, np.c_[1 - p, p], (p >= threshold) * 1, groups)
 
 
 def sample(rng, groups, size, sharpness=2.0, offset=0.0):
@@ -14,36 +18,37 @@ def sample(rng, groups, size, sharpness=2.0, offset=0.0):
     sizes = rng.integers(1, 2 * size, groups) if size > 1 else np.ones(groups, int)
     group = np.repeat(np.arange(groups), sizes)
     truth = rng.normal(offset, sharpness, groups)
-    y = (rng.random(groups) < expit(truth)).astype(np.int8)[group]
+    y = (rng.random(groups) < expit(truth)).astype(np.intp)[group]
     p = expit(truth[group] + (size > 1) * rng.normal(0, 0.7, len(group)))
-    return Scored(np.arange(len(y)), y, p, p >= 0.5, group)
+    return predictions(y, p, group)
 
 
 def test_the_figures_are_scikit_learns():
     s = sample(np.random.default_rng(0), 300, 1)
-    s = Scored(s.rows, s.y, s.p.round(1).clip(0.01, 0.99), s.decision, s.groups)  # with ties
+    p = s.proba[:, 1].round(1).clip(0.01, 0.99)  # with ties
+    s = predictions(s.y, p, s.groups)
     expected = {
-        "accuracy": metrics.accuracy_score(s.y, s.decision),
-        "auc": metrics.roc_auc_score(s.y, s.p),
-        "log_loss": metrics.log_loss(s.y, s.p),
-        "brier": metrics.brier_score_loss(s.y, s.p),
-        "cost": np.sum(metrics.confusion_matrix(s.y, s.decision) * [[0, 1], [5, 0]]) / 300,
+        "accuracy": metrics.accuracy_score(s.y, s.predicted),
+        "auc": metrics.roc_auc_score(s.y, p),
+        "log_loss": metrics.log_loss(s.y, p),
+        "brier": metrics.brier_score_loss(s.y, p),
+        "cost": np.sum(metrics.confusion_matrix(s.y, s.predicted) * [[0, 1], [5, 0]]) / 300,
     }
     for name in ("precision", "recall", "f1"):
-        expected[f"negative_{name}"], expected[name] = getattr(metrics, f"{name}_score")(s.y, s.decision, average=None)
-    assert measure(s, Wishes(cost_fn=5)).values() == pytest.approx(expected)
+        expected[f"negative_{name}"], expected[name] = getattr(metrics, f"{name}_score")(s.y, s.predicted, average=None)
+    assert compute_metrics(s, ThresholdOptions(cost_fn=5)).values() == pytest.approx(expected)
 
 
 def test_without_groups_a_share_has_the_exact_binomial_interval():
     s = sample(np.random.default_rng(0), 60, 1)
-    exact = binomtest(int(np.sum(s.decision == s.y)), 60).proportion_ci()
-    assert measure(s, Wishes())["accuracy"][1:] == pytest.approx(exact)
+    exact = binomtest(int(np.sum(s.predicted == s.y)), 60).proportion_ci()
+    assert compute_metrics(s, ThresholdOptions())["accuracy"][1:] == pytest.approx(exact)
 
 
 def test_a_perfect_score_keeps_an_interval_that_counts_groups():
-    y = np.repeat([0, 1], 100).astype(np.int8)
+    y = np.repeat([0, 1], 100).astype(np.intp)
     apart, grouped = (
-        measure(Scored(np.arange(200), y, y * 1.0, y == 1, np.arange(200) // size), Wishes()) for size in (1, 20)
+        compute_metrics(predictions(y, y * 1.0, np.arange(200) // size), ThresholdOptions()) for size in (1, 20)
     )
     assert all(low < high for _, low, high in apart.estimates.values())
     assert apart["accuracy"].low == pytest.approx(0.025 ** (1 / 200))
@@ -52,16 +57,16 @@ def test_a_perfect_score_keeps_an_interval_that_counts_groups():
 
 @pytest.mark.parametrize(("groups", "size", "sharpness", "offset"), [(50, 1, 2, 0), (200, 1, 8, -4), (30, 8, 3, 0)])
 def test_the_intervals_cover_the_truth(groups, size, sharpness, offset):
-    rng, wishes = np.random.default_rng(0), Wishes(cost_fn=3)
-    truth = measure(sample(rng, 200_000 // size, size, sharpness, offset), wishes).values()
-    runs = [measure(sample(rng, groups, size, sharpness, offset), wishes).estimates for _ in range(400)]
+    rng, options = np.random.default_rng(0), ThresholdOptions(cost_fn=3)
+    truth = compute_metrics(sample(rng, 200_000 // size, size, sharpness, offset), options).values()
+    runs = [compute_metrics(sample(rng, groups, size, sharpness, offset), options).estimates for _ in range(400)]
     for name, value in truth.items():
         assert np.mean([run[name].low <= value <= run[name].high for run in runs if run[name]]) >= 0.93, name
 
 
 def test_the_sweep_agrees_with_the_figures_at_the_models_threshold():
-    s, wishes = sample(np.random.default_rng(0), 300, 1), Wishes(cost_fn=3, prevalence=0.1)
-    (step,) = [step for step in sweep(s, wishes, 0.5) if step["threshold"] == 0.5]
-    figures = measure(s, wishes)
+    s, options = sample(np.random.default_rng(0), 300, 1), ThresholdOptions(cost_fn=3, prevalence=0.1)
+    (step,) = [step for step in sweep(s, options, 0.5) if step["threshold"] == 0.5]
+    figures = compute_metrics(s, options)
     expected = figures.confusion | {name: figures[name].value for name in ("recall", "precision", "cost")}
     assert step == pytest.approx(expected | {"threshold": 0.5})

@@ -40,7 +40,7 @@ def test_wrong_labels_are_pointed_out(tmp_path, shapes):
         (tmp_path / "data" / name[4:]).rename(tmp_path / "data" / name)
     run = pixlogit.train(tmp_path / "data", features="pixels")
     (finding,) = [finding for finding in run.findings if finding.kind == "wrong_labels"]
-    named = set(run.outcome.subject.names(np.array(finding.rows)))
+    named = set(run.outcome.data.names_of(np.array(finding.rows)))
     assert named <= moved
     assert len(named) > len(moved) / 2
 

@@ -6,9 +6,9 @@ from PIL import Image, ImageDraw
 from samples import kinds, put, rows_of, scene, shape, write_shapes
 from scipy.cluster.hierarchy import fcluster, linkage
 
-import pixlogit
+import pixlogit.workflows.train
 from pixlogit import PixlogitError
-from pixlogit.splitting.folds import deal
+from pixlogit.splitting.folds import stratified_group_split
 from pixlogit.splitting.groups import _average_linkage
 
 
@@ -33,8 +33,8 @@ def test_the_linkage_is_scipys_average_linkage():
 def test_dealing_keeps_groups_whole_and_classes_in_proportion():
     rng = np.random.default_rng(0)
     groups = np.r_[rng.integers(0, 80, 700), np.arange(80, 380)]
-    y = (rng.random(380) < 0.2).astype(np.int8)[groups]
-    part = deal(y, groups, rng.random(1000), [0.8, 0.2])
+    y = (rng.random(380) < 0.2).astype(np.intp)[groups]
+    part = stratified_group_split(y, groups, rng.random(1000), [0.8, 0.2])
     assert not set(groups[part == 0]) & set(groups[part == 1])
     assert [part[y == label].mean() for label in (0, 1)] == pytest.approx([0.2, 0.2], abs=0.01)
 
@@ -44,7 +44,7 @@ def test_the_split_depends_on_content_and_seed_alone(tmp_path, shapes):
         put(Image.open(path), tmp_path / path.parent.name / f"{number * 7 % 230}.png")
     first, renamed, reseeded = (run.model for run in (train(shapes), train(tmp_path), train(shapes, seed=1)))
     assert np.array_equal(first.record.tested_on, renamed.record.tested_on)
-    assert np.array_equal(first.coef, renamed.coef)
+    assert np.array_equal(first.heads[0].coef, renamed.heads[0].coef)
     assert not np.array_equal(first.record.tested_on, reseeded.record.tested_on)
 
 
@@ -85,9 +85,12 @@ def test_the_test_labels_choose_nothing(with_test_folder, options):
     for path in list(with_test_folder.glob("test/b/*")):
         path.rename(with_test_folder / "test/a" / path.name)
     after = train(with_test_folder, **options)
-    assert np.array_equal(before.model.coef, after.model.coef)
-    assert (before.model.intercept, before.model.threshold) == (after.model.intercept, after.model.threshold)
-    assert before.model.features.familiarity.limit == after.model.features.familiarity.limit
+    assert np.array_equal(before.model.heads[0].coef, after.model.heads[0].coef)
+    assert (before.model.calibration.intercept[0], before.model.threshold) == (
+        after.model.calibration.intercept[0],
+        after.model.threshold,
+    )
+    assert before.model.encoder.familiarity.limit == after.model.encoder.familiarity.limit
     assert after.test["accuracy"] != before.test["accuracy"]
 
 
@@ -116,18 +119,21 @@ def test_relatives_across_a_test_folder_are_a_finding(tmp_path):
 
 
 @pytest.mark.parametrize("yes", [2, 4, 5])
-def test_tiles_of_ten_photos_score_as_ten_photos(tmp_path, yes):
+def test_tiles_of_ten_photos_score_as_ten_photos(tmp_path, yes, monkeypatch):
     for photo in range(10):
         image = scene(photo + 10 * yes, (200, 160))
         for tile in range(20):
             x, y = 8 * (tile % 5), 8 * (tile // 5)
             put(image.crop((x, y, x + 160, y + 120)), tmp_path / f"{int(photo < yes)}" / f"p{photo}_{tile}.png")
+    plans, fit_model = [], pixlogit.workflows.train.fit_model
+    monkeypatch.setattr(
+        "pixlogit.workflows.train.fit_model", lambda *given: plans.append(given[4]) or fit_model(*given)
+    )
     run = train(tmp_path, group_by=r"^p\d+")
-    outcome = run.outcome
-    for rows, _ in outcome.assessment.judges:
-        assert set(np.unique([name.split("_")[0] for name in outcome.subject.names(rows)], return_counts=True)[1]) == {
-            20
-        }
+    groups = run.outcome.plan.groups
+    assert {len(set(groups[start : start + 20])) for start in range(0, 200, 20)} == {1}
+    assert len(plans) == 6
+    assert all(set(np.bincount(groups[plan.train])) <= {0, 20} for plan in plans)
     low, high = run.to_json()["intervals"]["accuracy"]
     assert low < 0.5 < high
     assert "no_gain" in kinds(run)
@@ -148,7 +154,7 @@ def test_a_fixed_camera_gives_neither_conflicts_nor_one_group(tmp_path, stand_in
         put(image, tmp_path / f"{number % 2}" / f"{number}.jpg", quality=90)
     run = train(tmp_path, features=features, size=56)
     assert "conflict" not in kinds(run)
-    assert np.bincount(run.outcome.groups).max() <= 10
+    assert np.bincount(run.outcome.plan.groups).max() <= 10
     if mark == "scratch":
         advice = " ".join(finding.advice for finding in run.findings)
         assert "--size" in advice
@@ -175,7 +181,7 @@ def test_a_class_of_copies_cannot_be_checked(tmp_path):
 
 
 def test_past_the_limit_of_the_search_a_key_is_needed(shapes, monkeypatch):
-    monkeypatch.setattr("pixlogit.splitting.split.MOST_TO_COMPARE", 100)
+    monkeypatch.setattr("pixlogit.splitting.relations.MOST_TO_COMPARE", 100)
     with pytest.raises(PixlogitError, match="--group-by"):
         train(shapes)
     assert train(shapes, group_by=r"\d{3}").to_json()["counts"]["groups"] == 23

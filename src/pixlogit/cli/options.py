@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
 import sys
+from collections.abc import Callable
 from glob import glob
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,8 +52,24 @@ Columns = Annotated[
     Option(metavar="A,B", help="Tables: use only these. A name may carry a kind, as in rank:category."),
 ]
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Tables: leave these columns out.")]
-Sheet = Annotated[str | None, Option(metavar="NAME", help="Tables: the sheet of a workbook.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Tables: such as cp1252, if it is in doubt.")]
-Delimiter = Annotated[str | None, Option(metavar="CHARACTER", help="Tables: what separates cells, if it is in doubt.")]
-Decimal = Annotated[str | None, Option(metavar="point|comma", help="Tables: the decimal mark, if it is in doubt.")]
-DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Tables: the order in dates, if it is in doubt.")]
+
+
+def _table_option(name: str, metavar: str, text: str) -> Parameter:
+    annotation = Annotated[str | None, Option(metavar=metavar, help=f"Tables: {text}")]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+_TABLE_OPTIONS = [
+    _table_option("sheet", "NAME", "the sheet of a workbook."),
+    _table_option("encoding", "NAME", "such as cp1252, if it is in doubt."),
+    _table_option("delimiter", "CHARACTER", "what separates cells, if it is in doubt."),
+    _table_option("decimal", "point|comma", "the decimal mark, if it is in doubt."),
+    _table_option("date_order", "dmy|mdy", "the order in dates, if it is in doubt."),
+]
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the options for reading a table in place of the command's `**reading`, where they then arrive."""
+    *own, _ = signature(command).parameters.values()
+    command.__signature__ = Signature([*own, *_TABLE_OPTIONS])  # type: ignore[attr-defined]
+    return command

@@ -1,13 +1,14 @@
 """`pixlogit summary`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pixlogit.cli import options
 
 
+@options.reads_tables
 def summary(
     table: Annotated[Path, typer.Argument(metavar="TABLE", help="A CSV, TSV, xlsx or Parquet file.")],
     target: options.Target = None,
@@ -22,13 +23,9 @@ def summary(
     ] = None,
     columns: options.Columns = None,
     ignore: options.Ignore = None,
-    sheet: options.Sheet = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    decimal: options.Decimal = None,
-    date_order: options.DateOrder = None,
     force: options.Force = False,
     as_json: options.Json = False,
+    **reading: Any,
 ) -> None:
     """Print a table's coefficients, with intervals and odds ratios, as R's glm does."""
     import shutil
@@ -42,20 +39,14 @@ def summary(
         if output.suffix.lower() not in (".html", ".htm"):
             raise PixlogitError(f"-o is {output}, but it writes a page. End the name in .html, or use --json.")
         check_output(output, force, inputs=[table])
-    result = summarise(
-        table,
-        target,
-        formula=formula,
-        positive=positive,
-        firth=firth,
-        columns=columns,
-        ignore=ignore,
-        sheet=sheet,
-        encoding=encoding,
-        delimiter=delimiter,
-        decimal=decimal,
-        date_order=date_order,
-    )
+    chosen: dict[str, Any] = {
+        "formula": formula,
+        "positive": positive,
+        "firth": firth,
+        "columns": columns,
+        "ignore": ignore,
+    }
+    result = summarise(table, target, **chosen, **reading)
     if output is not None:
         result.save(output, replace=force)
         log.info(f"Wrote {output}.")

@@ -1,7 +1,7 @@
 """`pixlogit train`, `evaluate` and `demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -10,6 +10,7 @@ from pixlogit.data.outputs import check_output
 from pixlogit.support.files import numbered
 
 
+@o.reads_tables
 def train(
     data: o.Data,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.pixlogit]")] = None,
@@ -38,16 +39,12 @@ def train(
     photo_column: o.PhotoColumn = None,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
     force: o.Force = False,
     as_json: o.Json = False,
+    **reading: Any,
 ) -> None:
     """Train a classifier, check it, and write a report."""
-    options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json")}
+    options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
     from pixlogit.data.labelled import data_name
     from pixlogit.support.progress import log
     from pixlogit.workflows.run import outputs
@@ -56,7 +53,7 @@ def train(
     paths = outputs(output or Path(f"{data_name(data)}.pixlogit"))
     for path in paths:
         check_output(path, force, inputs=[data])
-    run = train(**options)
+    run = train(**options, **reading)
     try:
         run.save(paths[0], replace=force)
     finally:
@@ -67,6 +64,7 @@ def train(
     log.info("Wrote {}, {} and {}.".format(*paths))
 
 
+@o.reads_tables
 def evaluate(
     model: o.ModelFile,
     data: o.Data,
@@ -78,16 +76,12 @@ def evaluate(
     cluster: o.Cluster = None,
     target: o.Target = None,
     photo_column: o.PhotoColumn = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
     force: o.Force = False,
     as_json: o.Json = False,
+    **reading: Any,
 ) -> None:
     """Score a saved model on other labelled data, and write a report."""
-    options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json")}
+    options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
     from pixlogit.data.labelled import data_name
     from pixlogit.support.progress import log
     from pixlogit.workflows.evaluate import evaluate
@@ -96,7 +90,7 @@ def evaluate(
         names = numbered(Path(f"{model.stem}-on-{data_name(data)}.report.html"), ".report.html")
         output = next(path for path in names if force or not path.exists())
     check_output(output, force, inputs=[model, data])
-    run = evaluate(**options)
+    run = evaluate(**options, **reading)
     run.save_report(output, replace=force)
     if as_json:
         o.show_json(run.to_json() | {"files": {"report": str(output)}})
@@ -108,7 +102,7 @@ def evaluate(
 def demo(force: o.Force = False) -> None:
     """See the main job done on built-in handwritten digits, offline."""
     from pixlogit.workflows import demo
-    from pixlogit.workflows.predict_photos import Output, write_predictions
+    from pixlogit.workflows.output import Output, write_predictions
 
     run, predictions = demo.demo(force)
     print(f"Training on the images in {demo.DIGITS}/\n\n{run}\n\nPredicting the images in {demo.NEW}/\n")

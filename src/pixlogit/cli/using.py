@@ -1,7 +1,7 @@
 """The commands that use a saved model: `predict`, `explain`, `info` and `export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from pixlogit.data.outputs import check_output
 from pixlogit.support.files import write_bytes
 
 
+@o.reads_tables
 def predict(
     model_file: o.ModelFile,
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Photos, folders of photos, or tables.")],
@@ -21,62 +22,48 @@ def predict(
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
     photo_column: o.PhotoColumn = None,
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
     force: o.Force = False,
     as_json: o.Json = False,
+    **reading: Any,
 ) -> None:
     """Give a probability and a decision for each photo or row, as CSV."""
     from pixlogit.data.tables.options import TableOptions
-    from pixlogit.model.file import load
-    from pixlogit.workflows.predict import predict
-    from pixlogit.workflows.predict_photos import Output
+    from pixlogit.model.model import check_threshold, load
+    from pixlogit.workflows.modality import modality_of
+    from pixlogit.workflows.output import Output, PredictOptions
 
     inputs = o.expanded(inputs)
     if output:
         check_output(output, force, inputs=[model_file, *inputs])
-    predict(
-        load(model_file),
-        inputs,
-        Output(output, force, as_json),
-        TableOptions(sheet, encoding, delimiter, decimal, date_order),
-        threshold=threshold,
-        sort_into=sort_into,
-        precision=precision,
-        cluster=cluster,
-        photo_column=photo_column,
-    )
+    model, destination = load(model_file), Output(output, force, as_json)
+    check_threshold(threshold)
+    options = PredictOptions(threshold, precision, cluster, sort_into, photo_column)
+    modality_of(model.encoder.noun).predict(model, inputs, destination, options, TableOptions(**reading))
 
 
+@o.reads_tables
 def explain(
     model_file: o.ModelFile,
     item: Annotated[str, Argument(metavar="ITEM", help="A photo, or a table.")],
     row: Annotated[int | None, Option(help="Tables: the row to explain, counting from 1 below the header.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A .png or .html file to write.")] = None,
     precision: o.Precision = "fast",
-    sheet: o.Sheet = None,
-    encoding: o.Encoding = None,
-    delimiter: o.Delimiter = None,
-    decimal: o.Decimal = None,
-    date_order: o.DateOrder = None,
     force: o.Force = False,
     as_json: o.Json = False,
+    **reading: Any,
 ) -> None:
     """Trace one prediction, term by term."""
     from pixlogit.data.tables.options import TableOptions
-    from pixlogit.model.file import load
+    from pixlogit.model.model import load
     from pixlogit.report.trace import trace_file, trace_text
     from pixlogit.support.progress import log
-    from pixlogit.workflows.predict import item_to_explain
+    from pixlogit.workflows.modality import modality_of
 
     if output:
         check_output(output, force, inputs=[model_file, item], is_picture=True)
     model = load(model_file)
-    subject = item_to_explain(model, item, row, TableOptions(sheet, encoding, delimiter, decimal, date_order))
-    trace, features = model.explain(subject, precision=precision), "; ".join(model.features.describe())
+    one = modality_of(model.encoder.noun).item_to_explain(model, item, row, TableOptions(**reading))
+    trace, features = model.explain(one, precision=precision), "; ".join(model.encoder.describe())
     if output:
         write_bytes(output, trace_file(trace, features, output), force)
         log.info(f"Wrote {output}.")
@@ -88,12 +75,12 @@ def explain(
 
 def info(model_file: o.ModelFile, as_json: o.Json = False) -> None:
     """Show what a model file holds."""
-    from pixlogit.model.file import describe, load
+    from pixlogit.model.model import load
     from pixlogit.report.info import info_text
 
     model = load(model_file)
     if as_json:
-        o.show_json(describe(model))
+        o.show_json(model.to_json())
     else:
         print(info_text(model))
 
@@ -109,16 +96,15 @@ def export(
     as_json: o.Json = False,
 ) -> None:
     """Write one self-contained ONNX file, checked against the model."""
-    from pixlogit.model.export import export
-    from pixlogit.model.file import load
+    from pixlogit.model.model import load
 
     output, check = output or Path(f"{model_file.stem}.onnx"), o.expanded(check or [])
     check_output(output, force, inputs=[model_file, *check])
-    agreement = export(load(model_file), output, check, force)
+    agreement = load(model_file).export(output, check, replace=force)
     if as_json:
-        o.show_json({"file": str(output), **vars(agreement)})
+        o.show_json({"file": str(output), **agreement})
     else:
         print(
-            f"Wrote {output}. On {agreement.items:,} items it is within {agreement.probability_gap:.2g} of the "
-            f"model's probabilities, and {agreement.score_gap:.2g} of its log-odds."
+            f"Wrote {output}. On {agreement['items']:,} items it is within {agreement['probability_gap']:.2g} of the "
+            f"model's probabilities, and {agreement['score_gap']:.2g} of its log-odds."
         )

@@ -36,7 +36,7 @@ def same_class(name: str, classes: Sequence[str]) -> list[int]:
     """The class of this very name, or else those that differ from it in case or spacing."""
     if name in classes:
         return [classes.index(name)]
-    return [index for index, known in enumerate(classes) if class_key(known) == class_key(name)]
+    return [index for index, other in enumerate(classes) if class_key(other) == class_key(name)]
 
 
 def evident_positive(classes: Sequence[str]) -> int | None:

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every input has a place here, also one that will be skipped."""
+    """Every input has a place here, also one without a label."""
 
     items: Any  # a list of `Photo`, or a `Table` without its target column
     names: Sequence[str]  # the path inside the folder, or "row 12"
     classes: list[str]  # in sorted order
     labels: NDArray[np.intp]  # an index into `classes`, or -1 for an item that has none
-    skipped: dict[int, str] = field(default_factory=dict)  # every item without a label is here, with the reason
+    unlabelled: dict[int, str] = field(default_factory=dict)  # why each such item has none
     in_test: NDArray[np.bool_] | None = None  # where the user brought a test folder
     keys: NDArray[np.intp] | None = None  # --group-by: items with the same code stay together
     key_names: Sequence[str] = ()  # the text behind each code; higher codes are items that have no key
@@ -25,8 +25,8 @@ class Dataset:
     reading: dict[str, Any] = field(default_factory=dict)  # options that read more such data: `target`, ...
 
     @property
-    def holds_photos(self) -> bool:
-        return isinstance(self.items, list)
+    def noun(self) -> str:
+        return "photo" if isinstance(self.items, list) else "row"
 
     def class_counts(self) -> list[int]:
         """Outside the test folder, if there is one."""

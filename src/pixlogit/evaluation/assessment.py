@@ -4,76 +4,89 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixlogit.data.dataset import Dataset
-from pixlogit.evaluation.baselines import Baseline, cue_alone, fold_parts, larger_class, rank_cues
-from pixlogit.evaluation.metrics import Estimate, Figures, Scored, auc, beats_chance, measure
-from pixlogit.evaluation.stress import Judges, Stress, stress
-from pixlogit.features.base import Cue, Examples, Floats, Rows
-from pixlogit.fitting.threshold import Wishes
+from pixlogit.evaluation.baselines import Baseline, cue_alone, larger_class, rank_cues
+from pixlogit.evaluation.findings import Cue
+from pixlogit.evaluation.metrics import Estimate, Metrics, Predictions, auc, beats_chance, compute_metrics
+from pixlogit.evaluation.stress import Stress
+from pixlogit.fitting.options import ThresholdOptions
+from pixlogit.splitting.folds import fold_pairs
+from pixlogit.splitting.plan import NESTED, Plan
+from pixlogit.support.arrays import Indices
+from pixlogit.support.errors import counted
 
 _ACROSS_FOLDS = 1.2
 
 
 @dataclass(frozen=True)
-class Subject:
-    """The labelled data under study. The arrays cover every item."""
+class LabelledData:
+    """The inputs of a run, as the checks and the report speak of them."""
 
     dataset: Dataset
-    examples: Examples
-    y: NDArray[np.int8]
-    classes: tuple[str, str]  # negative, positive
-    wishes: Wishes
-    skipped: dict[int, str]
+    y: Indices  # into `classes`
+    classes: tuple[str, ...]  # the model's
+    unusable: dict[int, str]  # the items that cannot be read or have no label, and why
+    left_out: dict[int, str]  # the usable ones that would have spoiled the score, and why
 
-    def names(self, rows: Rows) -> list[str]:
+    @cached_property
+    def skipped(self) -> dict[int, str]:
+        return self.unusable | self.left_out
+
+    def names_of(self, rows: Indices) -> list[str]:
         return [self.dataset.names[row] for row in rows.tolist()]
 
     def count(self, n: int, kind: str = "") -> str:
         """As in "3 test photos"."""
-        return " ".join(filter(None, [f"{n:,}", kind, self.examples.noun + "s" * int(n != 1)]))
+        return counted(n, f"{kind} {self.dataset.noun}".strip())
 
 
 @dataclass(frozen=True)
 class Assessment:
-    judges: Judges
-    scored: Scored  # the items behind the figures
-    known: Scored  # the items to look for shortcuts in: the training rows, where there are any
-    figures: Figures
+    options: ThresholdOptions
+    scored: Predictions  # the items behind the figures
+    out_of_fold: Predictions  # the items to look for shortcuts in: the training rows, where there are any
+    metrics: Metrics
     baselines: list[Baseline]  # the larger class first
     cues: list[tuple[Cue, Estimate]]
     stress: list[Stress]
 
     @cached_property
-    def _both_classes(self) -> Scored:
+    def _ranked(self) -> Predictions:
         """Where the test items are all of one class, the out-of-fold rows must show whether the model ranks."""
-        return self.scored if self.figures.estimates["auc"] else self.known
+        return self.scored if self.metrics.estimates["auc"] else self.out_of_fold
 
     @cached_property
     def auc(self) -> Estimate | None:
-        return self.figures.estimates["auc"] or auc(self.known.y, self.known.p, self.known.groups)
+        return self.metrics.estimates["auc"] or auc(self._ranked.y, self._ranked.proba[:, 1], self._ranked.groups)
 
     @cached_property
     def beats_chance(self) -> bool:
-        return bool(beats_chance(self._both_classes))
+        return bool(beats_chance(self._ranked))
 
     @cached_property
     def weak(self) -> bool:
         """It makes over a third of the mistakes that always giving the larger class would."""
-        return 1 - self.figures["accuracy"].value > (1 - self.baselines[0].figures["accuracy"].value) / 3
+        return 1 - self.metrics["accuracy"].value > (1 - self.baselines[0].metrics["accuracy"].value) / 3
 
 
-def assess(subject: Subject, judges: Judges, scored: Scored, known: Scored, folds: Rows, lots: Floats) -> Assessment:
-    y, wishes = subject.y, subject.wishes
-    cues = rank_cues(subject.examples.cues(), y, known, folds)
-    baselines = [larger_class(scored, known.y, subject.classes, wishes)]
-    if best := next((cue for cue, _ in cues if cue.baseline), None):
-        apart = not np.isin(scored.rows[:1], known.rows).any()
-        parts = [(known.rows, scored.rows)] if apart else fold_parts(known.rows, folds)
-        baselines.append(cue_alone(best, y, parts, scored, wishes))
-    stressed = stress(subject.examples, judges, scored, lots)
-    figures = measure(scored, wishes)
-    if len(judges) > 1:  # the folds train on each other's items, so their errors go together
-        figures = figures.widened(_ACROSS_FOLDS)
-    return Assessment(judges, scored, known, figures, baselines, cues, stressed)
+def assess(
+    data: LabelledData,
+    options: ThresholdOptions,
+    scored: Predictions,
+    out_of_fold: Predictions,
+    plan: Plan,
+    cues: list[Cue],
+    stress: list[Stress],
+) -> Assessment:
+    ranked, rows = rank_cues(cues, data.y, out_of_fold, plan.folds), out_of_fold.rows
+    baselines = [larger_class(scored, out_of_fold.y, data.classes, options)]
+    if best := next((cue for cue, _ in ranked if cue.baseline), None):
+        parts = [(rows, scored.rows)]
+        if np.isin(scored.rows[:1], rows).any():
+            parts = [(rows[train], rows[held_out]) for train, held_out in fold_pairs(plan.folds)]
+        baselines.append(cue_alone(best, data.y, parts, scored, options))
+    metrics = compute_metrics(scored, options)
+    if plan.method == NESTED:  # the folds train on each other's items, so their errors go together
+        metrics = metrics.widened(_ACROSS_FOLDS)
+    return Assessment(options, scored, out_of_fold, metrics, baselines, ranked, stress)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixlogit.evaluation.metrics import Estimate, Scored
+from pixlogit.evaluation.metrics import Estimate, Predictions
 from pixlogit.fitting.bounds import share_bounds
-from pixlogit.fitting.threshold import Wishes
+from pixlogit.fitting.options import ThresholdOptions
 
 Points = list[tuple[float, float]]
 
@@ -20,10 +20,10 @@ class Curves:
     reliability: list[tuple[float, Estimate]]  # (mean probability, share that was yes)
 
 
-def trace_curves(scored: Scored, wishes: Wishes) -> Curves | None:
+def trace_curves(scored: Predictions, options: ThresholdOptions) -> Curves | None:
     from sklearn.metrics import precision_recall_curve, roc_curve
 
-    y, p, weights = scored.y, scored.p, wishes.weights(scored.y)
+    y, p, weights = scored.y, scored.proba[:, 1], options.weights(scored.y)
     if y.min() == y.max():
         return None
 
@@ -43,12 +43,12 @@ def trace_curves(scored: Scored, wishes: Wishes) -> Curves | None:
     return Curves(thinned(false_alarms, recall), thinned(recalls[:-1], precisions[:-1]), reliability)
 
 
-def sweep(scored: Scored, wishes: Wishes, threshold: float) -> list[dict[str, float | None]]:
+def sweep(scored: Predictions, options: ThresholdOptions, threshold: float) -> list[dict[str, float | None]]:
     """The confusion matrix, precision and mean cost at many thresholds, the model's own among them."""
     tails = np.array([0.001, 0.002, 0.005])
     grid = np.unique(np.r_[tails, np.arange(1, 100) / 100, 1 - tails, threshold])
-    weights = wishes.weights(scored.y)
-    positives, negatives = (np.sort(scored.p[scored.y == label]) for label in (1, 0))
+    weights = options.weights(scored.y)
+    positives, negatives = (np.sort(scored.proba[scored.y == label, 1]) for label in (1, 0))
     w_yes, w_no = (float(weights[scored.y == label].max(initial=0)) for label in (1, 0))
     steps: list[dict[str, float | None]] = []
     for t in grid.tolist():
@@ -63,7 +63,7 @@ def sweep(scored: Scored, wishes: Wishes, threshold: float) -> list[dict[str, fl
                 "tn": tn,
                 "recall": tp / (tp + fn) if tp + fn else None,
                 "precision": w_yes * tp / (w_yes * tp + w_no * fp) if tp + fp else None,
-                "cost": (wishes.cost_fn * w_yes * fn + wishes.cost_fp * w_no * fp) / len(weights),
+                "cost": (options.cost_fn * w_yes * fn + options.cost_fp * w_no * fp) / len(weights),
             }
         )
     return steps

@@ -1,17 +1,11 @@
 """What a careful engineer would point out, and what to do about it."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-from scipy.special import pdtrc
+from numpy.typing import NDArray
 
-from pixlogit.evaluation.assessment import Assessment, Subject
-from pixlogit.evaluation.metrics import Figures
-from pixlogit.features.base import Mask, Rows
-from pixlogit.fitting.fit import Fitted
-from pixlogit.splitting.split import LEAST_IN_A_TEST, Split, class_sizes, groups_by_class
-from pixlogit.support.errors import some_of
+from pixlogit.support.arrays import Floats
 
 SEVERITIES = ("serious", "warning", "note")
 
@@ -25,209 +19,26 @@ class Finding:
     rows: tuple[int, ...] = ()  # the items that it is about
 
 
-def most_serious_first(findings: Iterable[Finding]) -> list[Finding]:
+@dataclass(frozen=True)
+class Cue:
+    """One simple property of every item, which a model should not be able to get by on."""
+
+    name: str
+    values: NDArray[Any]  # floats are amounts (NaN is a blank); integers are codes of levels, from 0
+    baseline: bool  # the best of the cues marked so stands beside the model's figures
+    suspect_above: float  # the AUC from which this cue alone is a finding
+    kind: str  # of that finding
+    advice: str
+
+
+@dataclass(frozen=True)
+class Effect:
+    """How far one change of a column, in the user's units, moves each score."""
+
+    column: str
+    change: str  # "+10", or a level against the average row
+    log_odds: Floats
+
+
+def most_serious_first(*findings: Finding) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
-
-
-def about_the_split(subject: Subject, split: Split, figures: Figures, apart: Figures | None) -> Iterator[Finding]:
-    """`apart` holds the figures without the test items that have a similar one in training."""
-    noun = subject.examples.noun
-    if len(rows := split.copied_from_test):
-        yield Finding(
-            "leak",
-            "warning" if len(rows) > 0.01 * len(split.test) else "note",
-            f"Left out of training: {subject.count(len(rows))} with a copy in the test folder "
-            f"({some_of(subject.names(rows), 3)}).",
-            "The score is not affected. Delete the copies from the training folder.",
-            tuple(rows),
-        )
-    if len(rows := split.similar_to_train):
-        accuracy, share = figures["accuracy"], len(rows) / len(split.test)
-        flattered = apart is not None and apart["accuracy"].value < min(accuracy.low, accuracy.value - 0.02)
-        if flattered or share > 0.25:
-            rest = f" Without them, the accuracy is {apart['accuracy'].value:.1%}." if apart else ""
-            yield Finding(
-                "leak",
-                "serious" if flattered or share > 0.75 else "warning",
-                f"{len(rows):,} of the {subject.count(len(split.test), 'test')} have a similar one in training.{rest}",
-                "Merge the two folders and let pixlogit make the split, or test on photos of other subjects.",
-            )
-    if split.recut:
-        yield Finding(
-            "look_alike",
-            "note",
-            f"Much of one class looks alike, so related {noun}s could not be told from unrelated ones there.",
-            "If they show the same few subjects, the score is too good: name the subject with --group-by.",
-        )
-
-
-def about_new_data(subject: Subject, seen: Mask, resaved: Mask, related: Mask, unfamiliar: Mask) -> Iterator[Finding]:
-    """`seen` and `resaved` cover the usable items, and the others those that were scored."""
-    if related.any():
-        yield Finding(
-            "leak",
-            "serious" if related.mean() > 0.1 else "warning",
-            f"{related.sum():,} of the {subject.count(len(related), 'scored')} share their --group-by key with "
-            "training data, so the score may be too good for new subjects.",
-            "Evaluate on other subjects.",
-        )
-    if seen.any() or resaved.any():
-        parts = [f"{subject.count(seen.sum())} that the model was trained on"] * bool(seen.any())
-        parts += [f"{subject.count(resaved.sum())} that look like copies of training ones"] * bool(resaved.any())
-        yield Finding(
-            "trained_on", "note", f"Left unscored: {', and '.join(parts)}.", "The figures are for the others."
-        )
-    if unfamiliar.mean() > 0.1 and unfamiliar.sum() > 2:
-        yield Finding(
-            "unfamiliar",
-            "warning",
-            f"{unfamiliar.mean():.0%} of the scored {subject.examples.noun}s are unlike anything seen in training.",
-            "Conditions have changed. Train again with some of these included.",
-        )
-
-
-def about_conflicts(subject: Subject, conflicted: Mask, copies: Rows, kept_out: bool) -> Iterator[Finding]:
-    rows = np.flatnonzero(conflicted)
-    rows = rows[np.argsort(copies[rows], kind="stable")]
-    if len(rows):
-        yield Finding(
-            "conflict",
-            "serious" if len(rows) > 0.1 * len(conflicted) else "warning",
-            f"{subject.count(len(rows))} have a copy with the opposite label: {some_of(subject.names(rows), 4)}."
-            + " They were not scored." * kept_out,
-            "Compare them. If they are one photo, decide which label is right, and remove the other.",
-            tuple(rows),
-        )
-
-
-def about_the_fit(subject: Subject, fitted: Fitted) -> Iterator[Finding]:
-    if fitted.slope == 0:
-        yield Finding(
-            "base_rate",
-            "serious",
-            f"No pattern held up on unseen {subject.examples.noun}s, so the model gives every one the base rate, "
-            f"{fitted.out_of_fold[0]:.0%} '{subject.classes[1]}'.",
-            "Do not use this model. Check the labels, and collect more data.",
-        )
-    if fitted.shortfall:
-        advice = f"Collect more '{subject.classes[1]}' examples, or ask for less."
-        yield Finding("threshold", "serious", fitted.shortfall, advice)
-    if not fitted.converged:
-        advice = "The figures are still true of this model. Look for extreme values in the data."
-        yield Finding("not_converged", "warning", "The fit stopped short of the best weights.", advice)
-
-
-def about_the_results(subject: Subject, assessment: Assessment) -> Iterator[Finding]:
-    shortcuts = list(_shortcuts(assessment))
-    yield from shortcuts
-    yield from _no_gain(subject, assessment, explained=bool(shortcuts))
-    yield from _wrong_labels(subject, assessment)
-    yield from _fragile(assessment)
-    yield from _few_examples(subject, assessment)
-    known = assessment.known
-    for remark in subject.examples.remarks(known.rows, known.y, known.groups, assessment.weak):
-        yield Finding(remark.kind, "serious" if remark.serious else "warning", remark.message, remark.advice)
-    if unread := sorted(subject.examples.errors.keys() | subject.dataset.skipped.keys()):
-        listed = "; ".join(f"{subject.dataset.names[row]}: {subject.skipped[row]}" for row in unread[:3])
-        yield Finding(
-            "skipped",
-            "note",
-            f"{len(unread):,} of {len(subject.y):,} inputs could not be used ({listed}{'; ...' * (len(unread) > 3)}).",
-            "Repair or remove them. The report lists them with their reasons.",
-        )
-
-
-def _shortcuts(assessment: Assessment) -> Iterator[Finding]:
-    """Cues that call for the same advice make one finding."""
-    alike: dict[tuple[str, str], list[str]] = {}
-    for cue, area in assessment.cues:
-        if area.value >= cue.suspect_above and area.low > 0.55:
-            alike.setdefault((cue.kind, cue.advice), []).append(f"{cue.name} alone (AUC {area.value:.2f})")
-    for (kind, advice), cues in alike.items():
-        yield Finding(kind, "serious", f"The label can be told from {', or from '.join(cues)}.", advice)
-
-
-def _no_gain(subject: Subject, assessment: Assessment, explained: bool) -> Iterator[Finding]:
-    figures, wishes = assessment.figures, subject.wishes
-    if (area := assessment.auc) is None:
-        return
-    rate = wishes.prevalence or float(assessment.scored.y.mean())
-    constant_costs = [rate * wishes.cost_fn, (1 - rate) * wishes.cost_fp]
-    if not assessment.beats_chance:
-        yield Finding(
-            "no_gain",
-            "serious",
-            f"The model cannot be told from chance: its AUC is {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), "
-            "and guessing gets 0.50.",
-            "Do not rely on it. Check that the labels are right and that the evidence is there, and collect more data.",
-        )
-    elif figures.estimates["auc"] is None:
-        return
-    elif figures["cost"].value >= min(constant_costs) and not (wishes.min_recall or wishes.min_precision):
-        yield Finding(
-            "no_gain",
-            "warning",
-            f"The model ranks better than chance, but its decisions are no better than always saying "
-            f"'{subject.classes[int(np.argmin(constant_costs))]}'.",
-            "If one mistake is worse than the other, say so with --cost-fn, --cost-fp or --min-recall.",
-        )
-    elif not explained:
-        for baseline in assessment.baselines[1:]:
-            if figures["log_loss"].value >= baseline.figures["log_loss"].value:
-                message = f"The model is no better than {baseline.name}."
-                yield Finding("no_gain", "warning", message, "Use that simple rule, or collect more data.")
-
-
-def _wrong_labels(subject: Subject, assessment: Assessment) -> Iterator[Finding]:
-    """Items that lie deep inside the other class. Where the classes overlap, some do so by chance."""
-    scored, known = assessment.scored, assessment.known
-    if not assessment.beats_chance or assessment.auc is None:
-        return
-    extra = scored.where(~np.isin(scored.rows, known.rows))
-    rows, y, p = (np.r_[getattr(known, name), getattr(extra, name)] for name in ("rows", "y", "p"))
-    deep_yes = p >= np.clip(np.quantile(p[y == 1], 0.1), 0.8, 0.95)
-    deep_no = p <= np.clip(np.quantile(p[y == 0], 0.9), 0.05, 0.2)
-    suspect = (deep_yes & (y == 0)) | (deep_no & (y == 1))
-    found, expected = int(suspect.sum()), float(np.sum(1 - p[deep_yes]) + np.sum(p[deep_no]))
-    too_many = found > 1.5 * expected and pdtrc(found - 1, expected) < 0.01
-    if found and (too_many or assessment.auc.value >= 0.95):
-        rows = rows[suspect][np.argsort(-np.abs(p - y)[suspect], kind="stable")]
-        yield Finding(
-            "wrong_labels",
-            "warning" if found > 0.01 * len(y) else "note",
-            f"{subject.count(found)} may have the wrong label, as the model is sure of the opposite: "
-            f"{some_of(subject.names(rows), 3)}.",
-            "Look at them, and correct the labels that are wrong. Keep those that are only hard.",
-            tuple(rows),
-        )
-
-
-def _fragile(assessment: Assessment) -> Iterator[Finding]:
-    shaky = sorted((s for s in assessment.stress if s.flipped.low > 0.1), key=lambda s: -s.flipped.value)
-    if shaky and assessment.beats_chance:
-        yield Finding(
-            "fragile",
-            "warning",
-            "Small changes flip many decisions: " + ", ".join(f"{s.name} {s.flipped.value:.0%}" for s in shaky) + ".",
-            "Keep these steady in use, or add training examples that have them"
-            + (" (--augment does so for lighting and noise)." if shaky[0].sample else "."),
-        )
-
-
-def _few_examples(subject: Subject, assessment: Assessment) -> Iterator[Finding]:
-    scored = assessment.scored
-    sizes, groups = class_sizes(scored.y), groups_by_class(scored.y, scored.groups)
-    label = int(np.argmin(groups))
-    name, recall = subject.classes[label], assessment.figures.estimates[("negative_recall", "recall")[label]]
-    if recall is None:
-        message = f"No '{name}' {subject.examples.noun} was scored, so the figures that need one are undefined."
-        yield Finding("few_examples", "warning", message, "Test on both classes.")
-    elif groups[label] < LEAST_IN_A_TEST or recall.high - recall.low > 0.35:
-        related = f" in {groups[label]:,} groups" if groups[label] < sizes[label] else ""
-        yield Finding(
-            "few_examples",
-            "warning",
-            f"The score rests on {subject.count(sizes[label])} of '{name}'{related}: the share of them that the "
-            f"model finds could be anywhere from {recall.low:.0%} to {recall.high:.0%}.",
-            f"Collect more '{name}' examples. About 100 unrelated ones pin that share to within 10 points.",
-        )

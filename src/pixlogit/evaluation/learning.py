@@ -2,36 +2,34 @@
 
 import numpy as np
 
-from pixlogit.evaluation.metrics import Estimate, Scored, auc
-from pixlogit.features.base import Examples, Floats
-from pixlogit.fitting.fit import Fitted
+from pixlogit.evaluation.metrics import Estimate, auc
+from pixlogit.fitting.fit import FitResult
+from pixlogit.heads.linear import product
 from pixlogit.logistic.solve import solve
-from pixlogit.model.model import linear_scores
-from pixlogit.splitting.folds import deal
+from pixlogit.splitting.folds import stratified_group_split
+from pixlogit.splitting.plan import Plan
+from pixlogit.support.arrays import Indices, Matrix
 
 _SHARES = [1 / 8, 1 / 8, 1 / 4, 1 / 2]  # which add up to an eighth, a quarter, a half, and all
 _ENOUGH = 2000  # held-out items; more folds are not worth their time
 
 
-def learning_curve(examples: Examples, fitted: Fitted, known: Scored, lots: Floats) -> list[tuple[int, Estimate]]:
-    """At the chosen penalty, on the folds of the fit. `known` holds its training rows."""
-    if fitted.slope == 0:
-        return []
-    y, folds = known.y, fitted.folds
+def learning_curve(X: Matrix, y: Indices, plan: Plan, fitted: FitResult) -> list[tuple[int, Estimate]]:
+    """For the training rows, at the chosen penalty and on the folds of the fit."""
+    y, groups, folds = y[plan.train], plan.groups[plan.train], plan.folds
     used = np.unique(folds)[: -(-_ENOUGH * len(np.unique(folds)) // len(y))]
     held_out = np.isin(folds, used)
-    portion = deal(y, known.groups, lots[known.rows] * 1000 % 1, _SHARES)
-    X = examples.vectors(fitted.features, known.rows)
+    portion = stratified_group_split(y, groups, plan.draws[plan.train] * 1000 % 1, _SHARES)
     curve = []
     for last in range(len(_SHARES)):
         trains = [np.flatnonzero((folds != fold) & (portion <= last)) for fold in used]
         if any(np.bincount(y[rows], minlength=2).min() < 2 for rows in trains):
             continue
-        scores = fitted.out_of_fold.copy()
+        scores = fitted.out_of_fold[:, 1].copy()
         for fold, rows in zip(used, trains, strict=True) if last < len(_SHARES) - 1 else ():
-            fit = solve(X[rows], y[rows], fitted.C)
-            scores[folds == fold] = linear_scores(X[folds == fold], fit.coef, fit.intercept)
-        if area := auc(y[held_out], scores[held_out], known.groups[held_out]):
+            fit = solve(X[rows], y[rows], fitted.model.record.fit["C"])
+            scores[folds == fold] = product(X[folds == fold], fit.coef) + fit.intercept
+        if area := auc(y[held_out], scores[held_out], groups[held_out]):
             curve.append((round(np.mean([len(rows) for rows in trains])), area))
     return curve if len(curve) > 1 else []
 

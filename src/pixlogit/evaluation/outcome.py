@@ -6,41 +6,38 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.evaluation.assessment import Assessment, Subject
-from pixlogit.evaluation.findings import Finding
-from pixlogit.evaluation.metrics import Estimate, Figures
-from pixlogit.features.base import Rows
+from pixlogit.evaluation.assessment import Assessment, LabelledData
+from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.evaluation.illustrations import Illustrations
+from pixlogit.evaluation.metrics import Estimate, Metrics
 from pixlogit.model.model import Model
-
-NESTED = "nested cross-validation"
+from pixlogit.splitting.plan import Plan
 
 
 @dataclass(frozen=True)
 class Outcome:
     title: str
     model: Model
-    subject: Subject
+    data: LabelledData
     assessment: Assessment
     findings: list[Finding]
-    method: str  # "test folder", "test split", NESTED or "new data"
+    illustrations: Illustrations
+    effects: list[Effect]
+    plan: Plan
     notes: list[str]  # how the data was read and split, in plain sentences
-    train: Rows
-    test: Rows
-    groups: Rows
     command: list[str]  # that repeats the run
-    without_similar: Figures | None = None
-    similar_to_train: int = 0
+    without_similar: Metrics | None = None
     learning: list[tuple[int, Estimate]] = field(default_factory=list)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         return {
-            "train": len(self.train),
-            "test": len(self.test),
-            "skipped": len(self.subject.skipped),
+            "train": len(self.plan.train),
+            "test": len(self.plan.test),
+            "skipped": len(self.data.skipped),
             "scored": len(self.assessment.scored.rows),
-            "groups": int(np.count_nonzero(np.bincount(self.groups[self.groups >= 0]))),
-            "similar_to_train": self.similar_to_train,
+            "groups": int(np.count_nonzero(np.bincount(self.plan.groups[self.plan.groups >= 0]))),
+            "similar_to_train": len(self.plan.similar_to_train),
         }
 
     def to_json(self) -> dict[str, Any]:
@@ -49,14 +46,14 @@ class Outcome:
             "positive": model.positive,
             "negative": model.negative,
             "threshold": model.threshold,
-            "features": model.features.name,
-            "method": self.method,
+            "features": model.encoder.name,
+            "method": self.plan.method,
             "counts": self.counts,
-            "test": assessment.figures.values(),
-            "intervals": {name: e and [e.low, e.high] for name, e in assessment.figures.estimates.items()},
-            "confusion": assessment.figures.confusion,
+            "test": assessment.metrics.values(),
+            "intervals": {name: e and [e.low, e.high] for name, e in assessment.metrics.estimates.items()},
+            "confusion": assessment.metrics.confusion,
             "test_without_similar": self.without_similar and self.without_similar.values(),
-            "baselines": [{"name": b.name, **b.figures.values()} for b in assessment.baselines],
+            "baselines": [{"name": b.name, **b.metrics.values()} for b in assessment.baselines],
             "stress": [
                 {
                     "name": s.name,

@@ -1,29 +1,21 @@
-"""Alters held-out items, and counts the decisions that flip."""
+"""Scores held-out items, as they are and slightly altered."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
 from PIL.Image import Image
 
-from pixlogit.evaluation.metrics import Estimate, Scored
-from pixlogit.features.base import Examples, Features, Floats, Matrix, Rows, Variation
+from pixlogit.encoders.pool import Pool, Variation
+from pixlogit.evaluation.metrics import Estimate, Predictions
 from pixlogit.fitting.bounds import share_bounds
+from pixlogit.model.model import Model
+from pixlogit.support.arrays import Floats, Indices, Mask
 
 
-class Classifier(Protocol):
-    """A saved model, or one of the fits of nested cross-validation."""
-
-    @property
-    def features(self) -> Features: ...
-    @property
-    def coef(self) -> Floats: ...
-    @property
-    def threshold(self) -> float: ...
-    def probability(self, X: Matrix) -> Floats: ...
-
-
-Judges = list[tuple[Rows, Classifier]]  # held-out rows, each with a classifier that has not seen them
+class HeldOut(NamedTuple):
+    rows: Indices
+    model: Model  # which has not seen them
 
 
 @dataclass(frozen=True)
@@ -37,41 +29,34 @@ class Stress:
     sample: Image | None
 
 
-def score(examples: Examples, judges: Judges, y: np.ndarray, groups: Rows) -> Scored:
-    rows = np.concatenate([rows for rows, _ in judges])
-    ps = [judge.probability(examples.vectors(judge.features, rows)) for rows, judge in judges]
-    decisions = [p >= judge.threshold for p, (_, judge) in zip(ps, judges, strict=True)]
-    return Scored(rows, y[rows], np.concatenate(ps), np.concatenate(decisions), groups[rows])
+def predict_held_out(pool: Pool, held_out: list[HeldOut], y: Indices, groups: Indices) -> Predictions:
+    parts = []
+    for rows, model in held_out:
+        proba = model.probabilities(model.encoder.transform(pool, rows))
+        parts.append(Predictions(rows, y[rows], proba, model.decide(proba), groups[rows]))
+    return Predictions.joined(parts)
 
 
-def stress(examples: Examples, judges: Judges, scored: Scored, lots: Floats) -> list[Stress]:
-    # The classes take turns, so that a rare one is tested too.
-    order = np.argsort(lots[scored.rows], kind="stable")
-    turn = np.where(scored.y[order] == 1, np.cumsum(scored.y[order] == 1), np.cumsum(scored.y[order] == 0))
-    sample = scored.where(order[np.argsort(turn, kind="stable")[: examples.stress_size]])
+def stress_tests(pool: Pool, held_out: list[HeldOut], scored: Predictions, draws: Floats) -> list[Stress]:
+    """Alters some items and encodes them again. The classes take turns, so that a rare one is tested too."""
+    order = np.argsort(draws[scored.rows], kind="stable")
+    turn = np.zeros(len(order), np.intp)
+    for label in np.unique(scored.y):
+        members = scored.y[order] == label
+        turn[members] = np.arange(members.sum())
+    sample = scored.where(order[np.argsort(turn, kind="stable")[: pool.stress_size]])
+    return [_stress_test(variation, held_out, sample) for variation in pool.variations(sample.rows)]
 
-    decisions: dict[str, np.ndarray] = {}
-    shown: dict[str, Variation] = {}
-    for rows, judge in judges:
-        mine = np.isin(sample.rows, rows)
-        for variation in examples.variations(judge.features, sample.rows[mine]) if mine.any() else []:
-            decided = decisions.setdefault(variation.name, sample.decision.copy())
-            decided[mine] = judge.probability(variation.X) >= judge.threshold
-            shown.setdefault(variation.name, variation)
 
-    def share(hits: np.ndarray) -> Estimate:
+def _stress_test(variation: Variation, held_out: list[HeldOut], sample: Predictions) -> Stress:
+    predicted = sample.predicted.copy()
+    for rows, model in held_out:
+        if len(mine := np.flatnonzero(np.isin(sample.rows, rows))):
+            predicted[mine] = model.decide(model.probabilities(model.encoder.transform(variation.pool, mine)))
+
+    def share(hits: Mask) -> Estimate:
         return Estimate(*share_bounds(hits * 1.0, np.ones(len(hits)), sample.groups))
 
-    before = float(np.mean(sample.decision == sample.y))
-    return [
-        Stress(
-            name,
-            shown[name].description,
-            len(d),
-            before,
-            share(d == sample.y),
-            share(d != sample.decision),
-            shown[name].sample,
-        )
-        for name, d in decisions.items()
-    ]
+    before = float(np.mean(sample.predicted == sample.y))
+    accuracy, flipped = share(predicted == sample.y), share(predicted != sample.predicted)
+    return Stress(variation.name, variation.description, len(predicted), before, accuracy, flipped, variation.sample)

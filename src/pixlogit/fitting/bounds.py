@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv, gammaincinv, ndtri, stdtrit
 
-from pixlogit.features.base import Floats, Rows
+from pixlogit.support.arrays import Floats, Indices
 
 
-def _mean(values: Floats, weights: Floats, groups: Rows) -> tuple[float, float, Floats]:
+def _mean(values: Floats, weights: Floats, groups: Indices) -> tuple[float, float, Floats]:
     """The weighted mean, its variance with groups as the independent units, and each group's share of weight."""
     mean = float(np.average(values, weights=weights))
     weights = weights / weights.sum()
@@ -48,12 +48,12 @@ def effective_bounds(
     return share, float(low), float(high)
 
 
-def share_bounds(hits: Floats, weights: Floats, groups: Rows, tail: float = 0.025) -> tuple[float, float, float]:
+def share_bounds(hits: Floats, weights: Floats, groups: Indices, tail: float = 0.025) -> tuple[float, float, float]:
     share, variance, shares = _mean(hits, weights, groups)
     return effective_bounds(share, variance, effective_count(shares), effective_count(weights), tail)
 
 
-def loss_bounds(losses: Floats, weights: Floats, groups: Rows, bad: float) -> tuple[float, float, float]:
+def loss_bounds(losses: Floats, weights: Floats, groups: Indices, bad: float) -> tuple[float, float, float]:
     """A mean loss and its 95% gamma bounds (after Fay and Feuer, 1997).
 
     Losses are skewed, and a sample often lacks the rare large ones. So the upper bound allows for one more

@@ -1,19 +1,18 @@
 """Platt scaling (Platt, 1999): calibrated score = slope * score + offset."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import logit
 
-from pixlogit.features.base import Floats
 from pixlogit.logistic.solve import solve
+from pixlogit.support.arrays import Floats, Indices
 
 
-def base_rate(y: NDArray[np.int8]) -> float:
+def base_rate(y: Indices) -> float:
     """Never quite 0 or 1, not even for a fold that lacks a class."""
     return float(np.clip(y.mean(), 0.5 / len(y), 1 - 0.5 / len(y)))
 
 
-def calibrate(scores: Floats, y: NDArray[np.int8]) -> tuple[float, float]:
+def calibrate(scores: Floats, y: Indices) -> tuple[float, float]:
     """The slope and the offset, from out-of-fold scores.
 
     Each label is softened as if one item of its class had been wrong, which keeps the slope finite when the

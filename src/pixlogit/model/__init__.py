@@ -1,1 +1,1 @@
-"""Features, weights and a threshold: prediction, the trace, the file format and export."""
+"""An encoder, heads, a calibration and a decision: prediction, the trace, the file format and export."""

@@ -1,16 +1,17 @@
 """One self-contained ONNX file, which is written only if it agrees with the model."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pixlogit.data.tables.options import TableOptions
+from pixlogit.model.calibration import sigmoid
+from pixlogit.model.classifier import Classifier
 from pixlogit.model.file import fingerprint
-from pixlogit.model.model import Model, linear_scores, sigmoid
 from pixlogit.support.errors import PixlogitError, import_extra
 from pixlogit.support.files import write_bytes
 from pixlogit.support.parallel import Runtime
@@ -24,19 +25,12 @@ MOST_PROBABILITY_GAP = 0.01
 MOST_SCORE_GAP, MOST_SCORE_SHARE = 0.04, 0.01
 
 
-@dataclass(frozen=True)
-class Agreement:
-    items: int
-    probability_gap: float
-    score_gap: float
-
-
-def export(model: Model, path: Path, check: Sequence[Any], replace: bool = True) -> Agreement:
+def export(model: Classifier, path: Path, check: Any, replace: bool) -> dict[str, float]:
+    """Returns how many items were compared, and the largest gaps."""
     data = _onnx(model)
-    session = _session(data)
-    gaps = np.array(list(track(_gaps(model, session, check), "Checking the export")))
+    gaps = np.array(list(track(_gaps(model, _session(data), check), "Checking the export")))
     write_bytes(path, data, replace)
-    return Agreement(len(gaps), *gaps.max(axis=0).tolist())
+    return {"items": len(gaps), "probability_gap": float(gaps[:, 0].max()), "score_gap": float(gaps[:, 1].max())}
 
 
 def _session(data: bytes) -> Any:
@@ -53,19 +47,21 @@ def _session(data: bytes) -> Any:
             os.environ[_QUIET] = before
 
 
-def _onnx(model: Model) -> bytes:
+def _onnx(model: Classifier) -> bytes:
     helper = import_extra("onnx.helper", "export")
-    from pixlogit.features.graph import Graph
+    from pixlogit.encoders.graph import Graph
 
     graph = Graph()
-    weighted, unfamiliar = model.features.add_to_graph(graph, model.coef)
-    score = graph.op("Add", weighted, model.intercept)
+    features, calibration = model.encoder.add_to_graph(graph), model.calibration
+    scaled = zip(calibration.slopes, (head.add_to_graph(graph, features) for head in model.heads), strict=True)
+    scores = graph.op("Sum", calibration.intercept.astype(np.float32), *(graph.op("Mul", *pair) for pair in scaled))
+    score = graph.op("Squeeze", scores, [1])
     # ONNX Runtime's own Sigmoid is an approximation, which is coarse near 0.
     odds_against = graph.op("Exp", graph.op("Neg", graph.cast(score, np.float64)))
     probability = graph.cast(graph.op("Reciprocal", graph.op("Add", odds_against, np.float64(1))), np.float32)
     graph.output("probability", probability, np.float32, ["items"])
     graph.output("decision", graph.op("GreaterOrEqual", probability, model.threshold), np.bool_, ["items"])
-    graph.output("unfamiliar", unfamiliar, np.bool_, ["items"])
+    graph.output("unfamiliar", features.unfamiliar, np.bool_, ["items"])
     graph.output("log_odds", score, np.float32, ["items"])
     onnx_model = graph.model()
     about = {"positive": model.positive, "negative": model.negative, "threshold": repr(model.threshold)}
@@ -73,15 +69,17 @@ def _onnx(model: Model) -> bytes:
     return onnx_model.SerializeToString()
 
 
-def _gaps(model: Model, session: Any, check: Sequence[Any]) -> Iterator[tuple[float, float]]:
-    features = model.features
-    for items, inputs in chain.from_iterable(map(features.probes, [None, *check])):
-        exported = zip(*session.run(None, inputs), strict=True)
-        for encoded in features.encode(items, Runtime("f32")):
-            scores = linear_scores(encoded.X, model.coef, model.intercept)
-            for row, (name, score) in enumerate(zip(encoded.names, scores, strict=True)):
-                probability, *_, exported_score = next(exported)
-                if row in encoded.errors:
+def _gaps(model: Classifier, session: Any, check: Any) -> Iterator[tuple[float, float]]:
+    encoder = model.encoder
+    if not (isinstance(check, list) and all(isinstance(one, str | os.PathLike) for one in check)):
+        check = [] if check is None else [check]  # one table, or photos in memory
+    for items, inputs in chain.from_iterable(map(encoder.probes, [None, *check])):
+        exported = zip(*session.run(["probability", "log_odds"], inputs), strict=True)
+        for pool in encoder.read(items, TableOptions(), Runtime("f32")):
+            expected = model.scores(encoder.transform(pool, np.arange(len(pool.names))))
+            for row, (name, (score,)) in enumerate(zip(pool.names, expected, strict=True)):
+                probability, exported_score = next(exported)
+                if row in pool.errors:
                     continue
                 gap, score_gap = abs(probability - sigmoid(score)), abs(exported_score - score)
                 if not (gap <= MOST_PROBABILITY_GAP and score_gap <= MOST_SCORE_GAP + MOST_SCORE_SHARE * abs(score)):

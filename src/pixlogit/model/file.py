@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from pathlib import Path
 from typing import Any
 
@@ -11,40 +10,39 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as to_bytes
 
-from pixlogit.features.base import Features
-from pixlogit.features.photos.features import PhotoFeatures
+from pixlogit.encoders.registry import encoder_named
+from pixlogit.heads.base import Head
+from pixlogit.heads.linear import LinearHead
+from pixlogit.model.calibration import Calibration
+from pixlogit.model.classifier import Classifier
 from pixlogit.model.migration import migrate
-from pixlogit.model.model import Model, Record
+from pixlogit.model.record import SKETCH_BYTES, Record
+from pixlogit.support.arrays import Arrays
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import PathLike
 from pixlogit.support.version import __version__
 
 FORMAT = 2
 MAX_BYTES = 500_000_000
-SKETCH_BYTES = 16
 
-Arrays = dict[str, NDArray[Any]]
+_HEADS: dict[str, type[Head]] = {head.kind: head for head in (LinearHead,)}
 
 
-def _contents(model: Model) -> tuple[dict[str, Any], Arrays]:
-    features, feature_arrays = model.features.state()
-    record = model.record
-    document = {
+def to_document(model: Classifier) -> tuple[dict[str, Any], Arrays]:
+    features, feature_arrays = model.encoder.state()
+    slopes, intercept = model.calibration.slopes, model.calibration.intercept
+    arrays = {name: value for name, value in vars(model.record).items() if isinstance(value, np.ndarray)}
+    document = {name: value for name, value in vars(model.record).items() if name not in arrays} | {
         "format": FORMAT,
         "features": features,
-        "intercept": model.intercept,
+        "heads": [{"kind": head.kind, "slope": slope} for head, slope in zip(model.heads, slopes, strict=True)],
+        "intercept": intercept.item(),
         "threshold": model.threshold,
-        "positive": model.positive,
-        "negative": model.negative,
-        "classes": record.classes,
-        "settings": record.settings,
-        "fit": record.fit,
-        "test": record.test,
-        "first_fingerprint": record.first_fingerprint,
+        "positive": model.classes[1],
+        "negative": model.classes[0],
     }
-    arrays = {"coef": model.coef, "trained_on": record.trained_on, "tested_on": record.tested_on}
-    arrays |= {"sketches": record.sketches, "sketch_labels": record.sketch_labels, "keys": record.keys}
-    arrays |= {f"features.{name}": a for name, a in feature_arrays.items()}
+    arrays |= {f"features.{name}": array for name, array in feature_arrays.items()}
+    for number, head in enumerate(model.heads):
+        arrays |= {f"heads.{number}.{name}": array for name, array in head.state().items()}
     # safetensors writes the memory of an array as it lies, which scrambles any other order.
     return document, {name: np.ascontiguousarray(array) for name, array in arrays.items()}
 
@@ -61,18 +59,12 @@ def _checksum(document: dict[str, Any], arrays: Arrays) -> str:
     return digest.hexdigest()
 
 
-def fingerprint(model: Model) -> str:
-    """Names a model by what it holds, whichever version wrote the file."""
-    return model.record.first_fingerprint or _checksum(*_contents(model))[:16]
+def fingerprint(model: Classifier) -> str:
+    return model.record.first_fingerprint or _checksum(*to_document(model))[:16]
 
 
-def describe(model: Model) -> dict[str, Any]:
-    counts = {"train": len(model.record.trained_on), "test": len(model.record.tested_on)}
-    return _contents(model)[0] | {"fingerprint": fingerprint(model), "counts": counts}
-
-
-def serialise(model: Model) -> bytes:
-    document, arrays = _contents(model)
+def serialise(model: Classifier) -> bytes:
+    document, arrays = to_document(model)
     document["written_by"] = __version__
     document["checksum"] = _checksum(document, arrays)
     data = to_bytes(arrays, {"pixlogit": _text(document)})
@@ -81,9 +73,7 @@ def serialise(model: Model) -> bytes:
     return data
 
 
-def load(path: PathLike) -> Model:
-    """Open a model file. It holds data only, so opening one runs no code."""
-    path = Path(path)
+def read(path: Path) -> Classifier:
     if not path.is_file():
         raise PixlogitError(f"There is no model file at {path}. `pixlogit train` makes one.")
     if (size := path.stat().st_size) > MAX_BYTES:
@@ -107,8 +97,8 @@ def load(path: PathLike) -> Model:
             raise ValueError("its checksum does not match")
         if document["format"] == 1:
             del document["written_by"]
-            document = migrate(document, _checksum(document, arrays)[:16])
-        return _model(document, arrays)
+            document, arrays = migrate(document, arrays, _checksum(document, arrays)[:16])
+        return _from_document(document, arrays)
     except _MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise PixlogitError(f"{path} was altered or damaged ({cause}). Copy it again, or train again.") from error
@@ -117,7 +107,7 @@ def load(path: PathLike) -> Model:
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
-def _model(document: dict[str, Any], arrays: Arrays) -> Model:
+def _from_document(document: dict[str, Any], arrays: Arrays) -> Classifier:
     def field(name: str, kind: type) -> Any:
         if not isinstance(document[name], kind):
             raise TypeError(f"its {name} is not a {kind.__name__}")
@@ -129,7 +119,14 @@ def _model(document: dict[str, Any], arrays: Arrays) -> Model:
             raise ValueError(f"its {name} has the wrong type or shape")
         return found
 
-    if not all(np.isfinite(a).all() for a in arrays.values()) or not math.isfinite(field("intercept", float)):
+    def under(prefix: str) -> Arrays:
+        return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+    slopes, intercept = (
+        tuple(float(head["slope"]) for head in field("heads", list)),
+        np.array([field("intercept", float)]),
+    )
+    if not slopes or not all(np.isfinite(numbers).all() for numbers in (np.array(slopes), intercept, *arrays.values())):
         raise ValueError("a number is not finite")
     if not 0 <= field("threshold", float) <= 1:
         raise ValueError("its threshold is not a probability")
@@ -137,8 +134,11 @@ def _model(document: dict[str, Any], arrays: Arrays) -> Model:
         raise ValueError("its format or classes make no sense")
     if not all(isinstance(figure, float | None) for figure in field("test", dict).values()):
         raise ValueError("a test figure is not a number")
-    own = {name.removeprefix("features."): a for name, a in arrays.items() if name.startswith("features.")}
-    features = _kind(field("features", dict)["name"]).restore(document["features"], own)
+    encoder = encoder_named(field("features", dict)["name"]).restore(document["features"], under("features."))
+    heads = tuple(
+        _HEADS[head["kind"]].restore(under(f"heads.{number}."), encoder.width, len(intercept))
+        for number, head in enumerate(document["heads"])
+    )
     record = Record(
         array("trained_on", np.uint64, -1),
         array("tested_on", np.uint64, -1),
@@ -151,14 +151,5 @@ def _model(document: dict[str, Any], arrays: Arrays) -> Model:
         document["test"],
         None if document["first_fingerprint"] is None else field("first_fingerprint", str),
     )
-    coef = array("coef", np.float64, features.width)
-    names = field("positive", str), field("negative", str)
-    return Model(features, coef, document["intercept"], document["threshold"], *names, record)
-
-
-def _kind(name: str) -> type[Features]:
-    if name != "columns":
-        return PhotoFeatures
-    from pixlogit.features.columns.features import ColumnFeatures  # loads Polars
-
-    return ColumnFeatures
+    classes = field("negative", str), field("positive", str)
+    return Classifier(encoder, heads, Calibration(slopes, intercept), classes, document["threshold"], record)

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from pixlogit.support.arrays import Arrays
+
 Document = dict[str, Any]
 
 # Format 1 kept a workbook's times of day as moments of the day that this names, in days since 1970.
 _DAY_ZERO = -25_568
 
 
-def migrate(document: Document, fingerprint: str) -> Document:
+def migrate(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Document, Arrays]:
     """`fingerprint` is the one by which the file has been known, in exports and reports."""
     features = document["features"]
     if features["name"] == "columns":
@@ -16,7 +18,9 @@ def migrate(document: Document, fingerprint: str) -> Document:
         for column in features["columns"]:
             if column["kind"] in ("number", "date"):
                 _migrate_amount(column, decimal if column["kind"] == "number" else date_order)
-    return document | {"format": 2, "first_fingerprint": fingerprint}
+    arrays["heads.0.coef"] = arrays.pop("coef")[:, None]  # its slope was folded in
+    heads = [{"kind": "linear", "slope": 1.0}]
+    return document | {"format": 2, "heads": heads, "first_fingerprint": fingerprint}, arrays
 
 
 def _migrate_amount(column: Document, convention: str | None) -> None:

@@ -13,23 +13,23 @@ def items_csv(outcome: Outcome) -> str:
     import polars as pl  # ten times as fast as the csv module on a million rows
 
     before_using("Polars")
-    subject, assessment = outcome.subject, outcome.assessment
-    dataset, n = subject.dataset, len(subject.y)
+    data, assessment = outcome.data, outcome.assessment
+    n = len(data.y)
     probability, split = np.full(n, np.nan), np.zeros(n, int)
-    for scored in (assessment.known, assessment.scored):
-        probability[scored.rows] = scored.p
-    split[outcome.train], split[outcome.test] = 1, 2
+    for scored in (assessment.out_of_fold, assessment.scored):
+        probability[scored.rows] = scored.proba[:, 1]
+    split[outcome.plan.train], split[outcome.plan.test] = 1, 2
     notes = {int(row): _NOTES[f.kind] for f in outcome.findings[::-1] if f.kind in _NOTES for row in f.rows}
-    notes |= subject.skipped
+    notes |= data.skipped
 
     item = pl.col("item")
     runs = item.str.contains(FORMULA) & ~item.str.contains(HARMLESS)
     table = pl.DataFrame(
         {
-            "item": list(dataset.names),
-            "label": pl.Series([None, *map(as_text, dataset.classes)]).gather(dataset.labels + 1),
+            "item": list(data.dataset.names),
+            "label": pl.Series([None, *map(as_text, data.dataset.classes)]).gather(data.dataset.labels + 1),
             "split": pl.Series(["skipped", "train", "test"]).gather(split),
-            "group": pl.Series(outcome.groups + 1).replace(0, None),
+            "group": pl.Series(outcome.plan.groups + 1).replace(0, None),
             "probability": pl.Series(probability, nan_to_null=True),
             "note": pl.repeat(None, n, dtype=pl.String, eager=True).scatter(
                 list(notes), [*map(as_text, notes.values())]

@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from pixlogit.support.errors import counted
 from pixlogit.support.version import __version__
 
 
@@ -20,4 +21,4 @@ def _environment() -> Environment:
 
 
 def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(version=__version__, **values)
+    return _environment().get_template(template).render(version=__version__, counted=counted, **values)

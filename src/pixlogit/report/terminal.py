@@ -8,14 +8,14 @@ _HEADLINE = ("accuracy", "recall", "precision", "auc", "log_loss")
 
 
 def summary_text(outcome: Outcome) -> str:
-    wishes, rows = outcome.subject.wishes, figure_rows(outcome)
-    shown = [*_HEADLINE, *["cost"] * (wishes.cost_fp != wishes.cost_fn)]
+    options, rows = outcome.assessment.options, figure_rows(outcome)
+    shown = _HEADLINE if options.cost_fp == options.cost_fn else (*_HEADLINE, "cost")
     table = [["", "model", "95% interval", *(baseline.name for baseline in outcome.assessment.baselines)]]
     table += [[rows[name].label, *rows[name].cells] for name in shown]
-    lines = [*map(wrapped, [*outcome.notes, *outcome.model.features.describe()]), "", *columns(table), ""]
+    lines = [*map(wrapped, [*outcome.notes, *outcome.model.encoder.describe()]), "", *columns(table), ""]
     lines.append(wrapped(threshold_sentence(outcome)))
-    if wishes.prevalence:
-        lines.append(f"The figures are weighted for {100 * wishes.prevalence:g}% '{outcome.model.positive}'.")
+    if options.prevalence:
+        lines.append(f"The figures are weighted for {100 * options.prevalence:g}% '{outcome.model.positive}'.")
     lines += ["", "Findings:" if outcome.findings else "Findings: none."]
     lines += [wrapped(f"{f.message} {f.advice}", f"  {f.severity}: ", "    ") for f in outcome.findings]
     return "\n".join(lines)

@@ -26,8 +26,8 @@ class FigureRow:
 
 
 def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
-    no, yes = outcome.subject.classes
-    wishes, assessment = outcome.subject.wishes, outcome.assessment
+    no, yes = outcome.data.classes
+    options, assessment = outcome.assessment.options, outcome.assessment
     labels = {"accuracy": ("Accuracy", "the share of decisions that are right")}
     for prefix, name in (("", yes), ("negative_", no)):
         labels[f"{prefix}recall"] = (f"Recall of {name}", "the share of them that it finds")
@@ -39,15 +39,15 @@ def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
         "brier": ("Brier score", "the mean squared error of the probabilities"),
         "cost": (
             "Expected cost",
-            f"for each item, at {wishes.cost_fp:g} a false alarm and {wishes.cost_fn:g} a miss",
+            f"for each item, at {options.cost_fp:g} a false alarm and {options.cost_fn:g} a miss",
         ),
     }
-    values, others = assessment.figures.values(), [b.figures.values() for b in assessment.baselines]
+    values, others = assessment.metrics.values(), [b.metrics.values() for b in assessment.baselines]
     return {
         name: FigureRow(
             label,
             meaning,
-            [number(name, values[name]), interval(name, assessment.figures.estimates[name])]
+            [number(name, values[name]), interval(name, assessment.metrics.estimates[name])]
             + [number(name, other[name]) for other in others],
         )
         for name, (label, meaning) in labels.items()
@@ -62,9 +62,9 @@ def threshold_sentence(outcome: Outcome) -> str:
 
 def verdict(outcome: Outcome) -> tuple[str, list[str]]:
     """A level (good, warning or serious), and a few plain sentences of which the first is the judgement."""
-    assessment, subject = outcome.assessment, outcome.subject
-    figures, larger = assessment.figures, assessment.baselines[0]
-    accuracy, (_, yes) = figures["accuracy"], subject.classes
+    assessment, data = outcome.assessment, outcome.data
+    metrics, larger = assessment.metrics, assessment.baselines[0]
+    accuracy, (_, yes) = metrics["accuracy"], data.classes
     worst = outcome.findings[0] if outcome.findings else None
     if worst and worst.severity == "serious":
         level, sentences = "serious", ["Do not rely on this result yet.", worst.message]
@@ -73,18 +73,18 @@ def verdict(outcome: Outcome) -> tuple[str, list[str]]:
     else:
         level, sentences = "good", ["The checks found no reason to doubt this result."]
     sentences.append(
-        f"On {subject.count(len(assessment.scored.rows))} that it had not seen, the model was right "
+        f"On {data.count(len(assessment.scored.rows))} that it had not seen, the model was right "
         f"{accuracy.value:.1%} of the time; on more like them, expect {accuracy.low:.0%} to {accuracy.high:.0%}. "
-        f"To say {larger.name} would be right {larger.figures['accuracy'].value:.1%} of the time."
+        f"To say {larger.name} would be right {larger.metrics['accuracy'].value:.1%} of the time."
     )
-    recall, precision = figures.estimates["recall"], figures.estimates["precision"]
+    recall, precision = metrics.estimates["recall"], metrics.estimates["precision"]
     if recall and precision:
         sentences.append(
-            f"It found {recall.value:.0%} of the '{yes}' {subject.examples.noun}s, and when it said '{yes}' it was "
+            f"It found {recall.value:.0%} of the '{yes}' {data.dataset.noun}s, and when it said '{yes}' it was "
             f"right {precision.value:.0%} of the time."
         )
-    if subject.wishes.prevalence:
+    if assessment.options.prevalence:
         sentences.append(
-            f"These figures are weighted for a use in which {100 * subject.wishes.prevalence:g}% are '{yes}'."
+            f"These figures are weighted for a use in which {100 * assessment.options.prevalence:g}% are '{yes}'."
         )
     return level, sentences

@@ -8,23 +8,24 @@ from PIL import Image
 from scipy import fft, ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
-from pixlogit.features.base import Examples, Floats, Likeness, Rows
-from pixlogit.model.file import SKETCH_BYTES
+from pixlogit.encoders.pool import Appearance, Pool
+from pixlogit.model.record import SKETCH_BYTES
+from pixlogit.support.arrays import Floats, Indices
 
 _CROWD = 20  # a photo is not a copy of its neighbours if this many are about as near
 _SERIES = 4  # this many different files of one size are shots from a fixed camera, and not copies
 _CLOSER_LOOK = 768  # pixels
 
 
-def find_copies(fingerprints: NDArray[np.uint64], likeness: Likeness | None) -> Rows:
+def find_copies(fingerprints: NDArray[np.uint64], appearance: Appearance | None) -> Indices:
     """A number for each item, which copies share. Labels play no part."""
     _, first, same = np.unique(fingerprints, return_index=True, return_inverse=True)
-    if likeness is None or len(first) < 2:
+    if appearance is None or len(first) < 2:
         return same
-    frame = lru_cache(maxsize=_CROWD)(likeness.frame)
+    frame = lru_cache(maxsize=_CROWD)(appearance.frame)
     sets = DisjointSet(range(len(first)))
-    pairs = np.array(_candidates(likeness.thumbnails[first]), np.intp).reshape(-1, 2)
-    sizes = likeness.sizes[first]
+    pairs = np.array(_candidates(appearance.thumbnails[first]), np.intp).reshape(-1, 2)
+    sizes = appearance.sizes[first]
     twins = np.bincount(pairs[(sizes[pairs[:, 0]] == sizes[pairs[:, 1]]).all(axis=1)].ravel(), minlength=len(first))
     for a, b in pairs[(twins[pairs] + 1 < _SERIES).all(axis=1)].tolist():
         if not sets.connected(a, b) and _same_picture(frame(first[a]), frame(first[b])):
@@ -66,27 +67,27 @@ def _same_picture(a: Image.Image, b: Image.Image) -> bool:
     return bool((gap <= 9 + (0.17 if a.size == b.size else 0.25) * edges).all())
 
 
-def sketches(examples: Examples, rows: Rows) -> NDArray[np.uint8]:
+def sketches(pool: Pool, rows: Indices) -> NDArray[np.uint8]:
     """128 bits for each photo, which resizing and recompression hardly change: the signs of its slowest cosines."""
-    likeness = examples.likeness(rows) if len(rows) else None
-    if likeness is None:
+    appearance = pool.appearance(rows) if len(rows) else None
+    if appearance is None:
         return np.empty((0, SKETCH_BYTES), np.uint8)
-    spectra = fft.dctn(likeness.thumbnails.mean(axis=3, dtype=np.float32), axes=(1, 2))[:, :12, :11]
+    spectra = fft.dctn(appearance.thumbnails.mean(axis=3, dtype=np.float32), axes=(1, 2))[:, :12, :11]
     return np.packbits(spectra.reshape(len(spectra), -1)[:, 1 : 1 + 8 * SKETCH_BYTES] > 0, axis=1)
 
 
-def resaved(sketches: NDArray[np.uint8], known: NDArray[np.uint8]) -> Rows:
-    """For each sketch, the known one that is very near it while most are far (as in `_candidates`), or -1."""
+def resaved(sketches: NDArray[np.uint8], trained: NDArray[np.uint8]) -> Indices:
+    """For each sketch, the trained one that is very near it while most are far (as in `_candidates`), or -1."""
     found = np.full(len(sketches), -1)
-    if len(known) < 5:
+    if len(trained) < 5:
         return found
 
     def signs(packed: NDArray[np.uint8]) -> Floats:
         return np.unpackbits(packed, axis=1).astype(np.float32) * 2 - 1
 
-    known_signs = signs(known)
+    trained_signs = signs(trained)
     for start in range(0, len(sketches), 256):
-        bits_apart = (128 - signs(sketches[start : start + 256]) @ known_signs.T) / 2
+        bits_apart = (128 - signs(sketches[start : start + 256]) @ trained_signs.T) / 2
         nearest = np.partition(bits_apart, (0, 4), axis=1)
         matched = (nearest[:, 0] <= 6) & (nearest[:, 4] >= 30)
         found[start : start + 256] = np.where(matched, bits_apart.argmin(axis=1), -1)

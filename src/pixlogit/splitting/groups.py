@@ -5,11 +5,11 @@ Similar photos are found by average linkage on the cosines of whitened vectors. 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from pixlogit.features.base import Floats, Likeness, Mask, Rows
+from pixlogit.encoders.pool import Appearance
+from pixlogit.support.arrays import Floats, Indices, Mask
 
 _BLOCK = 256
 _MOST_EDGES = 32  # kept for one item; more would be the same group again
@@ -17,11 +17,11 @@ _MOST_OF_A_CLASS, _MOST_OF_ALL = 0.5, 0.25
 _FEWEST_DIMENSIONS = 4
 
 
-def renumber(codes: Rows) -> Rows:
+def renumber(codes: Indices) -> Indices:
     return np.unique(codes, return_inverse=True)[1]
 
 
-def join(a: Rows, b: Rows) -> Rows:
+def join(a: Indices, b: Indices) -> Indices:
     """Items share a result if a chain of shared `a` or shared `b` connects them."""
     a, b = renumber(a), renumber(b)
     nodes = a.max() + b.max() + 2
@@ -29,44 +29,44 @@ def join(a: Rows, b: Rows) -> Rows:
     return renumber(connected_components(links, directed=False)[1][a])
 
 
-def find_groups(known: Rows, y: NDArray[np.int8], likeness: Likeness | None) -> tuple[Rows, bool]:
-    """Merge the `known` groups (copies, and the user's key) where their photos are similar.
+def find_groups(joined: Indices, y: Indices, appearance: Appearance | None) -> tuple[Indices, bool]:
+    """Merge the `joined` groups (copies, and the user's key) where their photos are similar.
 
     A merged group that holds much of a class is that class's look, and no leak. It is cut more finely,
     and the second result says that this happened.
     """
-    known = renumber(known)
-    if likeness is None or not np.isfinite(likeness.cut):
-        return known, False
-    if (unit := _whiten(likeness.vectors)) is None:
-        return known, True
-    groups = _average_linkage(unit, known, likeness.cut)
+    joined = renumber(joined)
+    if appearance is None or not np.isfinite(appearance.cut):
+        return joined, False
+    if (unit := _whiten(appearance.vectors)) is None:
+        return joined, True
+    groups = _average_linkage(unit, joined, appearance.cut)
     recut = np.zeros(len(y), bool)
-    for cut in (*np.linspace(likeness.cut, 1, 5)[1:-1], np.inf):
-        share = np.maximum(*(np.bincount(groups, y == c) / max(1, np.sum(y == c)) for c in (0, 1)))
+    for cut in (*np.linspace(appearance.cut, 1, 5)[1:-1], np.inf):
+        share = np.max([np.bincount(groups, y == label) / np.sum(y == label) for label in np.unique(y)], axis=0)
         # The pieces of such a group must be small, or a few of them would stand for the whole class.
         most = np.where(np.bincount(groups, recut) > 0, max(10, 0.02 * len(y)), np.inf).clip(0, _MOST_OF_ALL * len(y))
-        merged = np.bincount(groups[np.unique(known, return_index=True)[1]]) > 1
+        merged = np.bincount(groups[np.unique(joined, return_index=True)[1]]) > 1
         too_large = (share >= _MOST_OF_A_CLASS) | (np.bincount(groups) > most)
         rows = np.flatnonzero((too_large & merged)[groups])
         if not len(rows):
             break
-        groups[rows] = groups.max() + 1 + _average_linkage(unit[rows], renumber(known[rows]), cut)
+        groups[rows] = groups.max() + 1 + _average_linkage(unit[rows], renumber(joined[rows]), cut)
         groups, recut[rows] = renumber(groups), True
     return groups, bool(recut.any())
 
 
-def have_relatives(likeness: Likeness, asked: Mask) -> Mask:
+def have_relatives(appearance: Appearance, asked: Mask) -> Mask:
     """Which of the `asked` items are close to one of the others.
 
     Groups are cut loosely, as a needless one costs little. This cut is stricter, since two pizzas that
     look alike are no fault in a user's split.
     """
-    if (unit := _whiten(likeness.vectors)) is None:
+    if (unit := _whiten(appearance.vectors)) is None:
         return np.zeros(asked.sum(), bool)
     own, others = unit[asked], unit[~asked]
     nearest = [(own[start : start + _BLOCK] @ others.T).max(axis=1) for start in range(0, len(own), _BLOCK)]
-    return np.concatenate(nearest) > (1 + 2 * likeness.cut) / 3
+    return np.concatenate(nearest) > (1 + 2 * appearance.cut) / 3
 
 
 def _whiten(vectors: Floats) -> Floats | None:
@@ -84,7 +84,7 @@ def _whiten(vectors: Floats) -> Floats | None:
     return white / np.maximum(np.linalg.norm(white, axis=1, keepdims=True), 1e-12)
 
 
-def _average_linkage(unit: Floats, groups: Rows, cut: float) -> Rows:
+def _average_linkage(unit: Floats, groups: Indices, cut: float) -> Indices:
     """The mean cosine between two groups is the dot product of their means.
 
     A merged group is never nearer to a third than the nearer of its parts was. So one search finds every
@@ -117,7 +117,7 @@ def _average_linkage(unit: Floats, groups: Rows, cut: float) -> Rows:
     return renumber(parent[groups])
 
 
-def _close_pairs(means: Floats, cut: float) -> tuple[Rows, Rows, Floats]:
+def _close_pairs(means: Floats, cut: float) -> tuple[Indices, Indices, Floats]:
     """The pairs a < b with a dot product above `cut`, by an exact search in blocks. Its time is quadratic."""
     found = []
     for start in range(0, len(means), _BLOCK):

@@ -16,6 +16,11 @@ def some_of(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)

@@ -29,6 +29,7 @@ class Runtime:
 
     precision: str = "fast"
     client: Any = None  # a Dask client
+    live: bool = False  # for the least delay on one item: every core on it, and no queue
 
     def __post_init__(self) -> None:
         if self.precision not in ("fast", "f32"):

@@ -7,8 +7,7 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from pixlogit.data.outputs import check_output
-from pixlogit.model.file import load
-from pixlogit.model.model import Prediction
+from pixlogit.model.model import Prediction, load
 from pixlogit.workflows.run import Run
 from pixlogit.workflows.train import train
 

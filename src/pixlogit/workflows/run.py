@@ -11,18 +11,17 @@ import numpy as np
 
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.outputs import check_output
-from pixlogit.data.photos.losses import refuse_if_many_are_lost
 from pixlogit.data.photos.source import printable
+from pixlogit.encoders.pool import Pool
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.outcome import Outcome
-from pixlogit.features.base import Examples, Rows
-from pixlogit.model.file import serialise
 from pixlogit.model.model import Model
 from pixlogit.report.items import items_csv
 from pixlogit.report.terminal import summary_text
 from pixlogit.report.training import report_html
+from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import AlreadyExists, PathLike, numbered, write_bytes, write_text
+from pixlogit.support.files import AlreadyExists, PathLike, numbered, write_text
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +36,7 @@ class Run:
     @property
     def test(self) -> dict[str, float | None]:
         """The figures on held-out items, by name."""
-        return self.outcome.assessment.figures.values()
+        return self.outcome.assessment.metrics.values()
 
     @property
     def findings(self) -> list[Finding]:
@@ -71,10 +70,9 @@ class Run:
 
     def _save_model(self, path: Path, replace: bool) -> None:
         """If another run has taken the name meanwhile, neither model is lost."""
-        data = serialise(self.model)
         for free in numbered(path, ".pixlogit"):
             with suppress(AlreadyExists):
-                write_bytes(free, data, replace)
+                self.model.save(free, replace=replace)
                 break
         if free != path:
             raise AlreadyExists(f"{path} already exists, so this model is saved in {free}, without a report.")
@@ -89,12 +87,10 @@ def paths_among(*inputs: Any) -> list[Path]:
     return [Path(one).absolute() for one in inputs if isinstance(one, str | os.PathLike)]
 
 
-def sift(dataset: Dataset, examples: Examples) -> tuple[Rows, dict[int, str]]:
-    """The rows that can be used, and why each of the others cannot."""
-    if dataset.holds_photos:
-        refuse_if_many_are_lost(dataset, examples.errors)
-    skipped = examples.errors | dataset.skipped
-    return np.delete(np.arange(len(dataset.labels)), list(skipped)), skipped
+def sift(dataset: Dataset, pool: Pool) -> tuple[Indices, dict[int, str]]:
+    """The rows that can be trained or scored on, and why each of the others cannot."""
+    unusable = pool.errors | dataset.unlabelled
+    return np.delete(np.arange(len(dataset.labels)), list(unusable)), unusable
 
 
 def command_line(start: list[str], data: Any, options: dict[str, Any]) -> list[str]:

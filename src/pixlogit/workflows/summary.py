@@ -12,12 +12,13 @@ from pixlogit.data.tables.kinds import AMOUNTS, LEFT_OUT, USED
 from pixlogit.data.tables.labelled import read_labelled
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
-from pixlogit.features.design import Design, build_design, term_name
-from pixlogit.features.formula import no_amounts, split_formula
-from pixlogit.logistic.inference import Inference, infer
-from pixlogit.logistic.separation import Separation
+from pixlogit.data.tables.variables import formula_columns, no_amounts
+from pixlogit.inference.design import Design, build_design, term_name
+from pixlogit.inference.estimates import Inference, infer
+from pixlogit.inference.formula import split_formula
+from pixlogit.inference.separation import Separation
 from pixlogit.report.coefficients import Separated, Summary, Term
-from pixlogit.support.errors import PixlogitError, some_of
+from pixlogit.support.errors import PixlogitError, counted, some_of
 
 
 def summary(
@@ -29,11 +30,7 @@ def summary(
     firth: bool = False,
     columns: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    decimal: str | None = None,
-    date_order: str | None = None,
+    **table_options: str | None,
 ) -> Summary:
     """Fit a file or a data frame as R's `glm` does, with profile intervals; by Firth's method if need be.
 
@@ -42,7 +39,7 @@ def summary(
     left, right = split_formula("." if formula is None else formula)
     if (target := target or left) is None:
         raise PixlogitError("Name the yes/no column with --target, or to the left of a ~ in --formula.")
-    options = TableOptions(sheet, encoding, delimiter, decimal, date_order)
+    options = TableOptions(**table_options)
     data = read_labelled(table, target=target, options=options, columns=names_in(columns), ignore=names_in(ignore))
     if left is not None and left.casefold() not in (target.casefold(), data.reading["target"].casefold()):
         raise PixlogitError(f"--target is '{target}', but the formula explains '{left}'. Make them agree.")
@@ -56,7 +53,7 @@ def summary(
             f"{data.items.origin} has no column of numbers, categories or dates to explain '{target}' with. "
             + (f"{what} {UNREADABLE_ADVICE}" if what else "To use one that was left out, name it in --formula.")
         )
-    design = build_design(right, data.items, data.labels >= 0, target)
+    design = build_design(right, formula_columns(data.items), data.labels >= 0, target)
     y = (data.labels[design.rows] == event).astype(float)
     if y.min() == y.max():
         holed = [name for name, count in design.blanks.items() if count]
@@ -117,30 +114,26 @@ def _separated(found: Separation, design: Design, y: np.ndarray, classes: tuple[
             outcomes = y[variable.values == code]
             if outcomes.min() == outcomes.max():
                 only = classes[int(outcomes[0])]
-                pure.append(f"{variable.name}[{level}] occurs only with '{only}' ({_rows(len(outcomes))})")
+                pure.append(f"{variable.name}[{level}] occurs only with '{only}' ({counted(len(outcomes), 'row')})")
     kind = "complete" if found.rows.all() else "partial"
     verb = "predicts" if len(names) == 1 else "each predict" if found.each_alone else "together predict"
     message = (
         f"{kind.capitalize()} separation: {some_of(names, 20)} {verb} the outcome without error in "
-        f"{'every row' if found.rows.all() else _rows(found.rows.sum())}. "
+        f"{'every row' if found.rows.all() else counted(found.rows.sum(), 'row')}. "
         + ("; ".join(pure[:8]) + (f"; {len(pure) - 8} more levels likewise. " if pure[8:] else ". ") if pure else "")
         + "Maximum likelihood has no finite answer, so these are Firth's estimates."
     )
     return Separated(kind, names, int(found.rows.sum()), message)
 
 
-def _rows(count: int) -> str:
-    return f"{count:,} row{'s' * int(count != 1)}"
-
-
 def _rows_left_out(data: Dataset, design: Design) -> Iterator[str]:
     broken = data.items.broken
     if broken:
-        yield f"Left out {_rows(len(broken))} that cannot be read: {'; '.join(list(broken.values())[:3])}."
-    blanks = {data.reading["target"]: len(data.skipped) - len(broken), **design.blanks}
+        yield f"Left out {counted(len(broken), 'row')} that cannot be read: {'; '.join(list(broken.values())[:3])}."
+    blanks = {data.reading["target"]: len(data.unlabelled) - len(broken), **design.blanks}
     if count := int((~design.rows).sum()) - len(broken):
         where = ", ".join(f"'{name}' ({number:,})" for name, number in blanks.items() if number)
-        yield f"Left out {_rows(count)} with a blank in {where}."
+        yield f"Left out {counted(count, 'row')} with a blank in {where}."
 
 
 def _columns(table: Table, design: Design) -> Iterator[str]:

@@ -1,84 +1,33 @@
 """`train`: a careful engineer's checklist, from top to bottom."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pixlogit.data.classes import choose_positive, class_pair
 from pixlogit.data.labelled import data_name, read_data
-from pixlogit.data.tables.options import TableOptions
-from pixlogit.evaluation import findings
-from pixlogit.evaluation.assessment import Subject, assess
+from pixlogit.encoders.pool import Pool
+from pixlogit.evaluation import checks
+from pixlogit.evaluation.assessment import LabelledData, assess
+from pixlogit.evaluation.findings import most_serious_first
+from pixlogit.evaluation.illustrations import illustrate
 from pixlogit.evaluation.learning import learning_curve
-from pixlogit.evaluation.metrics import Figures, Scored, measure
-from pixlogit.evaluation.outcome import NESTED, Outcome
-from pixlogit.evaluation.stress import Judges, score
-from pixlogit.features.examine import examine
-from pixlogit.fitting.fit import Fitted, Trainer
-from pixlogit.fitting.threshold import Wishes
-from pixlogit.model.model import Model, Record
+from pixlogit.evaluation.metrics import Metrics, Predictions, compute_metrics
+from pixlogit.evaluation.outcome import Outcome
+from pixlogit.evaluation.stress import HeldOut, predict_held_out, stress_tests
+from pixlogit.fitting.fit import FitResult, fit_model
+from pixlogit.model.record import Record
 from pixlogit.splitting.copies import sketches
-from pixlogit.splitting.split import (
-    LEAST_IN_A_TEST,
-    Relations,
-    Split,
-    adopt_split,
-    make_split,
-    require_enough,
-)
+from pixlogit.splitting.plan import LEAST_IN_A_TEST, NESTED, Plan, plan_as_given, plan_by_groups, require_enough
+from pixlogit.splitting.relations import Relations
+from pixlogit.support.arrays import Indices
 from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
+from pixlogit.workflows.modality import modality_of
 from pixlogit.workflows.run import Run, command_line, paths_among, sift
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The options of `train`, named as on the command line."""
-
-    target: str | None = None
-    photo_column: str | None = None
-    columns: str | Sequence[str] | None = None
-    ignore: str | Sequence[str] | None = None
-    positive: str | None = None
-    features: str | None = None
-    size: int | None = None
-    crop: str | Sequence[float] | None = None
-    group_by: str | None = None
-    test_fraction: float = 0.2
-    seed: int = 0
-    augment: bool = False
-    precision: str = "fast"
-    wishes: Wishes = field(default_factory=Wishes)
-    table: TableOptions = field(default_factory=TableOptions)
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.test_fraction < 1:
-            raise PixlogitError(
-                f"--test-fraction is {self.test_fraction:g}. Give a share from 0 to under 1, such as 0.2."
-            )
-
-    @classmethod
-    def of(cls, **options: Any) -> "Settings":
-        plain = {name: np.asarray(value).tolist() for name, value in options.items() if value is not None}
-        if "positive" in plain:
-            plain["positive"] = str(plain["positive"])
-        if unknown := plain.keys() - cls().flat().keys():
-            raise TypeError(f"train() has no option {min(unknown)!r}. Its options are {', '.join(cls().flat())}.")
-        wishes, table = (
-            {f.name: plain.pop(f.name) for f in fields(part) if f.name in plain} for part in (Wishes, TableOptions)
-        )
-        return cls(**plain, wishes=Wishes(**wishes), table=TableOptions(**table))
-
-    def flat(self) -> dict[str, Any]:
-        settings = asdict(self)
-        return settings.pop("wishes") | settings.pop("table") | settings
-
-    def changed(self) -> dict[str, Any]:
-        usual = Settings().flat()
-        return {name: value for name, value in self.flat().items() if value != usual[name]}
+from pixlogit.workflows.settings import Settings
 
 
 def train(data: Any, *, cluster: str | None = None, **options: Any) -> Run:
@@ -91,10 +40,10 @@ def train(data: Any, *, cluster: str | None = None, **options: Any) -> Run:
         return Run(_train(data, settings, runtime), paths_among(data))
 
 
-def _train(data: Any, settings: Settings, runtime: Runtime) -> Outcome:
+def _train(source: Any, settings: Settings, runtime: Runtime) -> Outcome:
     # 1. Read the data, and refuse early what cannot work.
     dataset = read_data(
-        data,
+        source,
         settings.table,
         target=settings.target,
         photo_column=settings.photo_column,
@@ -106,110 +55,109 @@ def _train(data: Any, settings: Settings, runtime: Runtime) -> Outcome:
     if dataset.in_test is not None and "test_fraction" in settings.changed():
         raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
     positive, why_positive = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
-    y, classes = (dataset.labels == positive).astype(np.int8), class_pair(dataset.classes, positive)
+    y, classes = (dataset.labels == positive).astype(np.intp), class_pair(dataset.classes, positive)
     require_enough(y[dataset.labels >= 0], None, classes, "example")
-    examples = examine(dataset, settings.features, settings.size, settings.crop, runtime)
-    usable, skipped = sift(dataset, examples)
-    require_enough(y[usable], None, classes, examples.noun)
+    modality = modality_of(dataset.noun)
+    pool = modality.read(dataset, settings, runtime, None)
+    usable, unusable = sift(dataset, pool)
+    require_enough(y[usable], None, classes, dataset.noun)
 
     # 2. Split before anything is learned. Copies and similar items stay on one side.
-    relations = Relations(examples, usable, y, dataset.keys, settings.seed)
+    relations = Relations(pool, usable, y, dataset.keys, settings.seed)
     if dataset.in_test is not None and dataset.in_test[usable].any():
-        split = adopt_split(relations, dataset.in_test)
-        skipped |= dict.fromkeys(split.copied_from_test.tolist(), "it has a copy in the test folder")
+        plan = plan_as_given(relations, y, dataset.in_test)
     else:
-        split = make_split(relations, y, settings.test_fraction)
-    require_enough(y[split.train], split.groups[split.train], classes, f"training {examples.noun}")
-    subject = Subject(dataset, examples, y, classes, settings.wishes, skipped)
+        plan = plan_by_groups(relations, y, settings.test_fraction)
+    require_enough(y[plan.train], plan.groups[plan.train], classes, f"training {dataset.noun}")
+    left_out = dict.fromkeys(plan.copied_from_test.tolist(), "it has a copy in the test folder")
+    data = LabelledData(dataset, y, classes, unusable, left_out)
 
     # 3. Choose the penalty, the calibration and the threshold, from the training rows alone.
-    trainer = Trainer(examples, y, split, settings.wishes, settings.augment)
-    fitted = trainer.fit(split.train)
-    p = fitted.out_of_fold.copy()
+    variations = pool.variations(plan.train, harmless=True) if settings.augment else []
+
+    def fit(plan: Plan, folds: Indices | None = None) -> FitResult:
+        encoder = modality.ENCODER.fit(pool, plan.train, folds)
+        return fit_model(encoder, pool, y, classes, plan, settings.threshold, variations)
+
+    fitted = fit(plan, plan.folds)
+    model, proba = fitted.model, fitted.out_of_fold.copy()
 
     # 4. Score items that chose nothing: the test set or, where it would be too small, the outer folds.
-    if len(split.test):
-        judges: Judges = [(split.test, fitted)]
-        scored = score(examples, judges, y, split.groups)
-    else:
-        judges = [*trainer.nested(split.train, fitted.folds)]
-        scored = score(examples, judges, y, split.groups)
-        p[np.argsort(fitted.folds, kind="stable")] = scored.p
-        scored = scored.where(~split.conflicted[scored.rows] | split.conflicted[scored.rows].all())
-    known = Scored(split.train, y[split.train], p, p >= fitted.threshold, split.groups[split.train])
+    # The out-of-fold rows of one fit would be cheaper, but they made its choices.
+    nested = plan.method == NESTED
+    held_out = [HeldOut(one.test, fit(one).model) for one in plan.nested(y)] if nested else [HeldOut(plan.test, model)]
+    scored = predict_held_out(pool, held_out, y, plan.groups)
+    if nested:
+        proba[np.argsort(plan.folds, kind="stable")] = scored.proba
+        conflicted = relations.conflicted[scored.rows]
+        scored = scored if conflicted.all() else scored.where(~conflicted)
+    out_of_fold = Predictions(plan.train, y[plan.train], proba, model.decide(proba), plan.groups[plan.train])
 
-    # 5. Set the figures beside baselines, stress the model, and see whether more data would help.
-    assessment = assess(subject, judges, scored, known, fitted.folds, split.lots)
-    apart = scored.where(~np.isin(scored.rows, split.similar_to_train))
-    without_similar = measure(apart, settings.wishes) if 0 < len(apart.rows) < len(scored.rows) else None
-    learning = learning_curve(examples, fitted, known, split.lots)
+    # 5. Stress the model, set the figures beside baselines, and see whether more data would help.
+    stress = stress_tests(pool, held_out, scored, plan.draws)
+    assessment = assess(data, settings.threshold, scored, out_of_fold, plan, modality.cues(pool), stress)
+    apart = scored.where(~np.isin(scored.rows, plan.similar_to_train))
+    without_similar = compute_metrics(apart, settings.threshold) if 0 < len(apart.rows) < len(scored.rows) else None
+    learning = []
+    if any(model.calibration.slopes):
+        learning = learning_curve(model.encoder.transform(pool, plan.train).X, y, plan, fitted)
 
     # 6. Say what was found.
-    found = [
-        *findings.about_the_split(subject, split, assessment.figures, without_similar),
-        *findings.about_conflicts(
-            subject, split.conflicted, split.copies, kept_out=not split.conflicted[scored.rows].any()
-        ),
-        *findings.about_the_fit(subject, fitted),
-        *findings.about_the_results(subject, assessment),
-    ]
-    method = "test folder" if split.given else "test split" if len(split.test) else NESTED
+    kept_out = not relations.conflicted[scored.rows].any()
+    findings = most_serious_first(
+        *checks.about_the_split(data, plan, assessment.metrics, without_similar),
+        *checks.about_conflicts(data, relations.conflicted, relations.copies, kept_out),
+        *checks.about_the_fit(data, fitted),
+        *checks.about_the_results(data, assessment),
+        *modality.check(pool, plan.train, out_of_fold.y, out_of_fold.groups, assessment.weak, None),
+    )
+    record = _record(data, pool, plan, settings, model.record.fit, assessment.metrics)
     notes = [
         f"Yes means '{classes[1]}' ({why_positive}), and no means '{classes[0]}'.",
         *dataset.notes,
-        *_split_notes(subject, split, without_similar),
+        *_split_notes(data, plan, without_similar),
     ]
     return Outcome(
-        title=data_name(data),
-        model=_model(subject, split, fitted, settings, method, assessment.figures),
-        subject=subject,
+        title=data_name(source),
+        model=replace(model, record=record),
+        data=data,
         assessment=assessment,
-        findings=findings.most_serious_first(found),
-        method=method,
+        findings=findings,
+        illustrations=illustrate(pool, held_out, scored, plan.groups, findings),
+        effects=modality.effects(model),
+        plan=plan,
         notes=notes,
-        train=split.train,
-        test=split.test,
-        groups=split.groups,
-        command=command_line(["train"], data, settings.changed()),
+        command=command_line(["train"], source, settings.changed()),
         without_similar=without_similar,
-        similar_to_train=len(split.similar_to_train),
         learning=learning,
     )
 
 
-def _split_notes(subject: Subject, split: Split, without_similar: Figures | None) -> list[str]:
-    trained, tested = subject.count(len(split.train)), f"{len(split.test):,}"
-    if not len(split.test):
+def _split_notes(data: LabelledData, plan: Plan, without_similar: Metrics | None) -> list[str]:
+    trained, tested = data.count(len(plan.train)), f"{len(plan.test):,}"
+    if not len(plan.test):
         return [
             f"Trained on all {trained} and scored by {NESTED}, as a test split would not hold "
             f"{LEAST_IN_A_TEST} of each class from several unrelated groups."
         ]
-    if not split.given:
+    if plan.method == "test split":
         return [f"Trained on {trained}, and scored on {tested} others that were set aside first."]
-    similar = f"Test photos with a similar one in training: {len(split.similar_to_train):,}."
+    similar = f"Test photos with a similar one in training: {len(plan.similar_to_train):,}."
     if without_similar:
         similar += f" The accuracy without them is {without_similar['accuracy'].value:.1%}."
     return [f"Trained on {trained}, and scored on the {tested} in the test folder.", similar]
 
 
-def _model(subject: Subject, split: Split, fitted: Fitted, settings: Settings, method: str, figures: Figures) -> Model:
-    examples, dataset = subject.examples, subject.dataset
-    sketched = sketches(examples, split.train)
-    record = Record(
-        trained_on=np.sort(examples.fingerprints[split.train]),
-        tested_on=np.sort(examples.fingerprints[split.test]),
+def _record(data: LabelledData, pool: Pool, plan: Plan, settings: Settings, fit: dict, metrics: Metrics) -> Record:
+    dataset, y, sketched = data.dataset, data.y, sketches(pool, plan.train)
+    return Record(
+        trained_on=np.sort(pool.fingerprints[plan.train]),
+        tested_on=np.sort(pool.fingerprints[plan.test]),
         sketches=sketched,
-        sketch_labels=subject.y[split.train][: len(sketched)].astype(np.uint8),
-        keys=np.setdiff1d(dataset.key_hashes(split.train), np.zeros(1, np.uint64)),
+        sketch_labels=y[plan.train][: len(sketched)].astype(np.uint8),
+        keys=np.setdiff1d(dataset.key_hashes(plan.train), np.zeros(1, np.uint64)),
         classes=dataset.classes,
         settings=replace(settings, **dataset.reading).flat(),
-        fit={
-            "C": fitted.C,
-            "calibration_slope": fitted.slope,
-            "threshold_reason": fitted.reason,
-            "method": method,
-        },
-        test=figures.values(),
+        fit=fit | {"method": plan.method},
+        test=metrics.values(),
     )
-    negative, positive = subject.classes
-    return Model(fitted.features, fitted.coef, fitted.intercept, float(fitted.threshold), positive, negative, record)

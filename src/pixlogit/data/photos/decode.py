@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageCms
 
-from pixlogit.data.photos.deep import Levels, LevelsNeeded, Picture, to_image
+from pixlogit.data.photos.deep import Picture, Ranges, RangesNeeded, to_image
 from pixlogit.data.photos.formats import Unreadable, check_size, format_of
 
 Crop = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the upright frame
@@ -59,12 +59,12 @@ class Frame:
     format: str
 
 
-def decode(source: Any, levels: Levels | None, crop: Crop = WHOLE, side: int | None = None) -> Frame:
+def decode(source: Any, ranges: Ranges | None, crop: Crop = WHOLE, side: int | None = None) -> Frame:
     """Given the `side` to which the crop will be resized, a large photo is decoded at reduced scale."""
     enough = side and math.ceil(_MARGIN * side / min(crop[2] - crop[0], crop[3] - crop[1]))
     try:
-        frame = _decode(source, levels, enough)
-    except (Unreadable, LevelsNeeded):
+        frame = _decode(source, ranges, enough)
+    except (Unreadable, RangesNeeded):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise Unreadable("it has more pixels than Pillow's MAX_IMAGE_PIXELS allows in this format") from error
@@ -88,7 +88,7 @@ def crop_box(crop: Crop, width: int, height: int) -> tuple[int, int, int, int]:
     return left, top, max(int(crop[2] * width + 0.5), left + 1), max(int(crop[3] * height + 0.5), top + 1)
 
 
-def _decode(source: Any, levels: Levels | None, enough: int | None) -> Frame:
+def _decode(source: Any, ranges: Ranges | None, enough: int | None) -> Frame:
     kind = format_of(source) if isinstance(source, bytes) else None
     opened = _open(source, kind)
     width, height = opened.samples.shape[1::-1] if isinstance(opened, Picture) else opened.size
@@ -98,10 +98,10 @@ def _decode(source: Any, levels: Levels | None, enough: int | None) -> Frame:
     pixels = opened.width * opened.height if isinstance(opened, Image.Image) else width * height
     with _one_at_a_time if pixels > _HUGE_PIXELS else nullcontext():
         if isinstance(opened, Image.Image):
-            image, orientation, profile = _loaded(opened, source if kind == "PNG" else b"", levels)
+            image, orientation, profile = _loaded(opened, source if kind == "PNG" else b"", ranges)
             width, height = image.size if kind == "TIFF" else (width, height)
         else:
-            image, orientation, profile = to_image(opened, levels), opened.orientation, opened.profile
+            image, orientation, profile = to_image(opened, ranges), opened.orientation, opened.profile
         image = _opaque(image)
         if enough and (factor := min(image.size) // enough) > 1:
             image = image.reduce(factor)
@@ -127,18 +127,18 @@ def _open(source: Any, kind: str | None) -> Image.Image | Picture:
     return getattr(import_module(module), reader)(io.BytesIO(_without_long_texts(source) if kind == "PNG" else source))
 
 
-def _loaded(image: Image.Image, png: bytes, levels: Levels | None) -> tuple[Image.Image, int | None, bytes | None]:
+def _loaded(image: Image.Image, png: bytes, ranges: Ranges | None) -> tuple[Image.Image, int | None, bytes | None]:
     """In 8 bits, with its orientation and its colour profile."""
     image.load()  # Pillow turns a TIFF upright here, and drops its orientation
     orientation, profile = None, image.info.get("icc_profile")
     with suppress(SyntaxError, ValueError, struct.error):  # broken EXIF spoils no pixel
         orientation = image.getexif().get(_ORIENTATION_TAG)
     if image.mode.startswith(("I", "F")):
-        image = to_image(Picture(np.asarray(image), no_data=image.info.get("transparency")), levels)
+        image = to_image(Picture(np.asarray(image), no_data=image.info.get("transparency")), ranges)
     elif png[24:25] == bytes([16]):  # bits a sample: of colour, Pillow keeps only the high bytes
         import imagecodecs
 
-        image = to_image(Picture(imagecodecs.png_decode(_without_long_texts(png))), levels)
+        image = to_image(Picture(imagecodecs.png_decode(_without_long_texts(png))), ranges)
     return image, orientation, profile
 
 

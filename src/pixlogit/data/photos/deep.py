@@ -12,9 +12,9 @@ from PIL import Image
 from pixlogit.data.photos.formats import Unreadable
 
 # The values that stand for black and white, for "integer" and for "float" samples.
-Levels = Mapping[str, tuple[float, float]]
+Ranges = Mapping[str, tuple[float, float]]
 
-_USUAL: Levels = {"integer": (0.0, 65535.0), "float": (0.0, 1.0)}
+_USUAL: Ranges = {"integer": (0.0, 65535.0), "float": (0.0, 1.0)}
 _FAR = 3  # in ranges of the other values
 
 
@@ -37,29 +37,29 @@ class Span:
     high: float
 
 
-class LevelsNeeded(Exception):
+class RangesNeeded(Exception):
     """A deep photo was met before its range had been chosen."""
 
     def __init__(self, span: Span) -> None:
         self.span = span
 
 
-def choose_levels(spans: Iterable[Span]) -> dict[str, tuple[float, float]]:
+def choose_ranges(spans: Iterable[Span]) -> dict[str, tuple[float, float]]:
     """One range for all photos of a kind: the natural one if they fill a quarter of it, else their own."""
     by_kind: dict[str, list[Span]] = {}
     for span in spans:
         by_kind.setdefault(span.kind, []).append(span)
-    levels = {}
+    ranges = {}
     for kind, group in sorted(by_kind.items()):
         low, high = _shared_range(group)
         top = 1.0 if kind == "float" and high <= 1 else 2.0 ** max(8, math.ceil(high).bit_length()) - 1
         if high == low or (low >= 0 and high - low >= top / 4):
-            levels[kind] = (0.0, top)
+            ranges[kind] = (0.0, top)
         else:
             # Rounded outward, so that one photo more or less seldom changes it.
             step = 2.0 ** math.floor(math.log2((high - low) / 4))
-            levels[kind] = (math.floor(low / step) * step, math.ceil(high / step) * step)
-    return levels
+            ranges[kind] = (math.floor(low / step) * step, math.ceil(high / step) * step)
+    return ranges
 
 
 def _shared_range(spans: list[Span]) -> tuple[float, float]:
@@ -88,7 +88,7 @@ def _extremes(values: NDArray[np.float32]) -> tuple[float, float]:
     return float(values.min()), float(values.max())
 
 
-def to_image(picture: Picture, levels: Levels | None) -> Image.Image:
+def to_image(picture: Picture, ranges: Ranges | None) -> Image.Image:
     samples = np.atleast_3d(picture.samples)
     height, width, depth = samples.shape
     if picture.cmyk:
@@ -97,14 +97,14 @@ def to_image(picture: Picture, levels: Levels | None) -> Image.Image:
         samples = samples * np.uint8(255)
     if samples.dtype != np.uint8:
         with np.errstate(over="ignore"):  # a mark for "no data" may be the largest float there is
-            samples = _to_8_bits(samples, levels, picture.no_data)
+            samples = _to_8_bits(samples, ranges, picture.no_data)
     if picture.white_is_zero:
         colours = 3 if depth >= 3 else 1
         samples = np.dstack([255 - samples[..., :colours], samples[..., colours:]])
     return Image.fromarray(samples[..., 0] if samples.shape[2] == 1 else samples)
 
 
-def _to_8_bits(samples: NDArray[Any], levels: Levels | None, no_data: float | None) -> NDArray[np.uint8]:
+def _to_8_bits(samples: NDArray[Any], ranges: Ranges | None, no_data: float | None) -> NDArray[np.uint8]:
     kind = "float" if samples.dtype.kind == "f" else "integer"
     colour = samples[..., : 3 if samples.shape[2] >= 3 else 1].astype(np.float32)
     alpha = np.ones(samples.shape[:2], np.float32)
@@ -119,9 +119,9 @@ def _to_8_bits(samples: NDArray[Any], levels: Levels | None, no_data: float | No
     for mark in _marks(colour[counts]):
         counts &= colour != mark
     span = Span(kind, *_extremes(colour[counts]))
-    if levels is None:
-        raise LevelsNeeded(span)
-    low, high = levels.get(kind, _USUAL[kind])
+    if ranges is None:
+        raise RangesNeeded(span)
+    low, high = ranges.get(kind, _USUAL[kind])
     if np.count_nonzero(counts & (np.abs(colour - (low + high) / 2) > 1.5 * (high - low))) > counts.sum() / 3:
         raise Unreadable(
             f"its {kind} values run from {span.low:g} to {span.high:g}, and the model expects {low:g} to {high:g}"

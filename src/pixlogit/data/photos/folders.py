@@ -76,7 +76,7 @@ def read_folders(
         names=names,
         classes=classes,
         labels=np.array(labels, dtype=np.intp),
-        skipped=skipped,
+        unlabelled=skipped,
         in_test=np.array(in_test + [False] * len(loose)) if any(in_test) else None,
         keys=keys_found,
         key_names=key_names,

@@ -101,8 +101,8 @@ def choose_notation(counts: Counter[Affix], varied: bool, marked: bool) -> Notat
     currency = next((name for name, _ in currencies.most_common() if name), "")
     bare, total = words.pop("", 0), counts.total()
 
-    def covers(known: set[str]) -> bool:
-        return bool(words.keys() & known) and sum(words[word] for word in known) >= _NEARLY_ALL * words.total()
+    def covers(family: set[str]) -> bool:
+        return bool(words.keys() & family) and sum(words[word] for word in family) >= _NEARLY_ALL * words.total()
 
     multiples = _MULTIPLES if currency else {}
     if not words:

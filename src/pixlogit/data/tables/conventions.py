@@ -101,9 +101,9 @@ class Conventions:
         if self._asked[kind] or len(shown) == 1:
             return self._asked[kind] or shown.pop()
         if not len(ambiguous):
-            habit = self.of_table(kind)
+            usual = self.of_table(kind)
             # A point between commas is what programs write everywhere, and says nothing about the user's country.
-            return None if habit == "." and self._is_usual("") and not self._asked[kind] else habit
+            return None if usual == "." and self._is_usual("") and not self._asked[kind] else usual
         cell = cells[int(ambiguous[0])]
         if shown:
             first, second = (cells[int(readings.only(second)[0])].strip() for second in (False, True))

@@ -15,7 +15,7 @@ from pixlogit.data.tables.layout import HEAD_ROWS, Grid, filled, find_header, hi
 from pixlogit.data.tables.limits import check_width
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import Dialect
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, counted
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ENCODINGS = {"utf-8", "cp1252", "utf-16le", "utf-16be", "utf-32le", "utf-32be"}
@@ -141,7 +141,7 @@ def _any_body(records: Iterator[Record], grid: Grid, delimiter: str) -> None:
                 if len(cells) < named and filled(cells):
                     short.append(len(lines))
                 if filled(cells[width:]) or (len(cells) < named and filled(cells)):
-                    count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
+                    count = counted(len(cells), "cell")
                     grid.misfits[len(lines)] = f"line {first} has {count}, but the header has {named}"
                 if filled(cells[width:]):  # the surplus stays in the last cell, so that nothing is lost
                     cells[width - 1 :] = [delimiter.join(cells[width - 1 :])]

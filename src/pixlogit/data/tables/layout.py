@@ -185,5 +185,5 @@ def describe_skipped(lines: dict[int, str]) -> str:
     for reason in dict.fromkeys(lines[line] for line in sorted(lines)):
         numbers = sorted(line for line in lines if lines[line] == reason)
         rest = f" and {len(numbers) - 6:,} more" if len(numbers) > 6 else ""
-        parts.append(f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers[:6]))}{rest} ({reason})")
+        parts.append(f"{'lines' if numbers[1:] else 'line'} {', '.join(map(str, numbers[:6]))}{rest} ({reason})")
     return f"Skipped {'; '.join(parts)}."

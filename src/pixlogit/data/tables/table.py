@@ -13,10 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pixlogit.data.outliers import Outliers
-from pixlogit.data.tables.column import Amounts, Column
+from pixlogit.data.tables.column import Amounts, Column, Parsed
 from pixlogit.data.tables.conventions import Conventions
 from pixlogit.data.tables.kinds import AMOUNTS, FEW_LEVELS, guess_kind
 from pixlogit.data.tables.levels import Levels
+from pixlogit.data.tables.limits import check_levels
 from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.spelling import name_key
 from pixlogit.support.errors import PixlogitError, some_of
@@ -140,6 +141,19 @@ class Table:
 
     def levels(self, name: str) -> Levels:
         return self.column(name).levels
+
+    def parsed(self, name: str) -> Parsed:
+        """The levels or the amounts of a column of a kind that is used. `train` and `summary` both start from this."""
+        kind = self.kind(name)
+        if kind == "category":
+            check_levels(len(self.levels(name).names), name)
+            return self.levels(name)
+        amounts = self.amounts(name)
+        if np.isnan(amounts.values).all() and len(amounts.strays):
+            raise PixlogitError(
+                f"--columns reads '{name}' as a {kind}, but it holds none: {self.cells_at(name, amounts.strays)}."
+            )
+        return amounts.values
 
     def cells_at(self, name: str, rows: NDArray[np.intp], most: int = 8) -> str:
         """For a message: some cells as they were written, with their rows."""

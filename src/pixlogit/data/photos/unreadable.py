@@ -1,0 +1,42 @@
+"""Stops a run in which so many photos are unreadable that the rest are no fair sample."""
+
+import re
+from collections import Counter
+
+from pixlogit.data.dataset import Dataset
+from pixlogit.data.photos.formats import NOT_A_PHOTO, named_like_a_photo, named_like_raw
+from pixlogit.support.errors import PixlogitError
+
+_OTHER_PICTURES = re.compile(r"\.(dcm|dicom|jxl|jp2|psd|exr|fits|p[gp]m)$", re.I)
+
+
+def refuse_if_many_are_lost(dataset: Dataset, errors: dict[int, str]) -> None:
+    """Notes and label files beside the photos are no loss, nor is a RAW file beside its JPEG."""
+    names = dataset.names
+    read = [row for row in range(len(names)) if row not in errors and row not in dataset.unlabelled]
+    stems = {names[row].rpartition(".")[0] for row in read}
+
+    def is_loss(row: int) -> bool:
+        name = names[row]
+        if named_like_raw(name) or _OTHER_PICTURES.search(name):
+            return name.rpartition(".")[0] not in stems
+        return named_like_a_photo(name) or "photo_column" in dataset.reading
+
+    lost = [row for row in errors if row not in dataset.unlabelled and is_loss(row)]
+    if not read and not lost:
+        raise PixlogitError(f"There are no photos in the class folders: what is there, if anything, is {NOT_A_PHOTO}.")
+
+    def part(row: int) -> str:
+        tested = dataset.in_test is not None and dataset.in_test[row]
+        return f"{'test photos' if tested else 'photos'} of '{dataset.classes[dataset.labels[row]]}'"
+
+    kept = Counter(map(part, read))
+    shares = [("photos", lost, len(read), 0.25)]
+    shares += [(name, [row for row in lost if part(row) == name], kept[name], 0.5) for name in {*map(part, lost)}]
+    for what, rows, others, most in shares:
+        if len(rows) > most * (len(rows) + others):
+            listed = "".join(f"\n  {names[row]}: {errors[row]}" for row in rows[:8])
+            raise PixlogitError(
+                f"{len(rows):,} of {len(rows) + others:,} {what} cannot be read, too many for the rest to be a fair "
+                f"sample. Repair or remove them. {'The first' if len(rows) > 8 else 'They'} are:{listed}"
+            )

@@ -1,0 +1,30 @@
+"""A table's columns as the variables of a formula."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pixlogit.data.tables.kinds import USED
+from pixlogit.data.tables.labelled import kind_if_named
+from pixlogit.data.tables.levels import Levels
+from pixlogit.data.tables.table import Table
+from pixlogit.inference.formula import Columns, Variable
+
+
+def no_amounts(table: Table, name: str) -> tuple[float, ...]:
+    """Codes such as -999, which count as blanks unless the user has vouched for the column's kind."""
+    return () if name in table.chosen else table.outliers(name).no_amounts
+
+
+def formula_columns(table: Table) -> Columns:
+    def variable(name: str, as_category: bool) -> Variable:
+        own = table if table.kind(name) in USED else replace(table, chosen={})
+        if as_category or own.kind(name) not in USED:  # left out unless it is named, as it is here
+            own = replace(table, chosen={name: "category" if as_category else kind_if_named(own, name)})
+        cells = own.parsed(name)
+        if isinstance(cells, Levels):
+            return Variable(name, np.where(cells.codes < 0, np.nan, cells.codes), tuple(cells.names))
+        return Variable(name, np.where(np.isin(cells, no_amounts(own, name)), np.nan, cells))
+
+    usable = [name for name in table.names if table.kind(name) in USED]
+    return Columns(table.names, usable, table.row_names, lambda name: table.find(name, "--formula"), variable)

@@ -1,0 +1,162 @@
+"""Photo -> features: a recipe, and the means and scales of the training photos."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import tee
+from math import isqrt
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixlogit.data.photos.decode import WHOLE, decode
+from pixlogit.data.photos.deep import choose_ranges
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content, photos_in
+from pixlogit.data.tables.options import TableOptions
+from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts, View
+from pixlogit.encoders.photos.embedding import embed_all, make_job, tokens_of
+from pixlogit.encoders.photos.familiarity import Familiarity, learn_familiarity
+from pixlogit.encoders.photos.pool import PhotoPool
+from pixlogit.encoders.photos.recipe import Recipe, make_recipe
+from pixlogit.support.arrays import Arrays, Indices
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.parallel import Runtime
+
+if TYPE_CHECKING:
+    from pixlogit.encoders.graph import Graph
+
+_PREVIEW = 640
+_AWKWARD_SHAPES = ((224, 224), (37, 501), (613, 95), (8, 8), (1081, 1443))
+
+
+@dataclass(eq=False)
+class PhotoEncoder(Encoder[PhotoPool]):
+    recipe: Recipe
+    mean: NDArray[np.float32]
+    scale: NDArray[np.float32]
+    familiarity: Familiarity | None = None  # only the throwaway fits of cross-validation go without
+
+    noun = "photo"
+
+    def __post_init__(self) -> None:
+        self.name, self.width = self.recipe.extractor.name, self.recipe.extractor.width
+
+    @classmethod
+    def fit(cls, pool: PhotoPool, rows: Indices, folds: Indices | None = None) -> PhotoEncoder:
+        ranges = {
+            **(pool.job.recipe.ranges or {}),
+            **choose_ranges(pool.spans[row] for row in rows if row in pool.spans),
+        }
+        recipe, raw = replace(pool.job.recipe, ranges=ranges), pool.vectors(rows, ranges)
+        mean, scale = (
+            raw.mean(axis=0, dtype=np.float64).astype(np.float32),
+            recipe.extractor.scale(raw).astype(np.float32),
+        )
+        if folds is None:
+            return cls(recipe, mean, scale)
+        return cls(recipe, mean, scale, learn_familiarity((raw - mean) / scale, recipe.extractor.signature(), folds))
+
+    def transform(self, pool: PhotoPool, rows: Indices) -> Features:
+        X = (pool.vectors(rows, self.recipe.ranges) - self.mean) / self.scale
+        return Features(X, np.zeros(len(X), bool) if self.familiarity is None else self.familiarity.exceeded(X))
+
+    def parts(self, pool: PhotoPool, rows: Indices) -> Parts:
+        """Of one photo, which is read again for its tokens."""
+        (row,), extractor, job = rows, self.recipe.extractor, pool.job.with_ranges(self.recipe.ranges)
+        source = content(pool.photos[row])
+        frame = job.frame(source).image
+        X = extractor.parts(tokens_of(job, source, frame), self.mean, self.scale)
+        side = isqrt(X.shape[0])
+        names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(side, side)]
+        whole = frame.copy() if self.recipe.crop == WHOLE else decode(source, self.recipe.ranges, side=224).image.copy()
+        whole.thumbnail((_PREVIEW, _PREVIEW))
+        view = View(whole, extractor.view(frame), self.recipe.crop)
+        return Parts(names if side > 1 else [extractor.part], X, 0 * X, view=view)
+
+    def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[PhotoPool]:
+        job, (photos, again) = make_job(self.recipe, runtime), tee(photos_in(items))
+        for embedding, photo in zip(embed_all(photos, job, runtime), again, strict=True):
+            yield PhotoPool([photo], [embedding], job, runtime)
+
+    def describe(self) -> list[str]:
+        lines = [self.recipe.extractor.describe()]
+        if self.recipe.crop != WHOLE:
+            lines.append("cropped to " + ",".join(f"{edge:g}" for edge in self.recipe.crop))
+        for kind, (low, high) in (self.recipe.ranges or {}).items():
+            lines.append(f"in {kind} photos of over 8 bits, {low:g} is black and {high:g} is white")
+        return lines
+
+    def add_to_graph(self, graph: Graph) -> GraphFeatures:
+        assert self.familiarity is not None
+        op = graph.op
+        frame = graph.input("image", np.uint8, ["height", "width", 3])
+        if self.recipe.crop != WHOLE:  # the same rounding as `crop_box`
+            left, top, right, bottom = self.recipe.crop
+            shape = op("Shape", frame, end=2)
+
+            def nearest(*fractions: float) -> str:
+                exact = op("Mul", graph.cast(shape, np.float64), np.array(fractions))
+                return graph.cast(op("Add", exact, np.float64(0.5)), np.int64)
+
+            start = op("Min", nearest(top, left), op("Sub", shape, 1))
+            frame = op("Slice", frame, start, op("Max", nearest(bottom, right), op("Add", start, 1)), [0, 1])
+        vector = self.recipe.extractor.add_to_graph(graph, graph.cast(frame, np.float32))
+        x = op("Div", op("Sub", vector, self.mean), self.scale)
+        return GraphFeatures(x, self.familiarity.add_to_graph(graph, x))
+
+    def probes(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
+        if items is None:
+            rng = np.random.default_rng(0)
+            for height, width in _AWKWARD_SHAPES:
+                blotches = Image.fromarray(rng.integers(30, 226, (7, 9, 3), np.uint8)).resize((width, height))
+                image = (np.asarray(blotches) + rng.integers(-20, 21, (height, width, 3))).clip(0, 255).astype(np.uint8)
+                yield Photo(f"a generated image of {width} x {height}", image=image), {"image": image}
+            return
+        for photo in photos_in(items):
+            try:
+                yield photo, {"image": np.asarray(decode(content(photo), self.recipe.ranges).image)}
+            except Unreadable as error:
+                raise PixlogitError(f"Cannot read {photo.name}: {error}.") from error
+
+    def state(self) -> tuple[dict[str, Any], Arrays]:
+        assert self.familiarity is not None
+        data = {
+            "name": self.name,
+            "size": self.recipe.extractor.size,
+            "backbone_sha256": self.recipe.extractor.sha256,
+            "crop": self.recipe.crop,
+            "levels": self.recipe.ranges,
+            "unfamiliar_above": self.familiarity.limit,
+        }
+        return data, {
+            "mean": self.mean,
+            "scale": self.scale,
+            "whitener": self.familiarity.whitener.astype(np.float16),
+        }
+
+    @classmethod
+    def restore(cls, data: dict[str, Any], arrays: Arrays) -> PhotoEncoder:
+        recipe = make_recipe(str(data["name"]), int(data["size"]), list(data["crop"]))
+        extractor = recipe.extractor
+        if (extractor.name, extractor.size, extractor.sha256) != (
+            data["name"],
+            data["size"],
+            data["backbone_sha256"],
+        ):
+            raise ValueError("its features or their backbone are unknown")
+        ranges = {kind: (float(low), float(high)) for kind, (low, high) in dict(data["levels"]).items()}
+        mean, scale, whitener = (arrays[name].astype(np.float32) for name in ("mean", "scale", "whitener"))
+        if not (mean.shape == scale.shape == (extractor.width,) and whitener.shape == extractor.signature().shape):
+            raise ValueError("its arrays do not fit its features")
+        if not ((scale > 0).all() and all(low < high for low, high in ranges.values())):
+            raise ValueError("a scale is not positive")
+        return cls(
+            replace(recipe, ranges=ranges),
+            mean,
+            scale,
+            Familiarity(whitener, float(data["unfamiliar_above"])),
+        )

@@ -1,0 +1,65 @@
+"""The fixed part of a photo's features: from a decoded frame to a raw vector."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixlogit.encoders.photos.engine import Engine
+from pixlogit.support.arrays import Arrays, Floats, Matrix
+
+if TYPE_CHECKING:
+    from pixlogit.encoders.graph import Graph
+
+
+@dataclass(frozen=True)
+class Extractor(ABC):
+    name: str
+    size: int
+
+    part: ClassVar[str]  # what one term stands for
+    costly: ClassVar[bool] = False  # runs a network
+    sizes: ClassVar[tuple[int, int, int]] = (4, 32, 128)  # the least, the default and the most
+    similar_above: ClassVar[float]  # the cosine of whitened signatures from which photos count as similar
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @property
+    def sha256(self) -> str | None:
+        """Of the pretrained weights, if there are any."""
+        return None
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @abstractmethod
+    def extract(self, frame: Image.Image, engine: Engine) -> Arrays:
+        """The `vector` and, from a network, the tokens behind it and the `attention` that each patch gets."""
+
+    @abstractmethod
+    def view(self, frame: Image.Image) -> Image.Image:
+        """What is left of the frame for the features to see."""
+
+    @abstractmethod
+    def parts(self, tokens: Arrays, mean: Floats, scale: Floats) -> Matrix:
+        """`(vector - mean) / scale` as a sum of rows, which form a square grid over the frame."""
+
+    @abstractmethod
+    def add_to_graph(self, graph: Graph, frame: str) -> str:
+        """From a (height, width, 3) float32 frame to the (1, width) vector."""
+
+    def scale(self, vectors: Floats) -> Floats:
+        """What each feature is divided by, from the training vectors."""
+        spread = vectors.std(axis=0, dtype=np.float64)
+        return np.maximum(spread, 1e-3)
+
+    @abstractmethod
+    def signature(self) -> NDArray[np.float32]:
+        """A (leading features, fewer) matrix. Its image of a vector tells similar and unfamiliar photos."""

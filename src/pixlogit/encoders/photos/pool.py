@@ -1,0 +1,113 @@
+"""Photos with their raw vectors, and on request their tokens and previews."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from pixlogit.data.photos.decode import decode
+from pixlogit.data.photos.deep import Ranges, Span, choose_ranges
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content
+from pixlogit.encoders.photos.alterations import ALTERATIONS, HARMLESS
+from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding, Job, altered_frame, embed_all, make_job
+from pixlogit.encoders.photos.recipe import Recipe
+from pixlogit.encoders.pool import Appearance, Pool, Variation
+from pixlogit.support.arrays import Floats, Indices, Mask
+from pixlogit.support.parallel import Runtime
+from pixlogit.support.progress import track
+
+
+def read_photos(photos: list[Photo], recipe: Recipe, runtime: Runtime, in_test: Mask | None = None) -> PhotoPool:
+    job = make_job(recipe, runtime)
+    embeddings = _embed(photos, job, runtime, "Reading photos")
+    spans = {row: embedding.span for row, embedding in enumerate(embeddings) if embedding.span}
+    if recipe.ranges is None:
+        # A first choice, to find the groups by. The encoder chooses again, from the training photos alone.
+        job = job.with_ranges(choose_ranges(s for row, s in spans.items() if in_test is None or not in_test[row]))
+        again = _embed([photos[row] for row in spans], job, runtime, "Reading deep photos")
+        for row, embedding in zip(spans, again, strict=True):
+            embeddings[row] = embedding
+    return PhotoPool(photos, embeddings, job, runtime, spans)
+
+
+def _embed(photos: Sequence[Photo], job: Job, runtime: Runtime, what: str) -> list[Embedding]:
+    return list(track(embed_all(photos, job, runtime), what, len(photos)))
+
+
+def _or_else(fresh: list[Embedding], earlier: list[Embedding]) -> list[Embedding]:
+    """A photo that has gone, or lies far outside the new ranges, keeps the vector that it got at first."""
+    return [old if new.error else new for new, old in zip(fresh, earlier, strict=True)]
+
+
+@dataclass(eq=False)
+class PhotoPool(Pool):
+    photos: list[Photo]
+    embeddings: list[Embedding]
+    job: Job
+    runtime: Runtime
+    spans: dict[int, Span] = field(default_factory=dict)  # of the photos with over 8 bits
+
+    def __post_init__(self) -> None:
+        self.names = [photo.name for photo in self.photos]
+        self.errors = {row: embedding.error for row, embedding in enumerate(self.embeddings) if embedding.error}
+        self.stress_size = 50 if self.job.recipe.extractor.costly else 100
+
+    @cached_property
+    def fingerprints(self) -> NDArray[np.uint64]:
+        return np.array([embedding.fingerprint for embedding in self.embeddings], np.uint64)
+
+    def vectors(self, rows: Indices, ranges: Ranges | None) -> Floats:
+        """Zeros for a photo with an error."""
+        embeddings, width = [self.embeddings[row] for row in rows], self.job.recipe.extractor.width
+        if ranges != self.job.recipe.ranges:
+            photos, job = [self.photos[row] for row in rows], self.job.with_ranges(ranges)
+            embeddings = _or_else(_embed(photos, job, self.runtime, "Reading deep photos"), embeddings)
+        vectors = [np.zeros(width) if one.vector is None else one.vector for one in embeddings]
+        return np.array(vectors, np.float32).reshape(len(rows), width)
+
+    def thumbnails(self, rows: Sequence[int] | Indices) -> NDArray[np.uint8]:
+        blank = np.zeros((THUMBNAIL, THUMBNAIL, 3), np.uint8)
+        return np.array([blank if row in self.errors else self.embeddings[row].thumbnail for row in rows])
+
+    def _picture(self, row: int, read: Callable[[Any], Image.Image]) -> Image.Image:
+        """A photo that has gone since it was read stands in by its thumbnail."""
+        try:
+            return read(content(self.photos[row]))
+        except Unreadable:
+            return Image.fromarray(self.thumbnails([row])[0])
+
+    def preview(self, row: int) -> Image.Image:
+        return self._picture(row, lambda data: decode(data, self.job.recipe.ranges, side=64).image)
+
+    def variations(self, rows: Indices, harmless: bool = False) -> list[Variation]:
+        photos, originals = [self.photos[row] for row in rows], [self.embeddings[row] for row in rows]
+        variations = []
+        for name in HARMLESS if harmless else ALTERATIONS:
+            job = replace(self.job, alteration=name)
+            embeddings = _or_else(_embed(photos, job, self.runtime, f"Varying the {name}"), originals)
+            pool, sample = (
+                PhotoPool(photos, embeddings, job, self.runtime),
+                self._picture(rows[0], partial(altered_frame, job)),
+            )
+            variations.append(Variation(name, ALTERATIONS[name].description, rows, pool, sample))
+        return variations
+
+    def appearance(self, rows: Indices) -> Appearance:
+        recipe = self.job.recipe
+        raw, signature = self.vectors(rows, recipe.ranges), recipe.extractor.signature()
+        raw -= raw.mean(axis=0)
+        raw /= recipe.extractor.scale(raw).astype(np.float32)
+
+        def frame(index: int) -> Image.Image:
+            return self._picture(rows[index], lambda data: decode(data, recipe.ranges, recipe.crop, 224).image)
+
+        sizes = np.array([(self.embeddings[row].width, self.embeddings[row].height) for row in rows])
+        vectors = raw[:, : len(signature)] @ signature
+        return Appearance(self.thumbnails(rows), sizes, vectors, recipe.extractor.similar_above, frame)

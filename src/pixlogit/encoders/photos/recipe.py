@@ -1,0 +1,53 @@
+"""Everything that decides a photo's raw vector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pixlogit.data.photos.decode import WHOLE, Crop
+from pixlogit.data.photos.deep import Ranges
+from pixlogit.encoders.photos.extractor import Extractor
+from pixlogit.encoders.photos.patches import Patches
+from pixlogit.encoders.photos.thumbnails import Contrast, Pixels
+from pixlogit.encoders.photos.weights import BACKBONES
+from pixlogit.support.errors import PixlogitError, some_of
+
+DEFAULT_FEATURES = "dinov2-small"
+_THUMBNAILS: dict[str, type[Extractor]] = {"pixels": Pixels, "contrast": Contrast}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    extractor: Extractor
+    crop: Crop = WHOLE
+    ranges: Ranges | None = None  # None until they have been chosen
+
+
+def make_recipe(features: str | None, size: int | None, crop: str | Sequence[float] | None) -> Recipe:
+    return Recipe(_extractor(features or DEFAULT_FEATURES, size), WHOLE if crop is None else _crop(crop))
+
+
+def _extractor(name: str, size: int | None) -> Extractor:
+    if name not in BACKBONES and name not in _THUMBNAILS:
+        raise PixlogitError(f"--features is '{name}'. For photos, choose from {some_of([*BACKBONES, *_THUMBNAILS])}.")
+    least, usual, most = _THUMBNAILS.get(name, Patches).sizes
+    size = usual if size is None else size
+    if not least <= size <= most:
+        raise PixlogitError(f"--size is {size}. With {name} it must be between {least} and {most}.")
+    if name in BACKBONES:
+        backbone = BACKBONES[name]
+        return Patches(name, round(size / backbone.patch) * backbone.patch, backbone)
+    # The central half must begin and end on whole pixels.
+    return _THUMBNAILS[name](name, int(size) if name == "pixels" else round(size / 4) * 4)
+
+
+def _crop(crop: str | Sequence[float]) -> Crop:
+    try:
+        left, top, right, bottom = map(float, crop.split(",") if isinstance(crop, str) else crop)
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+            return left, top, right, bottom
+    except (TypeError, ValueError):
+        pass
+    raise PixlogitError(
+        f"--crop is '{crop}'. Give LEFT,TOP,RIGHT,BOTTOM as fractions of the frame from 0 to 1, with LEFT "
+        "below RIGHT and TOP below BOTTOM: 0.25,0.25,0.75,0.75 keeps the middle."
+    )

@@ -1,0 +1,183 @@
+"""A column of numbers, dates or times.
+
+It gives one standardised feature. A blank, and each value that stands apart such as -999, has a feature of
+0 or 1 in its place, and so a weight of its own.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixlogit.data.outliers import Outliers
+from pixlogit.data.tables.column import Amounts
+from pixlogit.data.tables.dates import date_text
+from pixlogit.data.tables.notation import CONVENTIONS, Notation
+from pixlogit.data.tables.times import time_text
+from pixlogit.support.arrays import Floats, Indices, Mask
+
+if TYPE_CHECKING:
+    from pixlogit.encoders.graph import Graph
+
+_MARGIN = 0.25  # a value is unfamiliar if it passes the training range by this share of that range
+_MOST_DEVIATIONS = 1e6  # keeps a wild value, times its weight, within float32
+_STEPS = {
+    "date": {"+1 day": 1.0, "+1 week": 7.0, "+30 days": 30.0, "+1 year": 365.25, "+10 years": 3652.5},
+    "time": {"+1 second": 1.0, "+1 minute": 60.0, "+10 minutes": 600.0, "+1 hour": 3600.0, "+1 day": 86_400.0},
+}
+
+
+@dataclass(frozen=True)
+class Amount:
+    name: str
+    kind: str  # "number", "date" or "time"
+    notation: Notation
+    has_strays: bool  # words stood among the numbers, and were read as blanks
+    mean: float  # also fills the blanks, which thereby add nothing unless their own feature does
+    scale: float
+    low: float  # the familiar range
+    high: float
+    blank_share: float
+    whole: bool  # every value was a whole number
+    clipped: bool  # training met far-out values, so a value beyond the familiar range counts as its end
+    apart: list[float]
+    apart_shares: list[float]
+
+    @classmethod
+    def fit(cls, name: str, kind: str, amounts: Amounts, outliers: Outliers, rows: Indices) -> Amount:
+        values = amounts.values[rows]
+        blank = np.isnan(values)
+        present = values[~blank & ~np.isin(values, outliers.apart)]
+        ordinary = present[(present >= outliers.low) & (present <= outliers.high)]
+        least, most = (float(ordinary.min()), float(ordinary.max())) if len(ordinary) else (0.0, 0.0)
+        low, high = least - _MARGIN * (most - least), most + _MARGIN * (most - least)
+        present = present.clip(low, high)
+        return cls(
+            name,
+            kind,
+            amounts.notation,
+            has_strays=len(amounts.strays) > 0,
+            mean=float(present.mean()) if high > low else low,
+            scale=(float(present.std()) if high > low else 0.0) or 1.0,
+            low=low,
+            high=high,
+            blank_share=float(blank.mean()),
+            whole=bool((ordinary == np.rint(ordinary)).all()),
+            clipped=bool(outliers.far),
+            apart=list(outliers.apart),
+            apart_shares=[float(np.mean(values == value)) for value in outliers.apart],
+        )
+
+    @classmethod
+    def restore(cls, data: dict[str, Any]) -> Amount:
+        notation = Notation(**data["notation"])
+        amount = replace(cls(**data), notation=notation)
+        shares = [amount.blank_share, *amount.apart_shares]
+        figures = [amount.mean, amount.scale, amount.low, amount.high, *amount.apart, *notation.factors.values()]
+        flags = [amount.has_strays, amount.whole, amount.clipped, notation.bounds]
+        sound = (
+            all(type(figure) is float and abs(figure) < 1e200 for figure in figures + shares)
+            and all(type(flag) is bool for flag in flags)
+            and type(amount.name) is str
+            and (notation.unit + notation.currency).isprintable()
+            and notation.convention in (None, *CONVENTIONS[amount.kind])
+            and isinstance(notation.delimiter, str | None)
+            and amount.scale > 0
+            and amount.low <= amount.high
+            and min(shares) >= 0
+            and sum(shares) < 1 + 1e-9
+            and len(amount.apart) == len(amount.apart_shares)
+        )
+        if not sound:
+            raise ValueError(f"the figures of the column {amount.name!r} do not agree")
+        return amount
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def _specials(self) -> list[tuple[float, float]]:
+        """The values that have a feature of their own, in its order, with their shares. NaN is a blank."""
+        apart = list(zip(self.apart, self.apart_shares, strict=True))
+        return [(math.nan, self.blank_share), *apart] if self.blank_share else apart
+
+    @property
+    def width(self) -> int:
+        return 1 + len(self._specials)
+
+    @property
+    def average(self) -> Floats:
+        return np.array([0.0, *(share for _, share in self._specials)])
+
+    def entries(self, values: Floats) -> tuple[Any, Any]:
+        """Each row has at most one feature that is not zero: its place and its value."""
+        within = values.clip(self.low, self.high) if self.clipped else values
+        with np.errstate(over="ignore"):
+            standard = np.clip((within - self.mean) / self.scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+        blank = np.isnan(values)
+        standard[blank] = 0
+        places = np.zeros(len(values), np.int32)
+        for place, (value, _) in enumerate(self._specials, 1):
+            rows = blank if math.isnan(value) else values == value
+            places[rows], standard[rows] = place, 1
+        return places, standard
+
+    def unfamiliar(self, values: Floats) -> Mask:
+        beyond = ((values < self.low) | (values > self.high)) & ~np.isin(values, self.apart)
+        return beyond | (np.isnan(values) & (self.blank_share == 0))
+
+    def text(self, value: float) -> str:
+        if self.kind == "number":
+            return f"{value:.10g} {self.notation.unit}".strip()
+        return date_text(value) if self.kind == "date" else time_text(value)
+
+    @property
+    def fill(self) -> str:
+        return self.text(self.mean if self.kind == "date" else float(f"{self.mean:.4g}"))
+
+    def shown(self, value: float) -> str:
+        if math.isnan(value):
+            return f"blank (as {self.fill})"
+        if self.clipped and value not in self.apart and not self.low <= value <= self.high:
+            return f"{self.text(value)} (as {self.text(self.low if value < self.low else self.high)})"
+        return self.text(value)
+
+    def changes(self, coef: Floats) -> tuple[float, dict[str, Floats]]:
+        """The spread of this column's term, and what some changes in the user's units do to each score."""
+        shares = self.average[1:]
+        variance = (1 - shares.sum()) * coef[0] ** 2 + shares @ coef[1:] ** 2 - (shares @ coef[1:]) ** 2
+        if self.kind == "number":
+            # A round step near the usual spread, such as +10 years of age.
+            step = 10.0 ** round(math.log10(self.scale))
+            step = max(step, 1.0) if self.whole else step
+            change = f"+{step:,.10g} {self.notation.unit}".strip()
+        else:
+            change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
+        changes = {change: coef[0] * step / self.scale} if self.high > self.low else {}
+        for (value, _), own in zip(self._specials, coef[1:], strict=True):
+            changes["blank" if math.isnan(value) else self.text(value)] = own - shares @ coef[1:]
+        return math.sqrt(max(0, variance.sum())), changes
+
+    def add_to_graph(self, graph: Graph, name: str) -> tuple[str, str, str]:
+        """As `entries` and `unfamiliar`. In float64, where a date or an amount in millions keeps its digits."""
+        op, number = graph.op, np.float64
+        x = graph.input(name, number, ["items"])
+        blank = op("IsNaN", x)
+        within = op("Clip", x, number(self.low), number(self.high)) if self.clipped else x
+        standard = op("Div", op("Sub", within, number(self.mean)), number(self.scale))
+        standard = op("Clip", standard, number(-_MOST_DEVIATIONS), number(_MOST_DEVIATIONS))
+        place, entry = op("Where", blank, 0, 0), op("Where", blank, 0.0, graph.cast(standard, np.float32))
+        unfamiliar = op("Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self.high))), blank)
+        for own_place, (value, _) in enumerate(self._specials, 1):
+            rows = blank if math.isnan(value) else op("Equal", x, number(value))
+            place, entry = op("Where", rows, own_place, place), op("Where", rows, 1.0, entry)
+            unfamiliar = op("And", unfamiliar, op("Not", rows))
+        return place, entry, unfamiliar
+
+    def awkward(self) -> NDArray[np.float64]:
+        inner = [self.mean, self.mean - self.scale / 3, self.mean + self.scale / 3]
+        return np.array([*inner * 4, np.nan, self.low - self.scale, self.high + self.scale, *self.apart])

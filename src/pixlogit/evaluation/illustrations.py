@@ -1,0 +1,58 @@
+"""The items that a report shows. This reads photos again and may run the network, so that the report need not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL.Image import Image
+
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.encoders.pool import Pool
+from pixlogit.evaluation.findings import Finding
+from pixlogit.evaluation.metrics import Predictions
+from pixlogit.evaluation.stress import HeldOut
+from pixlogit.model.pictures import fitted
+from pixlogit.model.trace import Trace
+from pixlogit.support.arrays import Indices
+from pixlogit.support.parallel import map_threads
+
+IN_A_STRIP = 6
+_MISTAKES = 6
+_GROUPS = 4
+
+
+@dataclass(frozen=True)
+class Illustrations:
+    mistakes: dict[int, Trace]  # by row, the surest first
+    groups: list[Indices]  # the rows of some groups
+    previews: dict[int, Image | None]  # of the first rows of those groups and of each finding
+
+
+def illustrate(
+    pool: Pool, held_out: list[HeldOut], scored: Predictions, groups: Indices, findings: Sequence[Finding]
+) -> Illustrations:
+    def trace(row: int) -> Trace | None:
+        try:
+            return next(model for rows, model in held_out if row in rows).trace(pool, row)
+        except Unreadable:  # it has gone since it was read
+            return None
+
+    def preview(row: int) -> Image | None:
+        image = pool.preview(row)
+        return image and fitted(image, 160)
+
+    wrong = scored.where(scored.predicted != scored.y)
+    worst = wrong.rows[np.argsort(wrong.p_true, kind="stable")[:_MISTAKES]].tolist()
+    mistakes = {row: one for row, one in zip(worst, map_threads(trace, worst), strict=True) if one}
+    shown = _some_groups(groups)
+    strips = [*shown, *(np.array(finding.rows) for finding in findings)]
+    rows = list({int(row) for strip in strips for row in strip[:IN_A_STRIP]})
+    return Illustrations(mistakes, shown, dict(zip(rows, map_threads(preview, rows), strict=True)))
+
+
+def _some_groups(groups: Indices) -> list[Indices]:
+    """From the largest to the middling, since the largest alone are not typical."""
+    sizes = np.bincount(groups[groups >= 0])
+    by_size = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes > 1)]
+    places = np.unique(np.linspace(0, len(by_size) // 2, _GROUPS).astype(int))
+    return [np.flatnonzero(groups == by_size[place]) for place in places if place < len(by_size)]

@@ -1,0 +1,197 @@
+"""What can be wrong with a table."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixlogit.data.tables.column import Parsed, is_blank
+from pixlogit.data.tables.kinds import FEW_LEVELS, named_like_an_id
+from pixlogit.data.tables.levels import Levels
+from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
+from pixlogit.encoders.tables.encoder import TableEncoder
+from pixlogit.encoders.tables.pool import TablePool
+from pixlogit.evaluation.findings import Cue, Finding
+from pixlogit.inference.redundancy import redundant_columns
+from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.errors import some_of
+
+Columns = Mapping[str, Parsed]
+
+_COMPARED_ROWS = 20_000
+_COMPARED_NUMBERS = 500
+_SUSPECT_AUC = 0.98
+
+
+def cues(pool: TablePool) -> list[Cue]:
+    advice = (
+        "Check that '{0}' is known before the outcome is. If it is filled in afterwards, "
+        "train again with --ignore '{0}'."
+    )
+    values = {name: cells.codes + 1 if isinstance(cells, Levels) else cells for name, cells in pool.parsed.items()}
+    return [Cue(name, values[name], True, _SUSPECT_AUC, "leak", advice.format(name)) for name in values]
+
+
+def findings(pool: TablePool, rows: Indices, y: Indices, groups: Indices, saved: TableEncoder | None) -> list[Finding]:
+    """`y` and `groups` go with `rows`. `saved` is the encoder of a model that is being evaluated."""
+    table, parsed = pool.table, pool.parsed
+    found = repeated_subjects(table, parsed, rows, y, groups) + giveaways(parsed, rows, y)
+    if saved is None:
+        found += strays(table, parsed) + outliers(table, parsed)
+        if message := unreadable(table):
+            found.append(Finding("unreadable", "warning", message, UNREADABLE_ADVICE))
+        found += redundant(table, parsed, rows[np.argsort(pool.fingerprints[rows])])
+    return found + blanks(parsed, rows, saved)
+
+
+def _listed(parts: list[str]) -> str:
+    return "; ".join(parts[:10]) + (f"; and {len(parts) - 10:,} more" if parts[10:] else "")
+
+
+def _alike_within(codes: NDArray[np.integer], values: NDArray[np.number]) -> float:
+    """1 where rows with the same code have the same value, and about 0 where the code tells nothing."""
+    counts = np.bincount(codes)
+    means = np.bincount(codes, values) / np.maximum(counts, 1)
+    within = np.sum((values - means[codes]) ** 2) / (len(codes) - np.count_nonzero(counts))
+    return float(1 - within / values.var()) if values.var() > 0 else 0.0
+
+
+def repeated_subjects(table: Table, parsed: Columns, rows: Indices, y: Indices, groups: Indices) -> list[Finding]:
+    """A column whose values each come back in several rows, as a customer's ID does month after month."""
+    found = []
+    for name in table.names:
+        named = named_like_an_id(name)
+        if not named and name in parsed and not isinstance(parsed[name], Levels):
+            continue
+        column = table.column(name)
+        if table.kind(name) != "category" and column.cells.n_unique() > 0.75 * len(table):
+            continue
+        codes = column.keys.codes[rows]
+        filled = codes >= 0
+        codes = codes[filled]
+        counts = np.bincount(codes)
+        subjects = np.count_nonzero(counts)
+        if subjects < 10 or counts[counts > 1].sum() < len(rows) / 2:
+            continue
+        # Without a telling name, it takes many small sets of rows that mostly share their outcome.
+        small_sets = subjects > FEW_LEVELS and len(codes) < 50 * subjects
+        alike = _alike_within(codes, y[filled].astype(float))
+        if not ((named and (alike > 0.3 or len(codes) < 100 * subjects)) or (small_sets and alike > 0.5)):
+            continue
+        one_group = np.zeros(len(counts), groups.dtype)
+        one_group[codes] = groups[filled]
+        if (one_group[codes] != groups[filled]).any():
+            message = (
+                f"'{name}' looks like an ID that repeats: {subjects:,} values in {len(codes):,} rows. "
+                "Rows with the same value fall on both sides of the split, so the score may be too good "
+                "for new ones."
+            )
+            found.append(Finding("repeated_id", "serious", message, f"Run again with --group-by '{name}'."))
+    return found[:3]
+
+
+def giveaways(parsed: Columns, rows: Indices, y: Indices) -> list[Finding]:
+    """A level, or a cell's being filled, that marks a good part of the rarer class and nothing else.
+
+    Its AUC alone is modest, so the check of whole columns passes it by.
+    """
+    rare = y == (y.mean() <= 0.5)
+    found = []
+    for name, cells in parsed.items():
+        if isinstance(cells, Levels):
+            sets = [(cells.codes[rows] + 1, ["blank", *(f"'{level}'" for level in cells.names)])]
+        else:
+            sets = []
+        sets.append((is_blank(cells)[rows].astype(np.intp), ["filled in", "blank"]))
+        for codes, names in sets:
+            counts = np.bincount(codes)
+            counts[codes[~rare]] = 0
+            if max(30, 0.3 * rare.sum()) <= counts.max() < 0.96 * rare.sum():
+                message = (
+                    f"All {counts.max():,} rows in which '{name}' is {names[counts.argmax()]} are of the "
+                    f"rarer class, and they make up {counts.max() / rare.sum():.0%} of it."
+                )
+                advice = f"If '{name}' is filled in after the outcome, train again with --ignore '{name}'."
+                found.append(Finding("leak", "warning", message, advice))
+                break
+    return found[:3]
+
+
+def strays(table: Table, parsed: Columns) -> list[Finding]:
+    listed = [
+        f"'{name}' has {cells}"
+        for name in parsed
+        if not isinstance(parsed[name], Levels) and (cells := table.cells_at(name, table.amounts(name).strays))
+    ]
+    if not listed:
+        return []
+    message = f"Cells that fit no column of numbers or dates were read as blanks: {_listed(listed)}."
+    return [Finding("stray_words", "warning", message, "Correct these cells, or leave them if they do mean unknown.")]
+
+
+def outliers(table: Table, parsed: Columns) -> list[Finding]:
+    listed = []
+    for name in (name for name in parsed if not isinstance(parsed[name], Levels)):
+        found = table.outliers(name)
+        if found.apart:
+            listed.append(f"'{name}' has {table.cells_equal_to(name, found.apart)}, set apart with a weight of its own")
+        if found.far:
+            listed.append(f"'{name}' has {table.cells_equal_to(name, found.far)}, drawn in to the edge of the others")
+    if not listed:
+        return []
+    message = f"Some values lie far from all others in their column: {_listed(listed)}."
+    return [Finding("outliers", "warning", message, "They cannot distort the model. Correct those that are slips.")]
+
+
+def _same_levels(parsed: Columns, rows: Indices) -> dict[str, list[str]]:
+    """Columns that divide the rows in the same way, under other names for the parts."""
+    first: dict[bytes, str] = {}
+    twins = {}
+    for name, cells in parsed.items():
+        values = cells.codes[rows] if isinstance(cells, Levels) else cells[rows]
+        _, earliest, index = np.unique(values, return_index=True, return_inverse=True)
+        if 1 < len(earliest) <= len(rows) / 10:
+            other = first.setdefault(earliest[index].tobytes(), name)
+            # Two numbers in step, such as a value and its square, may both be of use.
+            if other != name and any(isinstance(parsed[one], Levels) for one in (name, other)):
+                twins[name] = [other]
+    return twins
+
+
+def _combinations(numbers: Mapping[str, Floats]) -> dict[str, list[str]]:
+    """Columns that are a weighted sum of earlier ones."""
+    X, names = np.column_stack(list(numbers.values())), list(numbers)
+    found = redundant_columns(np.nan_to_num(X - np.nanmean(X, axis=0)))
+    return {names[column]: [names[part] for part in parts] for column, parts in found.items()}
+
+
+def redundant(table: Table, parsed: Columns, rows: Indices) -> list[Finding]:
+    rows = rows[:_COMPARED_ROWS]
+    found = _same_levels(parsed, rows)
+    numbers = {name: cells[rows] for name, cells in parsed.items() if not isinstance(cells, Levels)}
+    numbers = {name: x for name, x in numbers.items() if np.fmax.reduce(x) > np.fmin.reduce(x)}
+    if 2 <= len(numbers) <= min(_COMPARED_NUMBERS, len(rows) / 2):
+        found |= _combinations(numbers)
+    listed = [f"'{name}' follows from {some_of(others, 4)}" for name, others in found.items()]
+    listed += [f"'{name}' is constant and was left out" for name in table.names if table.kind(name) == "constant"]
+    if not listed:
+        return []
+    advice = (
+        "The predictions do not suffer, but columns that say the same share one effect. "
+        "Keep one of each, and drop the others with --ignore."
+    )
+    return [Finding("redundant", "warning", f"Redundant columns: {_listed(listed)}.", advice)]
+
+
+def blanks(parsed: Columns, rows: Indices, trained: TableEncoder | None) -> list[Finding]:
+    """Numbers that are mostly filled in or, for a saved model, columns much emptier than in training."""
+    shares = {name: is_blank(cells)[rows].mean() for name, cells in parsed.items()}
+    if trained is None:
+        many = [name for name in parsed if shares[name] > 0.5 and not isinstance(parsed[name], Levels)]
+        what = "Mostly blank, and filled with the training average"
+    else:
+        many = [own.name for own in trained.columns if shares[own.name] > 2 * own.blank_share + 0.05]
+        what = "Blank far more often than in training"
+    listed = ", ".join(f"'{name}' ({shares[name]:.0%})" for name in many[:10])
+    advice = "Find out why these cells are blank. The model is sound only while the reason stays the same."
+    return [Finding("blanks", "warning", f"{what}: {listed}.", advice)] if many else []

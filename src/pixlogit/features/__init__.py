@@ -1,1 +1,0 @@
-"""From an item to a vector."""

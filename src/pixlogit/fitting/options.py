@@ -1,0 +1,34 @@
+"""The options behind the threshold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.errors import PixlogitError
+
+
+@dataclass(frozen=True)
+class ThresholdOptions:
+    """What the user said about mistakes, and about the items to come."""
+
+    cost_fp: float = 1.0
+    cost_fn: float = 1.0
+    min_recall: float | None = None
+    min_precision: float | None = None
+    prevalence: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            option, is_cost = "--" + name.replace("_", "-"), name.startswith("cost")
+            if value is not None and not (1e-9 <= value <= 1e12 if is_cost else 0 < value < 1):
+                allowed = "above 0, from 1e-9 to 1e12" if is_cost else "a share between 0 and 1, such as 0.9 for 90%"
+                raise PixlogitError(f"{option} is {value:g}. It must be {allowed}.")
+        if self.min_recall and self.min_precision:
+            raise PixlogitError("One threshold cannot serve both --min-recall and --min-precision. Choose one.")
+
+    def weights(self, y: Indices) -> Floats:
+        """Makes a sample stand for items with the stated share of positives."""
+        if self.prevalence is None or (rate := float(y.mean())) in (0, 1):
+            return np.ones(len(y))
+        return np.where(y == 1, self.prevalence / rate, (1 - self.prevalence) / (1 - rate))

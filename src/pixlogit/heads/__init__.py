@@ -1,0 +1,1 @@
+"""From features to scores, and the terms that add up to them."""

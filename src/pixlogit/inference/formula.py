@@ -1,0 +1,268 @@
+"""An R-style formula and its columns, as terms of variables.
+
+Patsy expands the operators. It never sees a column's name, which is swapped for a placeholder first, and it
+evaluates nothing: the expressions inside a term are interpreted here, from a short list of functions.
+"""
+
+import ast
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from patsy import ModelDesc, PatsyError
+
+from pixlogit.support.errors import PixlogitError, some_of
+
+_TOKEN = re.compile(
+    r"""`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
+    r"|(?P<name>\.?[^\W\d][\w.]*)(?:\s*(?P<role>\(|=(?!=)))?|%in%|\*\*|[<>=!]=|\S"
+)
+_IN_PYTHON = {"^": "**", "%in%": ":", "&": "and", "|": "or", "!": "not"}
+_TO_CATEGORY = ("C", "factor", "as.factor", "relevel")
+_FUNCTIONS: dict[str, Any] = {
+    **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
+    "scale": lambda x: (x - np.nanmean(x)) / np.nanstd(x, ddof=1),
+    "as.numeric": np.positive,
+}
+_ARITHMETIC: dict[type, Any] = {
+    **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
+    **{ast.USub: np.negative, ast.UAdd: np.positive},
+}
+_LOGIC: dict[type, Any] = {
+    **{ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal},
+    **{ast.Eq: np.equal, ast.NotEq: np.not_equal},
+    **{ast.And: np.logical_and, ast.Or: np.logical_or, ast.Not: np.logical_not},
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column, or a function of columns."""
+
+    name: str
+    values: np.ndarray  # NaN for a blank; for a category, an index into `levels`
+    levels: tuple[str, ...] = ()
+    reference: int | None = None  # the level that the user asked to compare with
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What a formula can name."""
+
+    names: list[str]
+    usable: list[str]  # what `.` stands for
+    row_names: Sequence[str]
+    find: Callable[[str], str]  # the column that a user means by a name; raises PixlogitError if there is none
+    variable: Callable[[str, bool], Variable]  # of a column, and whether it is wanted as a category
+
+
+def split_formula(formula: str) -> tuple[str | None, str]:
+    """The column to the left of the tilde, if any, and the right-hand side."""
+    for token in _TOKEN.finditer(formula):
+        if token[0] == "~":
+            return formula[: token.start()].strip().strip("`") or None, formula[token.end() :]
+    return None, formula
+
+
+class FormulaReader:
+    """Turns the text of a formula into variables, over all the rows of the table."""
+
+    def __init__(self, columns: Columns, target: str) -> None:
+        self._columns = columns
+        self._target = target
+        self._words: list[tuple[str, str]] = []  # placeholder _3 stands for the fourth: its role, and its text
+        self.blank: dict[str, np.ndarray] = {}
+
+    def read(self, formula: str) -> tuple[bool, list[list[Variable]]]:
+        """Whether there is an intercept, and the terms, with interactions after main effects."""
+        try:
+            parsed = ModelDesc.from_formula(self._disguised(formula))
+            terms = sorted((term.factors for term in parsed.rhs_termlist), key=len)
+            codes = dict.fromkeys(factor.code for term in terms for factor in term)
+            with np.errstate(all="ignore"):
+                variables = {code: self._variable(ast.parse(code, mode="eval").body) for code in codes}
+        # Patsy fails an assertion on a term that starts with an operator.
+        except (PatsyError, SyntaxError, RecursionError, OverflowError, AssertionError) as error:
+            why = f": {self._shown(error.message)}" if isinstance(error, PatsyError) else ""
+            raise PixlogitError(
+                f"Cannot read the formula '{formula.strip()}'{why}. An example: y ~ a + factor(b) + I(c^2). "
+                "Put a name with spaces or signs between backticks."
+            ) from None
+        return () in terms, [[variables[factor.code] for factor in term] for term in terms if term]
+
+    def _placeholder(self, role: str, text: str) -> str:
+        if (role, text) not in self._words:
+            self._words.append((role, text))
+        return f"_{self._words.index((role, text))}"
+
+    def _word(self, node: ast.AST) -> tuple[str, str]:
+        return self._words[int(node.id[1:])] if isinstance(node, ast.Name) else ("", "")
+
+    def _shown(self, code: str) -> str:
+        for python, r in {" ** ": "^", " and ": " & ", " or ": " | "}.items():
+            code = code.replace(python, r) if code.startswith("_") else code
+        return re.sub(r"\b_(\d+)", lambda found: self._words[int(found[1])][1], code)
+
+    def _disguised(self, formula: str) -> str:
+        pieces: list[str] = []
+        in_call = [False]  # for each open bracket
+        nesting = [False]  # likewise: in `x %in% (a + b)`, x is nested in the pairs of a and b
+        recast, previous = set(), ""
+        for token in _TOKEN.finditer(formula):
+            name, piece = token["quoted"] or token["name"], token[0]
+            if token["role"]:
+                piece = self._placeholder("function", name.removeprefix("np.")) + token["role"]
+            elif piece in ("TRUE", "FALSE") and in_call[-1]:
+                piece = self._placeholder("text", f'"{piece}"')
+            elif name:
+                column = self._find(name, formula)
+                piece = self._placeholder("column", column)
+                if formula[: token.start()].rstrip("( ").endswith(_TO_CATEGORY):
+                    recast.add(column)
+            elif token["text"]:
+                piece = self._placeholder("text", piece)
+            elif piece in ("^", "**") and not in_call[-1] and pieces and pieces[-1].startswith("_"):
+                power = self._shown(pieces[-1]) + "^2"
+                raise PixlogitError(f"In a formula, {power} is no square. Write I({power}).")
+            elif not token["number"] and piece not in _IN_PYTHON and not set(piece) <= set("+-*/:(),.<>=!"):
+                raise PatsyError(f"{piece} is out of place")
+            if piece.endswith("("):
+                in_call.append(in_call[-1] or piece != "(")
+                nesting.append(not in_call[-1] and (nesting[-1] or previous == "%in%"))
+            elif piece == ")" and len(in_call) > 1:
+                in_call.pop()
+                nesting.pop()
+            elif piece in ("+", "*", "/") and nesting[-1]:
+                piece = ":"
+            elif piece in (".", "-") and (nesting[-1] or previous == "%in%"):
+                raise PatsyError("after %in%, name the columns one by one")
+            previous = piece
+            pieces.append(_IN_PYTHON.get(piece, piece))
+        if not pieces or len(in_call) > 1:
+            raise PatsyError("a bracket is left open" if pieces else "it names no column")
+        # So that `. + factor(rank)` has rank once.
+        rest = [name for name in self._columns.usable if name not in recast]
+        dot = _sum_of([self._placeholder("column", name) for name in rest])
+        return " ".join(dot if piece == "." else piece for piece in pieces)
+
+    def _find(self, name: str, formula: str) -> str:
+        try:
+            return self._columns.find(name)
+        except PixlogitError:
+            for column in self._columns.names:
+                if name in column and column in formula and f"`{column}`" not in formula:
+                    raise PixlogitError(
+                        f"In a formula, put the name '{column}' between backticks: `{column}`."
+                    ) from None
+            if name.casefold() == self._target.casefold():
+                raise PixlogitError(
+                    f"'{self._target}' is the target, so it cannot stand to the right of the ~."
+                ) from None
+            raise
+
+    def _column(self, name: str, as_category: bool = False) -> Variable:
+        variable = self._columns.variable(name, as_category)
+        self.blank[name] = np.isnan(variable.values) | self.blank.get(name, False)
+        return variable
+
+    def _variable(self, node: ast.expr) -> Variable:
+        """One factor of a term: a column or a call."""
+        name = self._shown(ast.unparse(node))
+        role, word = self._word(node.func if isinstance(node, ast.Call) else node)
+        if role == "column" and isinstance(node, ast.Name):
+            return self._column(word)
+        if not isinstance(node, ast.Call) or role != "function":
+            raise PatsyError(f"{name} is not a term")
+        if word in _TO_CATEGORY and node.args:
+            return self._category(node)
+        if word not in (functions := ("I", *_TO_CATEGORY, *_FUNCTIONS)):
+            raise PixlogitError(f"The formula has {name}, but its functions are only {', '.join(functions)}.")
+        if len(node.args) != 1 or node.keywords:
+            raise PatsyError(f"{word}() takes one value")
+        if word == "I":
+            return replace(self._expression(node.args[0]), name=name)
+        return Variable(name, _FUNCTIONS[word](self._numbers(node.args[0])))
+
+    def _category(self, call: ast.Call) -> Variable:
+        """C(x), C(x, ref="b"), C(x, Treatment("b")), relevel(factor(x), "b") and their like."""
+        by_place = self._word(call.func)[1] == "relevel"
+        role, word = self._word(call.args[0])
+        variable = self._column(word, as_category=True) if role == "column" else self._expression(call.args[0])
+        if not variable.levels:
+            distinct, codes = np.unique(variable.values, return_inverse=True)
+            values = np.where(np.isnan(variable.values), np.nan, codes)
+            variable = Variable(
+                variable.name, values, tuple(repr(value).removesuffix(".0") for value in distinct.tolist())
+            )
+        extra = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
+        if not extra:
+            return variable
+        if isinstance(extra[0], ast.Call) and self._word(extra[0].func)[1] == "Treatment":
+            call = extra[0]
+            extra[:1] = [*call.args, *(keyword.value for keyword in call.keywords)]
+        keywords = {self._shown(keyword.arg or "") for keyword in call.keywords}
+        if len(extra) != 1 or not keywords <= {"ref", "reference"}:
+            raise PatsyError(f'name a reference level as in C({variable.name}, ref="{variable.levels[0]}")')
+        if by_place and isinstance(extra[0], ast.Constant):  # to R, a bare number here counts the levels
+            order = sorted(range(len(variable.levels)), key=lambda code: code != variable.reference)
+            if extra[0].value not in range(1, len(order) + 1):
+                raise PatsyError(
+                    f"ref={extra[0].value!r} counts the levels of {variable.name}, which are 1 to {len(order)}; "
+                    "put a level's name in quotes"
+                )
+            return replace(variable, reference=order[int(extra[0].value) - 1])  # type: ignore[arg-type]
+        return replace(variable, reference=self._level(variable, extra[0]))
+
+    def _level(self, variable: Variable, node: ast.expr) -> int:
+        wanted = self._shown(ast.unparse(node))
+        wanted = wanted[1:-1] if self._word(node)[0] == "text" else wanted
+        alike = [level for level in variable.levels if level.casefold() == wanted.strip().casefold()]
+        if wanted in alike or len(alike) == 1:
+            return variable.levels.index(wanted if wanted in alike else alike[0])
+        raise PixlogitError(f"'{variable.name}' has no level '{wanted}', only {some_of(variable.levels, 20)}.")
+
+    def _expression(self, node: ast.expr) -> Variable:
+        """Inside a call, operators are arithmetic. A comparison gives a category, as in R."""
+        name = self._shown(ast.unparse(node))
+        operator: ast.AST
+        match node:
+            case ast.Constant(int(number) | float(number)):
+                return Variable(name, np.full(len(self._columns.row_names), float(number)))
+            case ast.UnaryOp(operator, operand):
+                operands = [self._numbers(operand)]
+            case ast.BinOp(left, operator, right):
+                operands = [self._numbers(left), self._numbers(right)]
+            case ast.BoolOp(operator, [left, *others]):
+                right = others[0] if len(others) == 1 else ast.BoolOp(node.op, others)
+                operands = [self._numbers(left), self._numbers(right)]
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]) if self._word(right)[0] == "text":
+                category = self._category(ast.Call(left, [left], []))
+                operands = [category.values, np.full(len(self._columns.row_names), self._level(category, right))]
+            case ast.Compare(left, [operator], [right]):
+                operands = [self._numbers(left), self._numbers(right)]
+            case _:
+                return self._variable(node)
+        if type(operator) in _ARITHMETIC:
+            return Variable(name, _ARITHMETIC[type(operator)](*operands))
+        if type(operator) not in _LOGIC:
+            raise PatsyError(f"{name} has an unknown operator")
+        truth = _LOGIC[type(operator)](*operands)
+        return Variable(name, np.where(np.isnan(operands).any(axis=0), np.nan, truth), ("FALSE", "TRUE"))
+
+    def _numbers(self, node: ast.expr) -> np.ndarray:
+        variable = self._expression(node)
+        if tuple(level.upper() for level in variable.levels) not in ((), ("FALSE", "TRUE")):
+            raise PixlogitError(
+                f"The formula computes with '{variable.name}', which is a category of {some_of(variable.levels)}. "
+                f"If it holds numbers, add --columns '*,{variable.name}:number'."
+            )
+        return variable.values
+
+
+def _sum_of(names: list[str]) -> str:
+    """Bracketed in halves, since Patsy recurses once for each + in a row."""
+    if len(names) < 2:
+        return f"({names[0]})" if names else "(1)"
+    return f"({_sum_of(names[: len(names) // 2])} + {_sum_of(names[len(names) // 2 :])})"

@@ -1,0 +1,30 @@
+"""Columns that add nothing to those before them."""
+
+import numpy as np
+
+from pixlogit.inference.information import triangle
+
+_TOLERANCE = 1e-7  # of a column's length, as in R's `lm`
+
+
+def redundant_columns(X: np.ndarray) -> dict[int, list[int]]:
+    """Each column that is a linear combination of earlier ones, with those that it is made of."""
+    R = triangle(X)
+    lengths = np.linalg.norm(R, axis=0)
+    R = R / np.where(lengths > 0, lengths, 1)
+    kept: list[int] = []
+    redundant = []
+    Q = np.empty_like(R)
+    for j, rest in enumerate(R.T):
+        for _ in range(2):  # Gram-Schmidt loses orthogonality unless it is done twice
+            rest = rest - Q[:, : len(kept)] @ (rest @ Q[:, : len(kept)])
+        if np.linalg.norm(rest) > _TOLERANCE:
+            Q[:, len(kept)] = rest / np.linalg.norm(rest)
+            kept.append(j)
+        else:
+            redundant.append(j)
+    recipes = np.linalg.lstsq(R[:, kept], R[:, redundant])[0].T
+    return {
+        j: [kept[i] for i in np.flatnonzero(np.abs(recipe) > 10 * _TOLERANCE)]
+        for j, recipe in zip(redundant, recipes, strict=True)
+    }

@@ -1,0 +1,102 @@
+"""Decides which items train, test and form the folds, before anything is learned."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from pixlogit.splitting.folds import fold_pairs, make_folds, stratified_group_split
+from pixlogit.splitting.relations import Relations
+from pixlogit.support.arrays import Floats, Indices, Mask
+from pixlogit.support.errors import PixlogitError
+
+LEAST_OF_A_CLASS = 5
+LEAST_GROUPS_OF_A_CLASS = 2
+LEAST_IN_A_TEST = 20
+LEAST_GROUPS_IN_A_TEST = 5
+
+NESTED = "nested cross-validation"
+_NONE = np.empty(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`train` and `test` list rows in an order that depends on content alone."""
+
+    train: Indices
+    test: Indices  # empty where the score must come from nested cross-validation
+    folds: Indices  # of each training row or, where there are none, of each test row
+    groups: Indices  # of every item
+    draws: Floats  # likewise; see `random_draws`
+    method: str  # of scoring: "test split", "test folder", "new data" or `NESTED`
+    recut: bool = False  # much of one class looks alike
+    copied_from_test: Indices = field(default_factory=lambda: _NONE)  # left out of training
+    similar_to_train: Indices = field(default_factory=lambda: _NONE)  # test rows
+
+    def nested(self, y: Indices) -> list[Plan]:
+        """For each fold, a plan that tests on it and has folds of its own among the other training rows."""
+        plans = []
+        for inner, outer in fold_pairs(self.folds):
+            train = self.train[inner]
+            folds = make_folds(y[train], self.groups[train], self.draws[train])
+            plans.append(replace(self, train=train, test=self.train[outer], folds=folds))
+        return plans
+
+
+def plan_by_groups(relations: Relations, y: Indices, test_fraction: float) -> Plan:
+    rows, draws, classes = relations.rows, relations.draws, int(y.max()) + 1
+    groups, recut = relations.groups(rows)
+    # A label that its own copy contradicts cannot judge a model.
+    free = rows[~np.isin(groups[rows], groups[relations.conflicted])]
+    test = _NONE
+    if test_fraction > 0 and len(free):
+        test = free[stratified_group_split(y[free], groups[free], draws[free], [1 - test_fraction, test_fraction]) == 1]
+    train = rows[~np.isin(rows, test)]
+    too_few = np.bincount(y[test], minlength=classes).min() < LEAST_IN_A_TEST
+    if too_few or groups_by_class(y[test], groups[test], classes).min() < LEAST_GROUPS_IN_A_TEST:
+        train, test = rows, _NONE
+    elif np.bincount(y[train], minlength=classes).min() < LEAST_OF_A_CLASS:
+        raise PixlogitError(f"--test-fraction {test_fraction:g} leaves too little to train on. Choose a smaller share.")
+    folds = make_folds(y[train], groups[train], draws[train])
+    return Plan(train, test, folds, groups, draws, "test split" if len(test) else NESTED, recut)
+
+
+def plan_as_given(relations: Relations, y: Indices, in_test: Mask) -> Plan:
+    """The user's own test items are all scored. Their copies leave the training set, whatever their labels."""
+    rows, copies = relations.rows, relations.copies
+    test, train = rows[in_test[rows]], rows[~in_test[rows]]
+    copied = np.isin(copies[train], copies[test])
+    train, copied_from_test = train[~copied], train[copied]
+    if not len(train):
+        raise PixlogitError("Every training photo is also in the test folder. Remove the test folder, or its copies.")
+    # The training groups shape the folds, so the test items must have no say in them.
+    groups, recut = relations.groups(train)
+    groups[test] = groups.max() + 1 + relations.groups(test)[0][test]
+    folds = make_folds(y[train], groups[train], relations.draws[train])
+    similar = relations.with_relatives(test, train)
+    return Plan(train, test, folds, groups, relations.draws, "test folder", recut, copied_from_test, similar)
+
+
+def plan_for_a_saved_model(relations: Relations, y: Indices) -> Plan:
+    """All items are tested on. The folds divide them for the baselines."""
+    rows, draws, (groups, _) = relations.rows, relations.draws, relations.groups(relations.rows)
+    return Plan(_NONE, rows, make_folds(y[rows], groups[rows], draws[rows]), groups, draws, "new data")
+
+
+def groups_by_class(y: Indices, groups: Indices, classes: int) -> Indices:
+    return np.bincount(np.unique(groups * classes + y) % classes, minlength=classes)
+
+
+def require_enough(y: Indices, groups: Indices | None, classes: Sequence[str], noun: str) -> None:
+    sizes = np.bincount(y, minlength=len(classes))
+    if lacking := [(name, n) for name, n in zip(classes, sizes, strict=True) if n < LEAST_OF_A_CLASS]:
+        needs = " and ".join(f"{LEAST_OF_A_CLASS - n} more of '{name}' (there are {n})" for name, n in lacking)
+        raise PixlogitError(f"Training needs at least {LEAST_OF_A_CLASS} usable {noun}s of each class: add {needs}.")
+    for name, count in zip(classes, [] if groups is None else groups_by_class(y, groups, len(classes)), strict=False):
+        if count < LEAST_GROUPS_OF_A_CLASS:
+            raise PixlogitError(
+                f"All {noun}s of '{name}' are one group (copies of each other, or one --group-by key), so none can "
+                f"be held out to check the model. Add {noun}s from at least 1 more source, and better 4 more."
+            )

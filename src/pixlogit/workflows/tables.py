@@ -1,0 +1,116 @@
+"""What the workflows do for tables. See `Modality`."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import polars as pl
+
+from pixlogit.data.dataset import Dataset
+from pixlogit.data.tables.column import is_blank
+from pixlogit.data.tables.options import TableOptions
+from pixlogit.data.tables.table import Table
+from pixlogit.encoders.tables.encoder import TableEncoder
+from pixlogit.encoders.tables.pool import TablePool, read_rows
+from pixlogit.evaluation import table_checks
+from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.heads.linear import LinearHead
+from pixlogit.model.model import Model
+from pixlogit.support.arrays import Indices, Mask
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.parallel import Runtime
+from pixlogit.support.progress import log
+from pixlogit.workflows.hand_back import REASONS, hand_back
+from pixlogit.workflows.output import AllFailed, Output, PredictOptions
+from pixlogit.workflows.settings import Settings
+
+ENCODER = TableEncoder
+cues = table_checks.cues
+
+
+def read(dataset: Dataset, settings: Settings, runtime: Runtime, saved: TableEncoder | None) -> TablePool:
+    if saved:
+        return saved.parse(saved.open(dataset.items))
+    if (
+        settings.features not in (None, "columns")
+        or settings.size
+        or settings.crop
+        or settings.augment
+        or runtime.client
+    ):
+        raise PixlogitError(
+            "--features, --size, --crop, --augment and --cluster are for photos. "
+            "If this table lists photos, add --photo-column."
+        )
+    return read_rows(dataset.items)
+
+
+def check(
+    pool: TablePool, rows: Indices, y: Indices, groups: Indices, weak: bool, saved: TableEncoder | None
+) -> list[Finding]:
+    return table_checks.findings(pool, rows, y, groups, saved)
+
+
+def effects(model: Model) -> list[Effect]:
+    """The columns whose terms vary most come first."""
+    coef = model.calibration.slopes[0] * cast(LinearHead, model.heads[0]).coef
+    found = [(*column.changes(own), column.name) for column, own in cast(TableEncoder, model.encoder).by_column(coef)]
+    found.sort(key=lambda one: -one[0])
+    return [Effect(name, change, log_odds) for _, changes, name in found for change, log_odds in changes.items()]
+
+
+def item_to_explain(model: Model, path: str, row: int | None, table: TableOptions) -> Table:
+    encoder = cast(TableEncoder, model.encoder)
+    rows = encoder.parse(encoder.open(path, table)).table  # a table that `predict` refuses is refused here too
+    if row is None and len(rows) != 1:
+        raise PixlogitError(f"{path} has {len(rows):,} rows. Say which to explain with --row, counting from 1.")
+    return rows.row(1 if row is None else row)
+
+
+def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
+    if options.sort_into or options.cluster or options.photo_column:
+        raise PixlogitError("--sort-into, --cluster and --photo-column are for photos. This model is for tables.")
+    if len(inputs) != 1:
+        raise PixlogitError(f"This model scores one table at a time, but {len(inputs)} inputs were given.")
+    encoder = cast(TableEncoder, model.encoder)
+    rows = encoder.open(inputs[0], table)
+    for note in rows.notes:
+        log.info(note)
+    whole = encoder.parse(rows)
+    answers = pl.concat([_answers(model, block, options.threshold) for block in encoder.blocks(whole)])
+    _tell_of_blanks(encoder, whole, answers["error"].is_null().to_numpy())
+    hand_back(rows, answers, output)
+    errors = answers["error"].drop_nulls()
+    if len(errors) == len(rows) > 0:
+        raise AllFailed(f"No row has a prediction. In the first, {errors[0]}.")
+    if len(errors):
+        log.info(f"{len(errors):,} of {len(rows):,} rows have no prediction. The error column says why.")
+
+
+def _tell_of_blanks(encoder: TableEncoder, pool: TablePool, scored: Mask) -> None:
+    counts = {
+        own.name: (is_blank(pool.parsed[own.name]) & scored).sum() for own in encoder.columns if not own.blank_share
+    }
+    if new := [f"{name} ({count:,})" for name, count in counts.items() if count]:
+        log.info(
+            f"Blanks in columns that had none in training: {', '.join(new[:12])}. "
+            "Each is filled with the training average, and its row is marked unfamiliar."
+        )
+
+
+def _answers(model: Model, pool: TablePool, threshold: float | None) -> pl.DataFrame:
+    rows = np.arange(len(pool.names))
+    features, parts = model.encoder.transform(pool, rows), model.encoder.parts(pool, rows)
+    proba, (_, terms) = model.probabilities(features), model.terms(parts)
+    label = pl.Series(model.classes).gather(model.decide(proba, threshold))
+    answers = pl.DataFrame({"probability": proba[:, 1], "label": label, "unfamiliar": features.unfamiliar})
+    answers = answers.with_columns(**dict.fromkeys([*REASONS, "error"], pl.lit(None, pl.String)))
+    for reason, column in zip(REASONS, np.argsort(-np.abs(terms), axis=1).T, strict=False):
+        term = pl.Series(terms[rows, column]).round(2) + 0.0
+        sign = pl.Series(["-", "+"]).gather((term >= 0).cast(pl.Int8))
+        size = term.abs().cast(pl.Decimal(38, 2), strict=False).cast(pl.String)
+        answers = answers.with_columns((pl.Series(parts.names).gather(column) + " (" + sign + size + ")").alias(reason))
+    if pool.errors:
+        answers = answers.with_columns(answers["error"].clone().scatter(list(pool.errors), list(pool.errors.values())))
+        answers = answers.with_columns(pl.when(pl.col("error").is_null()).then(pl.exclude("error")))
+    return answers
