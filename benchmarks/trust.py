@@ -51,9 +51,8 @@ def leakage():
         ]
         print(f"scans, scikit-learn, split by {what}:", *(f"{score:.1%}" for score in scores))
     cells = pixlogit.train(photo_set("elpv"))
-    print(
-        f"elpv: {pooled_accuracy(cells):.1%}; the largest group has {np.bincount(cells.outcome.plan.groups).max()} cells"
-    )
+    largest = np.bincount(cells.outcome.plan.groups).max()
+    print(f"elpv: {pooled_accuracy(cells):.1%}; the largest group has {largest} cells")
 
 
 def unfamiliar():

@@ -1,4 +1,4 @@
-"""A yes/no classifier from photos or a table, with a score you can trust."""
+"""A classifier from photos or a table, with a score you can trust."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,7 +8,10 @@ from pixlogit.support.version import __version__
 
 if TYPE_CHECKING:
     from pixlogit.logistic.estimators import LogisticRegression, LogisticRegressionCV
-    from pixlogit.model.model import Model, Prediction, load
+    from pixlogit.model.model import Model, load
+    from pixlogit.model.prediction import Prediction
+    from pixlogit.workflows.embed import embed
+    from pixlogit.workflows.embedder import PhotoEmbedder
     from pixlogit.workflows.evaluate import evaluate
     from pixlogit.workflows.summary import summary
     from pixlogit.workflows.train import train
@@ -18,7 +21,9 @@ _HOMES = {
     "LogisticRegression": "logistic.estimators",
     "LogisticRegressionCV": "logistic.estimators",
     "Model": "model.model",
-    "Prediction": "model.model",
+    "PhotoEmbedder": "workflows.embedder",
+    "Prediction": "model.prediction",
+    "embed": "workflows.embed",
     "evaluate": "workflows.evaluate",
     "load": "model.model",
     "summary": "workflows.summary",
@@ -29,9 +34,11 @@ __all__ = [
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",
+    "PhotoEmbedder",
     "PixlogitError",
     "Prediction",
     "__version__",
+    "embed",
     "evaluate",
     "load",
     "summary",

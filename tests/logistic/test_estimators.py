@@ -9,6 +9,7 @@ from logistic.problems import generate
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import linear_model
+from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV, GroupKFold, RepeatedStratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -144,3 +145,55 @@ def test_an_unfinished_fit_warns_and_keeps_its_status():
 def test_bad_input_is_refused_with_the_cause(estimator, options, arguments, message):
     with pytest.raises(ValueError, match=message):
         estimator(**options).fit(*arguments)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"random_state": 0, "n_jobs": -1, "verbose": 0, "solver": "newton-cg", "warm_start": True, "l1_ratio": None},
+        {"penalty": None, "C": 0.01},
+        {"penalty": "l2", "solver": "liblinear", "C": 0.01, "dual": True},
+        {"penalty": "l1", "solver": "liblinear", "C": 0.1, "intercept_scaling": 3},
+        {"penalty": "l1", "solver": "saga", "C": 0.1},
+        {"penalty": "elasticnet", "solver": "saga", "C": 0.1, "l1_ratio": 0.4},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_a_scikit_learn_script_needs_only_another_import(options, form):
+    X, y = make_classification(300, 6, weights=[0.8], random_state=0, n_redundant=0)
+    ours = LogisticRegression(**options).fit(form(X), y)
+    theirs = linear_model.LogisticRegression(**options, tol=1e-9, max_iter=100_000).fit(X, y)
+    assert_allclose(np.r_[ours.coef_[0], ours.intercept_], np.r_[theirs.coef_[0], theirs.intercept_], atol=2e-4)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": "roc_auc", "random_state": 0, "n_jobs": 1, "verbose": 0},
+        {"scoring": None},
+        {"scoring": "f1", "refit": False},
+        {"scoring": "neg_log_loss", "penalty": "l1", "solver": "liblinear"},
+        {"scoring": "neg_brier_score", "penalty": "elasticnet", "solver": "saga", "l1_ratios": [0.2, 0.8]},
+    ],
+    ids=str,
+)
+def test_so_does_its_search(options):
+    X, y = make_classification(300, 6, weights=[0.7], random_state=0, n_redundant=0)
+    options = options | {"Cs": [0.05, 0.3, 3], "cv": 3, "use_legacy_attributes": True}
+    ours = LogisticRegressionCV(**options).fit(X, y)
+    theirs = linear_model.LogisticRegressionCV(**options, tol=1e-9, max_iter=100_000).fit(X, y)
+    for name in ("C_", "coef_", "intercept_"):
+        assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-3)
+    assert_allclose(ours.scores_[1], theirs.scores_[1], atol=1e-3)
+    assert ours.coefs_paths_[1].shape == theirs.coefs_paths_[1].shape
+    assert ours.score(X, y) == pytest.approx(theirs.score(X, y), abs=1e-3)
+
+
+def test_a_warm_start_goes_on_from_the_last_fit():
+    X, y = make_classification(300, 6, random_state=0)
+    model = LogisticRegression(warm_start=True).fit(X, y)
+    cold = model.n_iter_[0]
+    assert model.fit(X, y).n_iter_[0] < cold

@@ -11,7 +11,6 @@ from samples import shape
 import pixlogit
 from pixlogit import PixlogitError
 from pixlogit.model import file as model_file
-from pixlogit.report.info import info_text
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -111,4 +110,4 @@ def test_a_well_signed_file_of_nonsense_is_refused_or_works(saved, data):
     except PixlogitError:
         return
     assert 0 <= model.predict(shape(0, True))[0].probability <= 1
-    assert "Threshold" in info_text(model)
+    assert "Threshold" in dict(model.describe())

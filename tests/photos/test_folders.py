@@ -69,7 +69,7 @@ def test_photos_outside_the_classes_are_accounted_for(tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["a/1.jpg", "b/1.jpg", "c/1.jpg"], r"3 classes \('a', 'b', 'c'\).*--positive"),
+        (["a/1.jpg", "b/1.jpg", "c/1.jpg"], r"4 more of 'c'.*--positive"),
         (["a/1.jpg"], r"only one class \('a'\)"),
         (["a/1.jpg", "b/.DS_Store"], "'b' is empty"),
         (["1.jpg"], "no class folders"),

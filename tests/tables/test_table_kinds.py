@@ -79,7 +79,7 @@ def test_classes():
     assert classes("1.0", "0", "1") == (["0", "1"], [1, 0, 1])
     assert classes(1.0, 0.0, math.nan) == (["0", "1"], [1, 0, -1])
     assert classes("None", "Severe") == (["None", "Severe"], [0, 1])
-    with pytest.raises(PixlogitError, match="no yes/no label"):
+    with pytest.raises(PixlogitError, match="holds no classes"):
         classes(*AMOUNTS)
 
 

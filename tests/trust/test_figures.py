@@ -68,5 +68,5 @@ def test_the_sweep_agrees_with_the_figures_at_the_models_threshold():
     s, options = sample(np.random.default_rng(0), 300, 1), ThresholdOptions(cost_fn=3, prevalence=0.1)
     (step,) = [step for step in sweep(s, options, 0.5) if step["threshold"] == 0.5]
     figures = compute_metrics(s, options)
-    expected = figures.confusion | {name: figures[name].value for name in ("recall", "precision", "cost")}
+    expected = figures.cells | {name: figures[name].value for name in ("recall", "precision", "cost")}
     assert step == pytest.approx(expected | {"threshold": 0.5})

@@ -43,7 +43,7 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    """A yes/no classifier from two folders of photos or a table, with a score you can trust."""
+    """A classifier from folders of photos or a table, with a score you can trust."""
 
 
 def run(arguments: list[str] | None = None) -> None:

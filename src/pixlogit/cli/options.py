@@ -29,7 +29,7 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help="A folder that holds a
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, Option("--force", help="Replace outputs that exist.")]
-Positive = Annotated[str | None, Option(metavar="NAME", help="The class that counts as yes.")]
+Positive = Annotated[str | None, Option(metavar="NAME", help="The class that counts as yes, against all the others.")]
 GroupBy = Annotated[
     str | None,
     Option(

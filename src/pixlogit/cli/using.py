@@ -28,7 +28,7 @@ def predict(
 ) -> None:
     """Give a probability and a decision for each photo or row, as CSV."""
     from pixlogit.data.tables.options import TableOptions
-    from pixlogit.model.model import check_threshold, load
+    from pixlogit.model.model import load
     from pixlogit.workflows.modality import modality_of
     from pixlogit.workflows.output import Output, PredictOptions
 
@@ -36,7 +36,7 @@ def predict(
     if output:
         check_output(output, force, inputs=[model_file, *inputs])
     model, destination = load(model_file), Output(output, force, as_json)
-    check_threshold(threshold)
+    model.check_threshold(threshold)
     options = PredictOptions(threshold, precision, cluster, sort_into, photo_column)
     modality_of(model.encoder.noun).predict(model, inputs, destination, options, TableOptions(**reading))
 
@@ -76,13 +76,13 @@ def explain(
 def info(model_file: o.ModelFile, as_json: o.Json = False) -> None:
     """Show what a model file holds."""
     from pixlogit.model.model import load
-    from pixlogit.report.info import info_text
+    from pixlogit.report.text import columns
 
     model = load(model_file)
     if as_json:
         o.show_json(model.to_json())
     else:
-        print(info_text(model))
+        print(*columns(model.describe(), left=2, gap=2), sep="\n")
 
 
 def export(

@@ -4,8 +4,12 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
+
+from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError, some_of
 
+MOST_CLASSES = 200
 REVIEW = "review"  # the folder for photos that need a second look, which is no class
 
 _YES = {"yes", "y", "true", "t", "1", "1.0", "+1", "positive", "pos"}
@@ -64,8 +68,8 @@ def _negates(no: str, yes: str) -> bool:
     return False
 
 
-def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[int]) -> tuple[int, str]:
-    """The index of the "yes" class, and why: the one rule of `train` and `summary`."""
+def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[int]) -> tuple[int | None, str]:
+    """The index of the "yes" class, and why: the one rule of `train` and `summary`. None for a model of them all."""
     if len(classes) < 2:
         raise PixlogitError(
             f"There is only one class ({some_of(classes)}), and training needs two: add examples of the other. "
@@ -73,16 +77,25 @@ def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[
         )
     if asked is not None:
         return find_class(asked, classes), "as asked"
-    if len(classes) > 2:
+    if len(classes) > MOST_CLASSES:
         raise PixlogitError(
-            f"There are {len(classes):,} classes ({some_of(classes, 12)}), and pixlogit answers yes or no. "
-            "Keep two, or set one against the rest with --positive NAME."
+            f"There are {len(classes):,} classes ({some_of(classes)}), and the limit is {MOST_CLASSES}. "
+            "Merge some, or set one against the rest with --positive NAME."
         )
+    if len(classes) > 2:
+        return None, ""
     if (evident := evident_positive(classes)) is not None:
         return evident, "going by the names"
     if counts[0] == counts[1]:
         return 1, "the last of two equally common classes"
     return int(counts[1] < counts[0]), "the rarer class"
+
+
+def model_classes(classes: Sequence[str], labels: Indices, positive: int | None) -> tuple[tuple[str, ...], Indices]:
+    """The classes of the model, and each item's. That of an item without a label holds no meaning."""
+    if positive is None:
+        return tuple(classes), labels.clip(0)
+    return class_pair(classes, positive), (labels == positive).astype(np.intp)
 
 
 def class_pair(classes: Sequence[str], positive: int) -> tuple[str, str]:

@@ -23,6 +23,7 @@ class Dataset:
     key_names: Sequence[str] = ()  # the text behind each code; higher codes are items that have no key
     notes: list[str] = field(default_factory=list)  # how the input was read, in plain sentences
     reading: dict[str, Any] = field(default_factory=dict)  # options that read more such data: `target`, ...
+    listed: bool = False  # each item was named as a photo, where a folder may also hold notes
 
     @property
     def noun(self) -> str:

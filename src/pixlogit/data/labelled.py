@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.folders import read_folders
 from pixlogit.data.photos.formats import named_like_a_photo
-from pixlogit.data.photos.source import entries, is_folder, is_url, printable, resolved
+from pixlogit.data.photos.source import entries, is_folder, is_url, photos_in, printable, resolved
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.support.errors import PixlogitError
 
@@ -16,7 +18,7 @@ from pixlogit.support.errors import PixlogitError
 def data_name(data: Any) -> str:
     """A short name for the data, with nothing of where it lies."""
     if not isinstance(data, str | os.PathLike):
-        return "table"
+        return "data in memory"
     path = Path(data) if Path(data).name not in ("", "..") else Path(resolved(str(data)))
     return printable(path.stem if path.is_file() else path.name) or "data"
 
@@ -32,13 +34,22 @@ def read_data(
     *,
     target: str | None,
     photo_column: str | None,
-    group_by: str | None,
+    group_by: Any,
+    labels: Any = None,
     columns: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
     for_training: bool = True,
     classes: Sequence[str] = (),
 ) -> Dataset:
     """`classes` are those that the user or a model has named."""
+    if labels is not None:
+        if target or photo_column or columns or ignore or isinstance(data, str | os.PathLike):
+            raise PixlogitError("labels= goes with a list of photos. A folder has its classes, and a table its target.")
+        from pixlogit.data.tables.labelled import label_photos  # loads Polars
+
+        return label_photos(list(photos_in(data)), labels, group_by)
+    if not isinstance(group_by, str | None):
+        raise PixlogitError("group_by is a column's name or a pattern. A list of keys goes only with labels=.")
     if isinstance(data, str | os.PathLike):
         location = str(data)
         if is_folder(location):
@@ -59,9 +70,13 @@ def read_data(
     from pixlogit.data.tables.labelled import read_labelled  # loads Polars
     from pixlogit.data.tables.read import read_table
 
+    if target is None and (
+        isinstance(data, np.ndarray) or (isinstance(data, list) and data and not isinstance(data[0], dict))
+    ):
+        raise PixlogitError("Give the photos' classes with labels=, one for each.")
     if target is None:
         names = ", ".join(read_table(data, options).names[:40])
-        raise PixlogitError(f"Say with --target which column holds the yes/no answer. The columns are: {names}.")
+        raise PixlogitError(f"Say with --target which column holds the answer. The columns are: {names}.")
     return read_labelled(
         data,
         target=target,

@@ -17,6 +17,8 @@ from pixlogit.support.parallel import Runtime
 if TYPE_CHECKING:
     from pixlogit.encoders.graph import Graph
 
+OUTPUTS = ("probability", "decision", "unfamiliar", "log_odds", "probabilities")  # of an export, and so no input's name
+
 P = TypeVar("P", bound=Pool)
 
 

@@ -53,7 +53,8 @@ class Graph:
     def cast(self, value: str, dtype: DTypeLike) -> str:
         return self.op("Cast", value, to=element_type(dtype))
 
-    def model(self) -> ModelProto:
+    def model(self, order: Sequence[str]) -> ModelProto:
+        self._outputs.sort(key=lambda output: order.index(output.name))
         graph = helper.make_graph(self._nodes, "pixlogit", self._inputs, self._outputs, self._constants)
         opsets = [helper.make_opsetid("", _OPSET)]
         if any(node.domain for node in self._nodes):

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from pixlogit.data.dataset import Dataset
-from pixlogit.evaluation.baselines import Baseline, cue_alone, larger_class, rank_cues
+from pixlogit.evaluation.baselines import Baseline, RankedCue, cue_alone, larger_class, rank_cues
 from pixlogit.evaluation.findings import Cue
 from pixlogit.evaluation.metrics import Estimate, Metrics, Predictions, auc, beats_chance, compute_metrics
 from pixlogit.evaluation.stress import Stress
@@ -48,7 +48,7 @@ class Assessment:
     out_of_fold: Predictions  # the items to look for shortcuts in: the training rows, where there are any
     metrics: Metrics
     baselines: list[Baseline]  # the larger class first
-    cues: list[tuple[Cue, Estimate]]
+    cues: list[RankedCue]
     stress: list[Stress]
 
     @cached_property
@@ -58,7 +58,7 @@ class Assessment:
 
     @cached_property
     def auc(self) -> Estimate | None:
-        return self.metrics.estimates["auc"] or auc(self._ranked.y, self._ranked.proba[:, 1], self._ranked.groups)
+        return self.metrics.estimates["auc"] or auc(self._ranked.y, self._ranked.proba, self._ranked.groups)
 
     @cached_property
     def beats_chance(self) -> bool:
@@ -79,9 +79,9 @@ def assess(
     cues: list[Cue],
     stress: list[Stress],
 ) -> Assessment:
-    ranked, rows = rank_cues(cues, data.y, out_of_fold, plan.folds), out_of_fold.rows
+    ranked, rows = rank_cues(cues, out_of_fold, plan.folds), out_of_fold.rows
     baselines = [larger_class(scored, out_of_fold.y, data.classes, options)]
-    if best := next((cue for cue, _ in ranked if cue.baseline), None):
+    if best := next((one.cue for one in ranked if one.cue.baseline), None):
         parts = [(rows, scored.rows)]
         if np.isin(scored.rows[:1], rows).any():
             parts = [(rows[train], rows[held_out]) for train, held_out in fold_pairs(plan.folds)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,39 +23,57 @@ class Baseline:
     metrics: Metrics
 
 
+class RankedCue(NamedTuple):
+    cue: Cue
+    auc: Estimate  # out of fold
+    marks: int | None  # one of many classes that this cue alone tells from all the others
+
+
 def larger_class(scored: Predictions, y_train: Indices, names: tuple[str, ...], options: ThresholdOptions) -> Baseline:
-    rate, n = options.prevalence or float(y_train.mean()), len(scored.y)
-    constant = replace(scored, proba=np.tile([1 - rate, rate], (n, 1)), predicted=np.full(n, int(rate > 0.5)))
-    return Baseline(f"always {names[rate > 0.5]}", compute_metrics(constant, options))
+    rates, n = np.bincount(y_train, minlength=len(names)) / len(y_train), len(scored.y)
+    if options.prevalence:
+        rates = np.array([1 - options.prevalence, options.prevalence])
+    constant = replace(scored, proba=np.tile(rates, (n, 1)), predicted=np.full(n, rates.argmax()))
+    return Baseline(f"always {names[rates.argmax()]}", compute_metrics(constant, options))
 
 
 def cue_alone(
     cue: Cue, y: Indices, parts: list[tuple[Indices, Indices]], scored: Predictions, options: ThresholdOptions
 ) -> Baseline:
     """`parts` pairs the rows to learn from with the rows to score."""
-    p = _cue_probabilities(cue.values, y, parts, options)[scored.rows]
-    decision = p >= options.cost_fp / (options.cost_fp + options.cost_fn)
-    return Baseline(
-        f"{cue.name} alone", compute_metrics(replace(scored, proba=np.c_[1 - p, p], predicted=decision * 1), options)
-    )
+    proba = _cue_probabilities(cue.values, y, scored.proba.shape[1], parts, options)[scored.rows]
+    predicted = proba.argmax(axis=1)
+    if proba.shape[1] == 2:
+        predicted = (proba[:, 1] >= options.cost_fp / (options.cost_fp + options.cost_fn)).astype(np.intp)
+    return Baseline(f"{cue.name} alone", compute_metrics(replace(scored, proba=proba, predicted=predicted), options))
 
 
-def rank_cues(cues: list[Cue], y: Indices, out_of_fold: Predictions, folds: Indices) -> list[tuple[Cue, Estimate]]:
-    """Each cue with its out-of-fold AUC, the strongest first. Empty where there is only one class."""
-    by_class = (np.flatnonzero(out_of_fold.y == label) for label in (0, 1))
-    sample = np.concatenate([members[:: len(members) // _ENOUGH + 1] for members in by_class])
-    rows, groups = out_of_fold.rows[sample], np.unique(out_of_fold.groups[sample], return_inverse=True)[1]
-    y = y[rows]
+def rank_cues(cues: list[Cue], out_of_fold: Predictions, folds: Indices) -> list[RankedCue]:
+    """The strongest first. Empty where there is only one class."""
+    classes = out_of_fold.proba.shape[1]
+    by_class = (np.flatnonzero(out_of_fold.y == label) for label in range(classes))
+    sample = np.concatenate([members[:: len(members) * classes // (2 * _ENOUGH) + 1] for members in by_class])
+    rows, y = out_of_fold.rows[sample], out_of_fold.y[sample]
+    groups = np.unique(out_of_fold.groups[sample], return_inverse=True)[1]
     parts = fold_pairs(folds[sample] % 2 if len(rows) > 2000 else folds[sample])
 
-    def ranked(cues: list[Cue], view: Callable[[NDArray[Any]], NDArray[Any]]) -> list[tuple[Cue, Estimate]]:
-        areas = [
-            auc(y, _cue_probabilities(view(cue.values[rows]), y, parts, ThresholdOptions()), groups) for cue in cues
-        ]
-        return sorted(((cue, area) for cue, area in zip(cues, areas, strict=True) if area), key=lambda r: -r[1].value)
+    def marked_class(proba: Floats) -> int | None:
+        predicted = proba.argmax(axis=1)
+        marked = (
+            label for label in np.unique(y) if np.sum((y == label) != (predicted == label)) < 0.05 * np.sum(y == label)
+        )
+        return next(marked, None) if classes > 2 else None
+
+    def ranked(cues: list[Cue], view: Callable[[NDArray[Any]], NDArray[Any]]) -> list[RankedCue]:
+        found = []
+        for cue in cues:
+            proba = _cue_probabilities(view(cue.values[rows]), y, classes, parts, ThresholdOptions())
+            if area := auc(y, proba, groups):
+                found.append(RankedCue(cue, area, marked_class(proba)))
+        return sorted(found, key=lambda one: -one.auc.value)
 
     if len(cues) > _MOST_CUES:  # a tree for each of thousands of columns would take minutes
-        cues = [cue for cue, _ in ranked(cues, _in_tenths)[:_MOST_CUES]]
+        cues = [one.cue for one in ranked(cues, _in_tenths)[:_MOST_CUES]]
     return ranked(cues, np.asarray)
 
 
@@ -66,19 +84,21 @@ def _in_tenths(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _cue_probabilities(
-    values: NDArray[Any], y: Indices, parts: list[tuple[Indices, Indices]], options: ThresholdOptions
+    values: NDArray[Any], y: Indices, classes: int, parts: list[tuple[Indices, Indices]], options: ThresholdOptions
 ) -> Floats:
-    """The share of positives at each level of the cue, smoothed toward the base rate."""
-    p = np.full(len(y), 0.5)
+    """The share of each class at each level of the cue, smoothed toward the base rates."""
+    proba = np.full((len(y), classes), 1 / classes)
     for seen, held_out in parts:
         if not len(seen):
             continue
         seen_levels, levels = _levels(values, y, seen, held_out)
-        weights, size = options.weights(y[seen]), max(seen_levels.max(), levels.max()) + 1
-        rate = np.average(y[seen], weights=weights)
-        positives, totals = (np.bincount(seen_levels, w, size) for w in (weights * y[seen], weights))
-        p[held_out] = ((positives + 2 * rate) / (totals + 2))[levels]
-    return p
+        size = max(seen_levels.max(), levels.max()) + 1
+        counts = np.bincount(seen_levels * classes + y[seen], options.weights(y[seen]), size * classes).reshape(
+            size, -1
+        )
+        smoothed = counts[levels] + 2 * counts.sum(axis=0) / counts.sum()
+        proba[held_out] = smoothed / smoothed.sum(axis=1, keepdims=True)
+    return proba
 
 
 def _levels(values: NDArray[Any], y: Indices, seen: Indices, held_out: Indices) -> tuple[Indices, Indices]:
@@ -91,8 +111,10 @@ def _levels(values: NDArray[Any], y: Indices, seen: Indices, held_out: Indices) 
         return values[rows, None].clip(-1e30, 1e30).astype(np.float32)
 
     sample = seen[:: len(seen) // (10 * _ENOUGH) + 1]
-    rarer = np.bincount(y[sample], minlength=2).min()
-    least = max(2, min(rarer // 3, len(sample) // 20))
-    tree = DecisionTreeClassifier(max_leaf_nodes=6, min_samples_leaf=least, min_impurity_decrease=2 / len(sample))
+    sizes = np.bincount(y[sample], minlength=2)
+    least = max(2, min(sizes.min() // 3, len(sample) // 20))
+    tree = DecisionTreeClassifier(
+        max_leaf_nodes=3 * len(sizes), min_samples_leaf=least, min_impurity_decrease=2 / len(sample)
+    )
     tree.fit(column(sample), y[sample])
     return tree.apply(column(seen)), tree.apply(column(held_out))

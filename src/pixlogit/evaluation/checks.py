@@ -14,6 +14,10 @@ from pixlogit.support.arrays import Indices, Mask
 from pixlogit.support.errors import some_of
 
 
+def _another(data: LabelledData) -> str:
+    return "the opposite" if len(data.classes) == 2 else "another"
+
+
 def about_the_split(data: LabelledData, plan: Plan, metrics: Metrics, apart: Metrics | None) -> Iterator[Finding]:
     """`apart` holds the figures without the test items that have a similar one in training."""
     noun = data.dataset.noun
@@ -77,7 +81,7 @@ def about_conflicts(data: LabelledData, conflicted: Mask, copies: Indices, kept_
         yield Finding(
             "conflict",
             "serious" if len(rows) > 0.1 * len(conflicted) else "warning",
-            f"{data.count(len(rows))} have a copy with the opposite label: {some_of(data.names_of(rows), 4)}."
+            f"{data.count(len(rows))} have a copy with {_another(data)} label: {some_of(data.names_of(rows), 4)}."
             + (" They were not scored." if kept_out else ""),
             "Compare them. If they are one photo, decide which label is right, and remove the other.",
             tuple(rows),
@@ -86,11 +90,12 @@ def about_conflicts(data: LabelledData, conflicted: Mask, copies: Indices, kept_
 
 def about_the_fit(data: LabelledData, fitted: FitResult) -> Iterator[Finding]:
     if not any(fitted.model.calibration.slopes):
+        label = 1 if fitted.model.is_binary else fitted.out_of_fold[0].argmax()
         yield Finding(
             "base_rate",
             "serious",
             f"No pattern held up on unseen {data.dataset.noun}s, so the model gives every one the base rate, "
-            f"{fitted.out_of_fold[0, 1]:.0%} '{data.classes[1]}'.",
+            f"{fitted.out_of_fold[0, label]:.0%} '{data.classes[label]}'.",
             "Do not use this model. Check the labels, and collect more data.",
         )
     if fitted.shortfall:
@@ -102,7 +107,7 @@ def about_the_fit(data: LabelledData, fitted: FitResult) -> Iterator[Finding]:
 
 
 def about_the_results(data: LabelledData, assessment: Assessment) -> Iterator[Finding]:
-    shortcuts = list(_shortcuts(assessment))
+    shortcuts = list(_shortcuts(data, assessment))
     yield from shortcuts
     yield from _no_gain(data, assessment, explained=bool(shortcuts))
     yield from _wrong_labels(data, assessment)
@@ -119,12 +124,14 @@ def about_the_results(data: LabelledData, assessment: Assessment) -> Iterator[Fi
         )
 
 
-def _shortcuts(assessment: Assessment) -> Iterator[Finding]:
+def _shortcuts(data: LabelledData, assessment: Assessment) -> Iterator[Finding]:
     """Cues that call for the same advice make one finding."""
     alike: dict[tuple[str, str], list[str]] = {}
-    for cue, area in assessment.cues:
+    for cue, area, marks in assessment.cues:
         if area.value >= cue.suspect_above and area.low > 0.55:
             alike.setdefault((cue.kind, cue.advice), []).append(f"{cue.name} alone (AUC {area.value:.2f})")
+        elif marks is not None and not cue.baseline:  # a class may well be the darkest, but not the only PNG
+            alike.setdefault((cue.kind, cue.advice), []).append(f"{cue.name} alone, for '{data.classes[marks]}'")
     for (kind, advice), cues in alike.items():
         yield Finding(kind, "serious", f"The label can be told from {', or from '.join(cues)}.", advice)
 
@@ -133,8 +140,13 @@ def _no_gain(data: LabelledData, assessment: Assessment, explained: bool) -> Ite
     metrics, options = assessment.metrics, assessment.options
     if (area := assessment.auc) is None:
         return
-    rate = options.prevalence or float(assessment.scored.y.mean())
-    constant_costs = [rate * options.cost_fn, (1 - rate) * options.cost_fp]
+    rates = np.bincount(assessment.scored.y, minlength=len(data.classes)) / len(assessment.scored.y)
+    cost, constant_costs = 1 - metrics["accuracy"].value, 1 - rates
+    advice = "Collect more of the rarer classes, or ask for one of them with --positive and --min-recall."
+    if len(data.classes) == 2:
+        rate = options.prevalence or rates[1]
+        cost, constant_costs = metrics["cost"].value, np.array([rate * options.cost_fn, (1 - rate) * options.cost_fp])
+        advice = "If one mistake is worse than the other, say so with --cost-fn, --cost-fp or --min-recall."
     if not assessment.beats_chance:
         yield Finding(
             "no_gain",
@@ -145,13 +157,13 @@ def _no_gain(data: LabelledData, assessment: Assessment, explained: bool) -> Ite
         )
     elif metrics.estimates["auc"] is None:
         return
-    elif metrics["cost"].value >= min(constant_costs) and not (options.min_recall or options.min_precision):
+    elif cost >= min(constant_costs) - 1e-12 and not (options.min_recall or options.min_precision):
         yield Finding(
             "no_gain",
             "warning",
             f"The model ranks better than chance, but its decisions are no better than always saying "
             f"'{data.classes[int(np.argmin(constant_costs))]}'.",
-            "If one mistake is worse than the other, say so with --cost-fn, --cost-fp or --min-recall.",
+            advice,
         )
     elif not explained:
         for baseline in assessment.baselines[1:]:
@@ -179,7 +191,7 @@ def _wrong_labels(data: LabelledData, assessment: Assessment) -> Iterator[Findin
         yield Finding(
             "wrong_labels",
             "warning" if found > 0.01 * len(y) else "note",
-            f"{data.count(found)} may have the wrong label, as the model is sure of the opposite: "
+            f"{data.count(found)} may have the wrong label, as the model is sure of {_another(data)}: "
             f"{some_of(data.names_of(rows), 3)}.",
             "Look at them, and correct the labels that are wrong. Keep those that are only hard.",
             tuple(rows),
@@ -202,17 +214,21 @@ def _few_examples(data: LabelledData, assessment: Assessment) -> Iterator[Findin
     scored = assessment.scored
     sizes = np.bincount(scored.y, minlength=len(data.classes))
     groups = groups_by_class(scored.y, scored.groups, len(data.classes))
+    recalls = [of_class["recall"] for of_class in assessment.metrics.by_class]
+    if missing := [name for name, recall in zip(data.classes, recalls, strict=True) if recall is None]:
+        message = f"No {some_of(missing)} {data.dataset.noun} was scored, so the figures that need one are undefined."
+        yield Finding("few_examples", "warning", message, "Test on every class.")
+        return
     label = int(np.argmin(groups))
-    name, recall = data.classes[label], assessment.metrics.estimates[("negative_recall", "recall")[label]]
-    if recall is None:
-        message = f"No '{name}' {data.dataset.noun} was scored, so the figures that need one are undefined."
-        yield Finding("few_examples", "warning", message, "Test on both classes.")
-    elif groups[label] < LEAST_IN_A_TEST or recall.high - recall.low > 0.35:
+    name, recall = data.classes[label], recalls[label]
+    if recall and (groups[label] < LEAST_IN_A_TEST or recall.high - recall.low > 0.35):
         related = f" in {groups[label]:,} groups" if groups[label] < sizes[label] else ""
+        others = [data.classes[at] for at in np.argsort(groups, kind="stable")[1:] if groups[at] < LEAST_IN_A_TEST]
         yield Finding(
             "few_examples",
             "warning",
             f"The score rests on {data.count(sizes[label])} of '{name}'{related}: the share of them that the "
-            f"model finds could be anywhere from {recall.low:.0%} to {recall.high:.0%}.",
+            f"model finds could be anywhere from {recall.low:.0%} to {recall.high:.0%}."
+            + (f" There are also few of {some_of(others, 8)}." if others else ""),
             f"Collect more '{name}' examples. About 100 unrelated ones pin that share to within 10 points.",
         )

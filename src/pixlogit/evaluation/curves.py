@@ -7,6 +7,7 @@ import numpy as np
 from pixlogit.evaluation.metrics import Estimate, Predictions
 from pixlogit.fitting.bounds import share_bounds
 from pixlogit.fitting.options import ThresholdOptions
+from pixlogit.support.arrays import Floats, Indices, Mask
 
 Points = list[tuple[float, float]]
 
@@ -26,6 +27,8 @@ def trace_curves(scored: Predictions, options: ThresholdOptions) -> Curves | Non
     y, p, weights = scored.y, scored.proba[:, 1], options.weights(scored.y)
     if y.min() == y.max():
         return None
+    if scored.proba.shape[1] > 2:  # is the label right as often as its probability says?
+        return Curves([], [], _reliability(scored.proba.max(axis=1), scored.predicted == y, weights, scored.groups))
 
     def thinned(xs: np.ndarray, ys: np.ndarray) -> Points:
         kept = np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).round().astype(int))
@@ -33,14 +36,18 @@ def trace_curves(scored: Predictions, options: ThresholdOptions) -> Curves | Non
 
     false_alarms, recall, _ = roc_curve(y, p)
     precisions, recalls, _ = precision_recall_curve(y, p, sample_weight=weights)
-    count = 10 if len(y) >= 1000 else 5
-    bins = np.minimum((p * count).astype(int), count - 1)
-    reliability = []
-    for number in np.unique(bins):
-        rows = bins == number
-        observed = Estimate(*share_bounds(y[rows] * 1.0, weights[rows], scored.groups[rows]))
-        reliability.append((float(np.average(p[rows], weights=weights[rows])), observed))
+    reliability = _reliability(p, y == 1, weights, scored.groups)
     return Curves(thinned(false_alarms, recall), thinned(recalls[:-1], precisions[:-1]), reliability)
+
+
+def _reliability(p: Floats, came_true: Mask, weights: Floats, groups: Indices) -> list[tuple[float, Estimate]]:
+    count = 10 if len(p) >= 1000 else 5
+    bins = np.minimum((p * count).astype(int), count - 1)
+    points = []
+    for rows in (bins == number for number in np.unique(bins)):
+        observed = Estimate(*share_bounds(came_true[rows] * 1.0, weights[rows], groups[rows]))
+        points.append((float(np.average(p[rows], weights=weights[rows])), observed))
+    return points
 
 
 def sweep(scored: Predictions, options: ThresholdOptions, threshold: float) -> list[dict[str, float | None]]:

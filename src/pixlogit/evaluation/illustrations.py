@@ -19,13 +19,15 @@ from pixlogit.support.parallel import map_threads
 IN_A_STRIP = 6
 _MISTAKES = 6
 _GROUPS = 4
+_CONFUSIONS = 5
 
 
 @dataclass(frozen=True)
 class Illustrations:
     mistakes: dict[int, Trace]  # by row, the surest first
+    confusions: list[Indices]  # with more than two classes: the rows of the commonest pairs of label and decision
     groups: list[Indices]  # the rows of some groups
-    previews: dict[int, Image | None]  # of the first rows of those groups and of each finding
+    previews: dict[int, Image | None]  # of the first rows of those pairs and groups, and of each finding
 
 
 def illustrate(
@@ -42,12 +44,20 @@ def illustrate(
         return image and fitted(image, 160)
 
     wrong = scored.where(scored.predicted != scored.y)
-    worst = wrong.rows[np.argsort(wrong.p_true, kind="stable")[:_MISTAKES]].tolist()
+    wrong = wrong.where(np.argsort(wrong.p_true, kind="stable"))
+    worst = wrong.rows[:_MISTAKES].tolist()
     mistakes = {row: one for row, one in zip(worst, map_threads(trace, worst), strict=True) if one}
     shown = _some_groups(groups)
-    strips = [*shown, *(np.array(finding.rows) for finding in findings)]
+    confusions = _confusions(wrong) if scored.proba.shape[1] > 2 else []
+    strips = [*confusions, *shown, *(np.array(finding.rows) for finding in findings)]
     rows = list({int(row) for strip in strips for row in strip[:IN_A_STRIP]})
-    return Illustrations(mistakes, shown, dict(zip(rows, map_threads(preview, rows), strict=True)))
+    return Illustrations(mistakes, confusions, shown, dict(zip(rows, map_threads(preview, rows), strict=True)))
+
+
+def _confusions(wrong: Predictions) -> list[Indices]:
+    pairs = wrong.y * wrong.proba.shape[1] + wrong.predicted
+    distinct, counts = np.unique(pairs, return_counts=True)
+    return [wrong.rows[pairs == pair] for pair in distinct[np.argsort(-counts, kind="stable")[:_CONFUSIONS]]]
 
 
 def _some_groups(groups: Indices) -> list[Indices]:

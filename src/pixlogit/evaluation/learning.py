@@ -6,11 +6,13 @@ from pixlogit.evaluation.metrics import Estimate, auc
 from pixlogit.fitting.fit import FitResult
 from pixlogit.heads.linear import product
 from pixlogit.logistic.solve import solve
+from pixlogit.model.calibration import probabilities
 from pixlogit.splitting.folds import stratified_group_split
 from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Indices, Matrix
 
 _SHARES = [1 / 8, 1 / 8, 1 / 4, 1 / 2]  # which add up to an eighth, a quarter, a half, and all
+_MOST_FITS = 40  # for one point of the curve
 _ENOUGH = 2000  # held-out items; more folds are not worth their time
 
 
@@ -18,18 +20,21 @@ def learning_curve(X: Matrix, y: Indices, plan: Plan, fitted: FitResult) -> list
     """For the training rows, at the chosen penalty and on the folds of the fit."""
     y, groups, folds = y[plan.train], plan.groups[plan.train], plan.folds
     used = np.unique(folds)[: -(-_ENOUGH * len(np.unique(folds)) // len(y))]
-    held_out = np.isin(folds, used)
+    outputs = [1] if fitted.model.is_binary else range(len(fitted.model.classes))
+    used = used[: max(1, _MOST_FITS // len(outputs))]
+    held_out, C = np.isin(folds, used), fitted.model.record.fit["C"]
     portion = stratified_group_split(y, groups, plan.draws[plan.train] * 1000 % 1, _SHARES)
     curve = []
     for last in range(len(_SHARES)):
         trains = [np.flatnonzero((folds != fold) & (portion <= last)) for fold in used]
-        if any(np.bincount(y[rows], minlength=2).min() < 2 for rows in trains):
+        if any(np.bincount(y[rows], minlength=len(fitted.model.classes)).min() < 2 for rows in trains):
             continue
-        scores = fitted.out_of_fold[:, 1].copy()
+        proba = fitted.out_of_fold.copy()
         for fold, rows in zip(used, trains, strict=True) if last < len(_SHARES) - 1 else ():
-            fit = solve(X[rows], y[rows], fitted.model.record.fit["C"])
-            scores[folds == fold] = product(X[folds == fold], fit.coef) + fit.intercept
-        if area := auc(y[held_out], scores[held_out], groups[held_out]):
+            fits = [solve(X[rows], y[rows] == label, C) for label in outputs]
+            scores = np.column_stack([product(X[folds == fold], fit.coef) + fit.intercept for fit in fits])
+            proba[folds == fold] = probabilities(scores)
+        if area := auc(y[held_out], proba[held_out], groups[held_out]):
             curve.append((round(np.mean([len(rows) for rows in trains])), area))
     return curve if len(curve) > 1 else []
 

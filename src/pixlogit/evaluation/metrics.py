@@ -1,7 +1,7 @@
 """The figures of a classifier on held-out items, each with a 95% interval."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +43,8 @@ class Predictions:
 @dataclass(frozen=True)
 class Metrics:
     estimates: dict[str, Estimate | None]  # None where a figure is undefined
-    confusion: dict[str, int]  # plain counts, never reweighted
+    by_class: list[dict[str, Estimate | None]]  # precision, recall and f1
+    confusion: Indices  # (true, predicted): plain counts, never reweighted
 
     def __getitem__(self, name: str) -> Estimate:
         estimate = self.estimates[name]
@@ -58,16 +59,25 @@ class Metrics:
                 e.value, max(0.0, e.value - factor * (e.value - e.low)), high if unbounded else min(1.0, high)
             )
 
-        return Metrics({name: e and wider(name, e) for name, e in self.estimates.items()}, self.confusion)
+        estimates, *by_class = (
+            {name: e and wider(name, e) for name, e in one.items()} for one in (self.estimates, *self.by_class)
+        )
+        return replace(self, estimates=estimates, by_class=by_class)
+
+    @property
+    def cells(self) -> dict[str, int]:
+        """The confusion matrix of two classes."""
+        (tn, fp), (fn, tp) = self.confusion.tolist()
+        return {"tp": tp, "fn": fn, "fp": fp, "tn": tn}
 
     def values(self) -> dict[str, float | None]:
         return {name: estimate.value if estimate else None for name, estimate in self.estimates.items()}
 
 
 def compute_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
-    yes, said = scored.y == 1, scored.predicted == 1
+    y, predicted, classes = scored.y, scored.predicted, scored.proba.shape[1]
     groups, weights = np.unique(scored.groups, return_inverse=True)[1], options.weights(scored.y)
-    right = yes == said
+    right = y == predicted
 
     def share(among: Mask) -> Estimate | None:
         """Of right decisions."""
@@ -82,40 +92,50 @@ def compute_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
         value, low, high = loss_bounds(losses, weights, groups, bad)
         return Estimate(value, low, min(high, most))
 
+    def of_class(truly: Mask, said: Mask) -> dict[str, Estimate | None]:
+        return {"precision": share(said), "recall": share(truly), "f1": f1(truly | said) if truly.any() else None}
+
+    by_class = [of_class(y == label, predicted == label) for label in range(classes)]
+    estimates = {"accuracy": share(np.ones(len(y), bool))}
+    if classes == 2:
+        estimates |= by_class[1] | {f"negative_{name}": estimate for name, estimate in by_class[0].items()}
     log_losses = -np.log(scored.p_true.clip(1e-15))
-    costs = np.where(right, 0.0, np.where(yes, options.cost_fn, options.cost_fp))
-    worst_cost = max(options.cost_fn, options.cost_fp)
-    estimates = {
-        "accuracy": share(np.ones(len(yes), bool)),
-        "precision": share(said),
-        "recall": share(yes),
-        "f1": f1(yes | said) if yes.any() else None,
-        "negative_precision": share(~said),
-        "negative_recall": share(~yes),
-        "negative_f1": f1(~yes | ~said) if not yes.all() else None,
-        "auc": auc(scored.y, scored.proba[:, 1], groups),
-        "log_loss": mean(log_losses, max(log_losses.max(), np.log(len(yes) + 2)), np.inf),
-        "brier": mean((1 - scored.p_true) ** 2, 1.0, 1.0),
-        "cost": mean(costs, worst_cost, worst_cost),
+    squares = ((scored.proba**2).sum(axis=1) - scored.p_true**2 + (1 - scored.p_true) ** 2) / 2
+    estimates |= {
+        "auc": auc(y, scored.proba, groups),
+        "log_loss": mean(log_losses, max(log_losses.max(), np.log(len(y) + 2)), np.inf),
+        "brier": mean(squares.clip(0), 1.0, 1.0),
     }
-    cells = {"tp": yes & said, "fn": yes & ~said, "fp": ~yes & said, "tn": ~yes & ~said}
-    return Metrics(estimates, {name: int(cell.sum()) for name, cell in cells.items()})
+    if classes == 2:
+        costs = np.where(right, 0.0, np.where(y == 1, options.cost_fn, options.cost_fp))
+        worst = max(options.cost_fn, options.cost_fp)
+        estimates["cost"] = mean(costs, worst, worst)
+    return Metrics(estimates, by_class, np.bincount(classes * y + predicted, minlength=classes**2).reshape(classes, -1))
 
 
-def auc(y: Indices, p: Floats, groups: Indices) -> Estimate | None:
-    """With DeLong's variance, summed by group (Obuchowski, 1997)."""
-    yes = y == 1
-    if yes.all() or not yes.any():
+def _ranked_classes(y: Indices, proba: Floats) -> Indices:
+    """Those whose AUC against the rest counts: none where there is only one, and of two the second."""
+    present = np.flatnonzero(np.bincount(y))
+    return present[:0] if len(present) < 2 else present[1:] if proba.shape[1] == 2 else present
+
+
+def auc(y: Indices, proba: Floats, groups: Indices) -> Estimate | None:
+    """With DeLong's variance, summed by group (Obuchowski, 1997). Of many classes, the mean of each one's."""
+    if not len(labels := _ranked_classes(y, proba)):
         return None
-    ties = np.unique(p, return_inverse=True)[1]
-    below = []  # for each class, the share of it that lies below each item, with ties as halves
-    for members in (~yes, yes):
-        counts = np.bincount(ties, members)
-        below.append(((counts.cumsum() - counts / 2) / members.sum())[ties])
-    placement = np.where(yes, below[0], 1 - below[1])
-    area = float(placement[yes].mean())
-    residuals = np.bincount(groups, (placement - area) / np.where(yes, yes.sum(), (~yes).sum()))
-    fewest = min(effective_count(np.bincount(groups, members)) for members in (yes, ~yes))
+    area, residuals = 0.0, np.zeros(groups.max() + 1)
+    for label in labels:
+        yes, ties = y == label, np.unique(proba[:, label], return_inverse=True)[1]
+        below = []  # for the rest and for the class, the share of it that lies below each item, with ties as halves
+        for members in (~yes, yes):
+            counts = np.bincount(ties, members)
+            below.append(((counts.cumsum() - counts / 2) / members.sum())[ties])
+        placement = np.where(yes, below[0], 1 - below[1])
+        own = float(placement[yes].mean())
+        area += own / len(labels)
+        residuals += np.bincount(groups, (placement - own) / np.where(yes, yes.sum(), (~yes).sum())) / len(labels)
+    sizes = [effective_count(np.bincount(groups[y == label])) for label in np.unique(y)]
+    fewest = min(sizes) * len(sizes) / 2
     variance = np.sum(residuals**2) * fewest / max(fewest - 1, 1e-9)
     return Estimate(*effective_bounds(area, variance, fewest, np.inf))
 
@@ -123,7 +143,10 @@ def auc(y: Indices, p: Floats, groups: Indices) -> Estimate | None:
 def beats_chance(scored: Predictions) -> bool | None:
     """None with one class. Few groups leave the AUC's interval wide even where guessing could hardly have
     done as well, so Mann and Whitney's test, at 1% and counting groups, also has a say."""
-    if (area := auc(scored.y, scored.proba[:, 1], scored.groups)) is None:
+    if (area := auc(scored.y, scored.proba, scored.groups)) is None:
         return None
-    m, n = (effective_count(np.bincount(scored.groups[scored.y == label])) for label in (0, 1))
-    return bool(area.low > 0.5 or area.value - 0.5 > 2.33 * np.sqrt((m + n + 1) / (12 * m * n)))
+    variances = []
+    for label in np.unique(scored.y):
+        m, n = (effective_count(np.bincount(scored.groups[side])) for side in (scored.y == label, scored.y != label))
+        variances.append((m + n + 1) / (12 * m * n))
+    return bool(area.low > 0.5 or area.value - 0.5 > 2.33 * np.sqrt(np.mean(variances) / (len(variances) - 1)))

@@ -43,6 +43,7 @@ class Outcome:
     def to_json(self) -> dict[str, Any]:
         assessment, model = self.assessment, self.model
         return {
+            "classes": list(model.classes),
             "positive": model.positive,
             "negative": model.negative,
             "threshold": model.threshold,
@@ -51,7 +52,11 @@ class Outcome:
             "counts": self.counts,
             "test": assessment.metrics.values(),
             "intervals": {name: e and [e.low, e.high] for name, e in assessment.metrics.estimates.items()},
-            "confusion": assessment.metrics.confusion,
+            "confusion": assessment.metrics.cells if model.is_binary else assessment.metrics.confusion.tolist(),
+            "by_class": {
+                name: {figure: estimate and estimate._asdict() for figure, estimate in figures.items()}
+                for name, figures in zip(model.classes, assessment.metrics.by_class, strict=True)
+            },
             "test_without_similar": self.without_similar and self.without_similar.values(),
             "baselines": [{"name": b.name, **b.metrics.values()} for b in assessment.baselines],
             "stress": [

@@ -14,8 +14,8 @@ def cues(pool: PhotoPool) -> list[Cue]:
     brightness = pool.thumbnails(range(len(pool.photos))).mean(axis=(1, 2), dtype=np.float32) @ LUMA
     width, height = np.array([(photo.width, photo.height) for photo in pool.embeddings], float).clip(1).T
     kinds = np.unique([photo.format for photo in pool.embeddings], return_inverse=True)[1]
-    sources = "The classes may come from different cameras or sources. Collect both in the same way."
-    lighting = "Unless brightness is the very thing to detect, photograph both classes in the same light."
+    sources = "The classes may come from different cameras or sources. Collect them all in the same way."
+    lighting = "Unless brightness is the very thing to detect, photograph every class in the same light."
     of_files = {"image size": width * height, "image shape": width / height, "file type": kinds}
     return [
         Cue("brightness", brightness, True, _SUSPECT_AUC, "shortcut", lighting),

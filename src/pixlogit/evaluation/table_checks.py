@@ -75,7 +75,8 @@ def repeated_subjects(table: Table, parsed: Columns, rows: Indices, y: Indices, 
             continue
         # Without a telling name, it takes many small sets of rows that mostly share their outcome.
         small_sets = subjects > FEW_LEVELS and len(codes) < 50 * subjects
-        alike = _alike_within(codes, y[filled].astype(float))
+        common = np.argsort(-np.bincount(y))[: 1 if y.max() == 1 else 5]
+        alike = np.mean([_alike_within(codes, (y[filled] == label).astype(float)) for label in common])
         if not ((named and (alike > 0.3 or len(codes) < 100 * subjects)) or (small_sets and alike > 0.5)):
             continue
         one_group = np.zeros(len(counts), groups.dtype)
@@ -95,6 +96,8 @@ def giveaways(parsed: Columns, rows: Indices, y: Indices) -> list[Finding]:
 
     Its AUC alone is modest, so the check of whole columns passes it by.
     """
+    if y.max() > 1:  # of many classes, some have a level to themselves as a matter of course
+        return []
     rare = y == (y.mean() <= 0.5)
     found = []
     for name, cells in parsed.items():

@@ -1,7 +1,8 @@
-"""Platt scaling (Platt, 1999): calibrated score = slope * score + offset."""
+"""calibrated score = slope * score + offset: Platt scaling (Platt, 1999), and its like for a softmax."""
 
 import numpy as np
-from scipy.special import logit
+from scipy.optimize import minimize
+from scipy.special import log_softmax, logit
 
 from pixlogit.logistic.solve import solve
 from pixlogit.support.arrays import Floats, Indices
@@ -29,3 +30,33 @@ def calibrate(scores: Floats, y: Indices) -> tuple[float, float]:
     fit = solve(x, np.repeat([1, 0], len(y)), np.inf, sample_weight=np.r_[target, 1 - target])
     slope = max(float(fit.coef[0]), 0.0) / spread
     return slope, float(fit.intercept) - slope * centre
+
+
+def calibrate_softmax(scores: Floats, y: Indices) -> tuple[float, Floats, float]:
+    """One slope, an offset for each class, and the mean loss that they reach on these out-of-fold scores.
+
+    As above, the labels are softened by two wrong items, but two in all: one for each class would
+    cap the probabilities far below what many easy classes deserve.
+    """
+    n, classes = scores.shape
+    rows, softening = np.arange(n), 2 / (n + 4) / (classes - 1)
+    shares = np.bincount(y, minlength=classes) / n * (1 - classes * softening) + softening
+    centre = scores.mean(axis=0)
+    spread = float((scores - centre).std()) or 1.0
+    x = (scores - centre) / spread
+    targeted = (1 - classes * softening) * x[rows, y].mean()  # the mean score of the softened labels
+
+    def loss(theta: Floats) -> tuple[float, Floats]:
+        z = theta[0] * x + theta[1:]
+        log_p = log_softmax(z, axis=1)
+        p = np.exp(log_p)
+        value = (z[:, 0] - log_p[:, 0]).mean() - theta[0] * targeted - theta[1:] @ shares
+        return value, np.r_[(p * x).sum() / n - targeted, p.mean(axis=0) - shares]
+
+    # The loss is convex, so the best slope is above zero only if the loss falls there.
+    base_rates = np.r_[0, np.log(shares)]
+    if loss(base_rates)[1][0] > -1e-9:
+        return 0.0, base_rates[1:], loss(base_rates)[0]
+    best = minimize(loss, base_rates, jac=True, method="L-BFGS-B", options={"ftol": 1e-12, "gtol": 1e-8})
+    slope = float(best.x[0]) / spread
+    return slope, best.x[1:] - slope * centre, float(best.fun)

@@ -1,17 +1,24 @@
 """The linear head, at the penalty that cross-validation chooses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from pixlogit.logistic.path import PathResult, cross_validate
-from pixlogit.logistic.solve import Status
+from pixlogit.fitting.calibration import calibrate_softmax
+from pixlogit.logistic.checks import checked_rows
+from pixlogit.logistic.path import Folds, Path, Stage, cross_validate
+from pixlogit.logistic.solve import Fit, Status
+from pixlogit.logistic.threads import own_threads
 from pixlogit.splitting.folds import fold_pairs
 from pixlogit.support.arrays import Floats, Indices, Matrix
 
 _PENALTIES = 10.0 ** np.arange(-4, 2.1, 0.5)  # C, from strong to weak
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 100_000, 5_000
+_CHOOSING_CLASSES = 10
+_LEAST_GAIN = 0.002  # in log loss, from a penalty ten times weaker
 
 
 @dataclass(frozen=True)
@@ -23,29 +30,78 @@ class LinearFit:
     converged: bool = True
 
 
-def fit_linear(X: Matrix, y: Indices, folds: Indices) -> LinearFit:
+def fit_linear(X: Matrix, y: Indices, classes: int, folds: Indices) -> LinearFit:
     """Variations may follow the rows of `y` in `X`."""
     if any(len(np.unique(y[train])) < 2 for train, _ in fold_pairs(folds)):
         # A class is a single group, so no weight could be checked.
-        return LinearFit(np.zeros((X.shape[1], 1)), np.zeros(1), np.zeros((len(y), 1)), 0.0)
+        outputs = 1 if classes == 2 else classes
+        return LinearFit(np.zeros((X.shape[1], outputs)), np.zeros(outputs), np.zeros((len(y), outputs)), 0.0)
+    walk = _walk if classes == 2 else partial(_walk_together, classes=classes)
     # A ridge penalty stands for a belief about the weights, which more rows do not change.
     # So where there are very many, every k-th row is enough to choose it.
     k = min(len(y) // _ENOUGH_ROWS, int(np.bincount(y).min()) // _ENOUGH_OF_A_CLASS)
     Cs = _penalties(X)
     if k > 1 and X.shape[0] == len(y):
-        sampled = _walk(X[::k], y[::k], folds[::k], Cs)
-        Cs = sampled.Cs[[sampled.best]]
-    path = _walk(X, y, folds, Cs)
-    coef, intercept = path.fit.coef.astype(float)[:, None], np.array([path.fit.intercept], float)
-    scores = path.scores[: len(y), None].astype(float)
-    return LinearFit(coef, intercept, scores, float(path.Cs[path.best]), path.fit.status is Status.CONVERGED)
+        Cs = np.array([walk(X[::k], y[::k], folds[::k], Cs).C])
+    return walk(X, y, folds, Cs)
 
 
-def _walk(X: Matrix, y: Indices, folds: Indices, Cs: Floats) -> PathResult:
-    """Variations follow their originals in `X`. Each trains wherever its original does, and is never held out."""
+def _with_variations(X: Matrix, y: Indices, folds: Indices) -> tuple[Indices, Folds]:
+    """Each variation trains wherever its original does, and is never held out."""
     repeats = X.shape[0] // len(y)
     pairs = [(np.flatnonzero(np.tile(folds != f, repeats)), np.flatnonzero(folds == f)) for f in np.unique(folds)]
-    return cross_validate(X, np.tile(y, repeats), pairs, Cs, patience=2)
+    return np.tile(y, repeats), pairs
+
+
+def _gathered(fits: Sequence[Fit], scores: Sequence[Floats], rows: int, C: float) -> LinearFit:
+    coef, intercept = np.column_stack([fit.coef for fit in fits]), np.array([fit.intercept for fit in fits])
+    converged = all(fit.status is Status.CONVERGED for fit in fits)
+    return LinearFit(coef.astype(float), intercept.astype(float), np.column_stack(scores)[:rows], float(C), converged)
+
+
+def _walk(X: Matrix, y: Indices, folds: Indices, Cs: Floats) -> LinearFit:
+    path = cross_validate(X, *_with_variations(X, y, folds), Cs, patience=2)
+    return _gathered([path.fit], [path.scores], len(y), path.Cs[path.best])
+
+
+def _walk_together(X: Matrix, y: Indices, folds: Indices, Cs: Floats, classes: int) -> LinearFit:
+    """Each class against the rest. They share one penalty, so that one slope suits all their scores.
+
+    The calibration makes up for much of a penalty that is off, so every other C is enough, and so are the largest
+    classes to choose it by.
+    """
+    labels, pairs = _with_variations(X, y, folds)
+    sizes = np.bincount(y, minlength=classes)
+    choosing = np.sort(np.argsort(-sizes, kind="stable")[: min(_CHOOSING_CLASSES, np.count_nonzero(sizes))])
+    rows = np.flatnonzero(np.isin(y, choosing))
+    with own_threads():
+        paths = [
+            Path(checked_rows(X, labels == label, None), pairs, np.ones(len(labels)), 0.0, True) for label in choosing
+        ]
+        least = np.inf
+        best: tuple[Stage, ...] = ()
+        for stages in zip(*(path.walk(Cs[::2]) for path in paths), strict=True):
+            scores = np.column_stack([stage.scores[rows] for stage in stages])
+            slope, _, loss = calibrate_softmax(scores, np.searchsorted(choosing, y[rows]))
+            gain = least - loss
+            if gain > 0:
+                least, best = loss, stages
+            # Under the strongest penalties the loss is level too, but there the weights have hardly moved.
+            if (gain < _LEAST_GAIN and slope < 3) or stages[0].C > 30 * best[0].C:
+                break
+        found = {
+            label: (path.refit(stage), stage.scores) for label, path, stage in zip(choosing, paths, best, strict=True)
+        }
+
+    def fit_at_that_penalty(label: int) -> tuple[Fit, Floats]:
+        if not sizes[label]:  # an outer fold took all of it
+            never = np.log(0.5 / len(y))
+            return Fit(np.zeros(X.shape[1]), never, Status.CONVERGED, 0), np.full(len(labels), never)
+        path = cross_validate(X, labels == label, pairs, [best[0].C])
+        return path.fit, path.scores
+
+    fits, out_of_fold = zip(*(found.get(label) or fit_at_that_penalty(label) for label in range(classes)), strict=True)
+    return _gathered(fits, out_of_fold, len(y), best[0].C)
 
 
 def _penalties(X: Matrix) -> Floats:

@@ -34,7 +34,7 @@ def choose_threshold(p: Floats, y: Indices, groups: Indices, options: ThresholdO
     else:
         fp, fn = options.cost_fp, options.cost_fn
         reason = "both mistakes cost the same" if fp == fn else f"a false alarm costs {fp:g} and a miss {fn:g}"
-        return Threshold(fp / (fp + fn), reason)
+        return Threshold(float(fp / (fp + fn)), reason)
     for threshold, bound in zip(candidates, bounds, strict=True):
         if bound >= target:
             return Threshold(float(threshold), f"{what} is at least {100 * target:g}%, with 90% confidence")

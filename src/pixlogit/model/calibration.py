@@ -1,4 +1,8 @@
-"""From the heads' scores to probabilities:  z = intercept + the sum of slope * score,  p = 1 / (1 + exp(-z))."""
+"""From the heads' scores to probabilities.
+
+z = intercept + the sum over the heads of slope * score
+p = 1 / (1 + exp(-z)) for two classes, and exp(z) / sum(exp(z)) for more
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,4 +27,7 @@ def sigmoid(score: Floats | float) -> Floats:
 
 def probabilities(scores: Floats) -> Floats:
     """(items, classes), from (items, outputs)."""
-    return sigmoid(scores * [-1, 1])
+    if scores.shape[1] == 1:
+        return sigmoid(scores * [-1, 1])
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pixlogit.encoders.base import Encoder, Features, Parts
 from pixlogit.encoders.pool import Pool
@@ -11,6 +12,7 @@ from pixlogit.model.calibration import Calibration, probabilities
 from pixlogit.model.record import Record
 from pixlogit.model.trace import Terms, Trace
 from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.errors import PixlogitError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,20 +20,34 @@ class Classifier:
     encoder: Encoder
     heads: tuple[Head, ...]
     calibration: Calibration
-    classes: tuple[str, ...]  # negative, positive
-    threshold: float
+    classes: tuple[str, ...]  # of two, the negative one comes first
+    threshold: float | None  # None with more than two classes, of which the likeliest is chosen
     record: Record = field(default_factory=Record)
 
     def __repr__(self) -> str:
-        return f"<pixlogit model: {self.positive!r} or {self.negative!r}, by {self.encoder.name}>"
+        classes = f"{self.positive!r} or {self.negative!r}" if self.is_binary else f"{len(self.classes)} classes"
+        return f"<pixlogit model: {classes}, by {self.encoder.name}>"
 
     @property
-    def negative(self) -> str:
-        return self.classes[0]
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
 
     @property
-    def positive(self) -> str:
-        return self.classes[1]
+    def negative(self) -> str | None:
+        return self.classes[0] if self.is_binary else None
+
+    @property
+    def positive(self) -> str | None:
+        return self.classes[1] if self.is_binary else None
+
+    def check_threshold(self, threshold: float | None) -> None:
+        if threshold is not None and not self.is_binary:
+            raise PixlogitError(
+                f"A threshold needs a yes and a no, and this model has {len(self.classes)} classes. "
+                "Train one with --positive NAME."
+            )
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise PixlogitError(f"--threshold is {threshold}. It is a probability, from 0 to 1.")
 
     def scores(self, features: Features) -> Floats:
         return self.calibration.combine([head.scores(features) for head in self.heads])
@@ -40,28 +56,54 @@ class Classifier:
         return probabilities(self.scores(features))
 
     def decide(self, proba: Floats, threshold: float | None = None) -> Indices:
+        if self.threshold is None:
+            return proba.argmax(axis=1)
         return (proba[:, 1] >= (self.threshold if threshold is None else threshold)).astype(np.intp)
 
-    def terms(self, parts: Parts, output: int = 0) -> tuple[float, Floats]:
-        """The score of the average training item, and (items, parts): what each part adds to that."""
+    def headline(self, proba: Floats) -> Floats:
+        """The one probability that is given for each item: of "yes", or else of its label."""
+        return proba[:, 1] if self.is_binary else proba.max(axis=1)
+
+    def _terms(self, parts: Parts, output: int) -> Floats:
+        """(items, 1 + parts): the score of the average training item, and what each part adds to it."""
         averages, terms = zip(*(head.terms(parts, output) for head in self.heads), strict=True)
         slopes = np.array(self.calibration.slopes)
-        return float(self.calibration.intercept[output] + slopes @ averages), np.tensordot(slopes, terms, 1)
+        average = self.calibration.intercept[output] + slopes @ averages
+        return np.insert(np.tensordot(slopes, terms, 1), 0, average, axis=1)
+
+    def _contrast(self, parts: Parts, scores: Floats) -> tuple[Indices, Floats]:
+        """Two classes for each item, and the terms of their log-odds: yes against no, or the label against the next."""
+        if self.is_binary:
+            return np.tile([1, 0], (len(scores), 1)), self._terms(parts, 0)
+        pairs = np.argsort(-scores, axis=1, kind="stable")[:, :2]
+        terms = np.zeros((len(scores), 1 + len(parts.names)))
+        for output in np.unique(pairs):
+            terms += ((pairs == output) @ np.array([1, -1]))[:, None] * self._terms(parts, output)
+        return pairs, terms
+
+    def largest_terms(self, pool: Pool, scores: Floats, most: int) -> tuple[NDArray[np.object_], Floats]:
+        """(items, most) each: the names of the parts that weigh most, and their terms to two decimals."""
+        parts = self.encoder.parts(pool, np.arange(len(scores)))
+        terms = self._contrast(parts, scores)[1][:, 1:]
+        places = np.argsort(-np.abs(terms), axis=1, kind="stable")[:, :most]
+        return np.array(parts.names, object)[places], np.take_along_axis(terms, places, axis=1).round(2) + 0.0
 
     def trace(self, pool: Pool, row: int) -> Trace:
         rows = np.array([row])
         features, parts = self.encoder.transform(pool, rows), self.encoder.parts(pool, rows)
-        proba = self.probabilities(features)
-        intercept, (values,) = self.terms(parts)
+        scores = self.scores(features)
+        ((toward, against),), (terms,) = self._contrast(parts, scores)
+        proba = probabilities(scores)
         return Trace(
             item=pool.names[row],
-            terms=Terms(parts.names, values, parts.shown, parts.view),
-            intercept=intercept,
-            score=intercept + float(values.sum()),
-            probability=float(proba[0, 1]),
+            terms=Terms(parts.names, terms[1:], parts.shown, parts.view),
+            intercept=float(terms[0]),
+            score=float(terms.sum()),
+            probability=float(proba[0, toward]),
+            probabilities=dict(zip(self.classes, proba[0].tolist(), strict=True)),
             threshold=self.threshold,
             label=self.classes[self.decide(proba)[0]],
-            positive=self.positive,
-            negative=self.negative,
+            positive=self.classes[toward],
+            negative=self.classes[against],
             unfamiliar=bool(features.unfamiliar[0]),
         )

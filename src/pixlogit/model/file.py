@@ -35,10 +35,10 @@ def to_document(model: Classifier) -> tuple[dict[str, Any], Arrays]:
         "format": FORMAT,
         "features": features,
         "heads": [{"kind": head.kind, "slope": slope} for head, slope in zip(model.heads, slopes, strict=True)],
-        "intercept": intercept.item(),
+        "intercept": intercept.item() if model.is_binary else intercept.tolist(),
         "threshold": model.threshold,
-        "positive": model.classes[1],
-        "negative": model.classes[0],
+        "positive": model.positive,
+        "negative": model.negative,
     }
     arrays |= {f"features.{name}": array for name, array in feature_arrays.items()}
     for number, head in enumerate(model.heads):
@@ -122,13 +122,18 @@ def _from_document(document: dict[str, Any], arrays: Arrays) -> Classifier:
     def under(prefix: str) -> Arrays:
         return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
-    slopes, intercept = (
-        tuple(float(head["slope"]) for head in field("heads", list)),
-        np.array([field("intercept", float)]),
-    )
+    slopes = tuple(float(head["slope"]) for head in field("heads", list))
+    if document["positive"] is None:
+        classes, threshold = tuple(field("classes", list)), None
+        intercept = np.array(field("intercept", list), float)
+        if intercept.shape != (len(set(classes)),) or not 2 < len(classes) == len(intercept):
+            raise ValueError("its classes and intercepts do not agree")
+    else:
+        classes, threshold = (field("negative", str), field("positive", str)), field("threshold", float)
+        intercept = np.array([field("intercept", float)])
     if not slopes or not all(np.isfinite(numbers).all() for numbers in (np.array(slopes), intercept, *arrays.values())):
         raise ValueError("a number is not finite")
-    if not 0 <= field("threshold", float) <= 1:
+    if not 0 <= (threshold or 0) <= 1:
         raise ValueError("its threshold is not a probability")
     if document["format"] != FORMAT or not all(isinstance(name, str) for name in field("classes", list)):
         raise ValueError("its format or classes make no sense")
@@ -151,5 +156,4 @@ def _from_document(document: dict[str, Any], arrays: Arrays) -> Classifier:
         document["test"],
         None if document["first_fingerprint"] is None else field("first_fingerprint", str),
     )
-    classes = field("negative", str), field("positive", str)
-    return Classifier(encoder, heads, Calibration(slopes, intercept), classes, document["threshold"], record)
+    return Classifier(encoder, heads, Calibration(slopes, intercept), classes, threshold, record)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL.Image import Image
@@ -16,26 +17,15 @@ from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.encoders.pool import Pool
 from pixlogit.model import file
+from pixlogit.model.about import about_rows
+from pixlogit.model.calibration import probabilities
 from pixlogit.model.classifier import Classifier
+from pixlogit.model.prediction import REASONS, Prediction
 from pixlogit.model.trace import Trace
+from pixlogit.support import notebook
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import PathLike, write_bytes
 from pixlogit.support.parallel import Runtime
-
-
-class Prediction(NamedTuple):
-    """An item that could not be read has an `error`, and None for the rest."""
-
-    item: str
-    probability: float | None  # of the positive class
-    label: str | None
-    unfamiliar: bool | None
-    error: str | None = None
-
-
-def check_threshold(threshold: float | None) -> None:
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise PixlogitError(f"--threshold is {threshold}. It is a probability, from 0 to 1.")
 
 
 def load(path: PathLike) -> Model:
@@ -54,15 +44,31 @@ class Model(Classifier):
         counts = {"train": len(self.record.trained_on), "test": len(self.record.tested_on)}
         return file.to_document(self)[0] | {"fingerprint": self.fingerprint, "counts": counts}
 
-    def _predictions(self, pool: Pool, threshold: float | None) -> Iterator[Prediction]:
+    def describe(self) -> list[list[str]]:
+        """What `info` prints, as pairs of a title and a line."""
+        return about_rows(self, self.to_json())
+
+    def _repr_html_(self) -> str:
+        return notebook.table(self.describe(), left=2)
+
+    def _predictions(self, pool: Pool, threshold: float | None = None, reasons: bool = False) -> Iterator[Prediction]:
         features = self.encoder.transform(pool, np.arange(len(pool.names)))
-        proba = self.probabilities(features)
-        answers = proba[:, 1].tolist(), self.decide(proba, threshold).tolist(), features.unfamiliar.tolist()
+        scores = self.scores(features)
+        proba = probabilities(scores)
+        answers = self.headline(proba).tolist(), self.decide(proba, threshold).tolist(), features.unfamiliar.tolist()
+        if reasons and len(pool.errors) < len(proba):
+            parts, terms = self.largest_terms(pool, scores, len(REASONS))
         for row, (name, probability, label, unfamiliar) in enumerate(zip(pool.names, *answers, strict=True)):
             if row in pool.errors:
-                yield Prediction(name, None, None, None, pool.errors[row])
+                prediction = Prediction(name, None, None, None, pool.errors[row])
             else:
-                yield Prediction(name, probability, self.classes[label], unfamiliar)
+                prediction = Prediction(name, probability, self.classes[label], unfamiliar)
+            if not self.is_binary:
+                each = [None] * len(self.classes) if prediction.error else proba[row].tolist()
+                prediction.probabilities = dict(zip(self.classes, each, strict=True))
+            if reasons and not prediction.error:
+                prediction.reasons = tuple(map("{} ({:+.2f})".format, parts[row], terms[row]))
+            yield prediction
 
     def predict(self, items: Any, **options: Any) -> list[Prediction]:
         """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table.
@@ -76,6 +82,7 @@ class Model(Classifier):
         items: Any,
         *,
         threshold: float | None = None,
+        reasons: bool = False,
         precision: str = "fast",
         cluster: str | None = None,
         **table_options: str | None,
@@ -83,10 +90,10 @@ class Model(Classifier):
         """As `predict`, but each prediction comes as soon as it is ready, and none is kept."""
         from pixlogit.support.cluster import running
 
-        check_threshold(threshold)
+        self.check_threshold(threshold)
         with running(precision, cluster) as runtime:
             for pool in self.encoder.read(items, TableOptions(**table_options), runtime):
-                yield from self._predictions(pool, threshold)
+                yield from self._predictions(pool, threshold, reasons)
 
     def _read_one(self, item: Any, options: TableOptions, precision: str) -> Pool:
         pools = list(islice(self.encoder.read(item, options, Runtime(precision, live=True)), 2))
@@ -100,11 +107,19 @@ class Model(Classifier):
         """For a camera loop: one item in any form that `predict` takes. Pass `bgr=True` for OpenCV's arrays."""
         if bgr and not isinstance(frame, Image | str | os.PathLike) and np.shape(frame)[2:] in ((3,), (4,)):
             frame = np.asarray(frame)[..., [2, 1, 0, 3][: np.shape(frame)[2]]]
-        return next(self._predictions(self._read_one(frame, TableOptions(), precision), None))
+        return next(self._predictions(self._read_one(frame, TableOptions(), precision)))
 
     def explain(self, item: Any, *, precision: str = "fast", **table_options: str | None) -> Trace:
         """The trace of one prediction: for a photo, or for one row of a table."""
         return self.trace(self._read_one(item, TableOptions(**table_options), precision), 0)
+
+    def with_threshold(self, threshold: float) -> Model:
+        """The same model, saying yes from another probability. The figures of its decisions no longer apply."""
+        self.check_threshold(threshold)
+        test = {name: value for name, value in self.record.test.items() if name in ("auc", "log_loss", "brier")}
+        fit = self.record.fit | {"threshold_reason": "set after training"}
+        record = dataclasses.replace(self.record, fit=fit, test=test, first_fingerprint=None)
+        return dataclasses.replace(self, threshold=float(threshold), record=record)
 
     def save(self, path: PathLike, *, replace: bool = True) -> None:
         """Write the model file, whole or not at all."""

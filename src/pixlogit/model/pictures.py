@@ -7,7 +7,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from pixlogit.model.trace import Terms
+from pixlogit.encoders.base import View
 from pixlogit.support.arrays import Floats
 
 _TOWARD_NO, _TOWARD_YES = np.array([20, 100, 235]), np.array([240, 70, 0])
@@ -28,9 +28,9 @@ def fitted(image: Image.Image, side: int) -> Image.Image:
     return image.resize(size, Image.Resampling.NEAREST if scale > 3 else Image.Resampling.BICUBIC)
 
 
-def heat_limit(terms: Terms) -> float:
+def heat_limit(terms: Floats) -> float:
     """The term, in log-odds, that gets the full colour."""
-    return max(float(np.abs(terms.values).max()), 1e-9)
+    return max(float(np.abs(terms).max()), 1e-9)
 
 
 def _colours(shares: Floats) -> Image.Image:
@@ -39,14 +39,11 @@ def _colours(shares: Floats) -> Image.Image:
     return Image.fromarray(np.dstack([colour, 255 * _MOST_OPAQUE * np.abs(shares)]).astype(np.uint8))
 
 
-def heat_map(terms: Terms, side: int) -> Image.Image:
+def heat_map(terms: Floats, view: View, side: int) -> Image.Image:
     """Over a pale grey photo, so that the photo's own colours are not taken for heat."""
-    assert terms.view is not None
-    grid = terms.values.reshape(math.isqrt(len(terms.values)), -1)
-    picture = ImageOps.grayscale(fitted(terms.view.photo, side)).point(lambda value: 70 + value * 0.72).convert("RGB")
-    left, top, right, bottom = (
-        round(edge * size) for edge, size in zip(terms.view.region, picture.size * 2, strict=True)
-    )
+    grid = terms.reshape(math.isqrt(len(terms)), -1)
+    picture = ImageOps.grayscale(fitted(view.photo, side)).point(lambda value: 70 + value * 0.72).convert("RGB")
+    left, top, right, bottom = (round(edge * size) for edge, size in zip(view.region, picture.size * 2, strict=True))
     size = max(1, right - left), max(1, bottom - top)
     heat = _colours(grid / heat_limit(terms)).resize(size, Image.Resampling.NEAREST)
     picture.paste(heat, (left, top), heat)
@@ -55,9 +52,9 @@ def heat_map(terms: Terms, side: int) -> Image.Image:
     return picture
 
 
-def heat_map_png(terms: Terms, caption: str) -> bytes:
+def heat_map_png(terms: Floats, view: View, ends: tuple[str, str], caption: str) -> bytes:
     """With its scale underneath."""
-    picture, font, margin = heat_map(terms, 640), ImageFont.load_default(16), 16
+    picture, font, margin = heat_map(terms, view, 640), ImageFont.load_default(16), 16
     width = max(picture.width, 520)
     sheet = Image.new("RGB", (width + 2 * margin, picture.height + 2 * margin + 96), "white")
     sheet.paste(picture, ((sheet.width - picture.width) // 2, margin))
@@ -65,9 +62,9 @@ def heat_map_png(terms: Terms, caption: str) -> bytes:
     bar = _colours(np.tile(np.linspace(-1, 1, width), (16, 1)))
     sheet.paste(bar, (margin, top), bar)
     draw = ImageDraw.Draw(sheet)
-    draw.text((margin, top + 22), f"{-limit:.3g} toward no", "black", font, "la")
+    draw.text((margin, top + 22), f"{-limit:.3g} toward {ends[0][:16]}", "black", font, "la")
     draw.text((sheet.width / 2, top + 22), "0 log-odds", "black", font, "ma")
-    draw.text((sheet.width - margin, top + 22), f"toward yes +{limit:.3g}", "black", font, "ra")
+    draw.text((sheet.width - margin, top + 22), f"toward {ends[1][:16]} +{limit:.3g}", "black", font, "ra")
     draw.text((sheet.width / 2, top + 56), caption, "black", font, "ma")
     file = io.BytesIO()
     sheet.save(file, "PNG")

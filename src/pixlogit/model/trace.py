@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixlogit.encoders.base import View
+from pixlogit.model.pictures import data_url, heat_map
+from pixlogit.support import notebook
 from pixlogit.support.arrays import Floats
 
 
@@ -35,16 +37,21 @@ class Terms:
         return [*lines, Line(f"the other {others:,} terms", "", rest)] if others > 0 else lines
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trace:
-    """intercept + the sum of the terms = score. The intercept is the score of the average training item."""
+    """intercept + the sum of the terms = score, which is the log-odds of `positive` against `negative`.
+
+    With more than two classes, those are the label and the runner-up. The intercept is the score of the average
+    training item.
+    """
 
     item: str
     terms: Terms
     intercept: float
     score: float
-    probability: float
-    threshold: float
+    probability: float  # of `positive`
+    probabilities: dict[str, float]
+    threshold: float | None
     label: str
     positive: str
     negative: str
@@ -56,3 +63,38 @@ class Trace:
         for term, shown in zip(listed, terms.shown or [], strict=False):
             term["input"] = shown
         return vars(self) | {"terms": listed}
+
+    def rows(self) -> list[list[str]]:
+        """The sum, line by line."""
+        terms = self.terms
+        rows = [["Intercept (the average training item)", "", f"{self.intercept:+.4f}"]]
+        rows += [[f"  {line.name}", line.shown, f"{line.value:+.4f}"] for line in terms.lines(8 if terms.view else 15)]
+        if self.threshold is None:
+            rows.append([f"Log-odds of {self.positive} against {self.negative}", "", f"{self.score:+.4f}"])
+            rows += [
+                [f"Probability of {name}", "", f"{self.probabilities[name]:.4f}"]
+                for name in (self.positive, self.negative)
+            ]
+        else:
+            rows += [
+                ["Score, in log-odds", "", f"{self.score:+.4f}"],
+                [f"Probability of {self.positive}", "", f"{self.probability:.4f}"],
+                ["Threshold", "", f"{self.threshold:.4f}"],
+            ]
+        return rows
+
+    @property
+    def decision(self) -> str:
+        doubt = ", but this item is unlike anything seen in training" if self.unfamiliar else ""
+        return f"Decision: {self.label}{doubt}"
+
+    def __repr__(self) -> str:
+        return f"<pixlogit trace of {self.item!r}: {self.label!r}, with {len(self.terms.names):,} terms>"
+
+    def _repr_html_(self) -> str:
+        texts, pictures = [f"{self.item}. {self.decision}."], ""
+        if view := self.terms.view:
+            texts.append(f"Orange is toward {self.positive}, and blue toward {self.negative}.")
+            images = view.photo, heat_map(self.terms.values, view, 320)
+            pictures = " ".join(f'<img src="{data_url(image, 320)}" style="display: inline">' for image in images)
+        return notebook.paragraphs(texts) + pictures + notebook.table(self.rows(), left=2)

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from pixlogit.report.pages import render
 from pixlogit.report.text import columns, printable_text
+from pixlogit.support import notebook
 from pixlogit.support.files import PathLike, write_text
 
 _HEADINGS = ("Estimate", "Std. error", "2.5%", "97.5%", "p", "Odds ratio")
@@ -127,16 +128,24 @@ class Summary:
             "references": references and f"Reference levels: {references}.",
         }
 
+    def _parts(self) -> tuple[list[str], list[list[str]], list[str]]:
+        """What stands above the table, the table with its heading, and what stands below."""
+        says = self._sentences()
+        above = [says["event"], says["method"], *([self.separation.message] if self.separation else [])]
+        rows = [["Term", *_HEADINGS, "95% interval"], *([term.name, *_cells(term)] for term in self.terms)]
+        return above, rows, list(filter(None, [says["fit"], says["references"], *self.notes]))
+
     def to_text(self, width: int = 120) -> str:
         """The odds ratio's interval is left out if the table would then be wider than `width`."""
-        rows = [["Term", *_HEADINGS, "95% interval"], *([term.name, *_cells(term)] for term in self.terms)]
+        above, rows, below = self._parts()
         table = columns(rows, gap=2)
         if cell_len(table[0]) > width:
             table = columns([row[:-1] for row in rows], gap=2)
-        says = self._sentences()
-        above = [says["event"], says["method"], *([self.separation.message] if self.separation else [])]
-        below = filter(None, [says["fit"], says["references"], *self.notes])
         return "\n".join(map(printable_text, [*above, "", *table, "", *below]))
+
+    def _repr_html_(self) -> str:
+        above, (heading, *rows), below = self._parts()
+        return notebook.paragraphs(above) + notebook.table(rows, heading) + notebook.paragraphs(below)
 
     def __repr__(self) -> str:
         return self.to_text()

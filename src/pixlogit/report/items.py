@@ -15,11 +15,13 @@ def items_csv(outcome: Outcome) -> str:
     before_using("Polars")
     data, assessment = outcome.data, outcome.assessment
     n = len(data.y)
-    probability, split = np.full(n, np.nan), np.zeros(n, int)
+    probability, predicted, split = np.full(n, np.nan), np.zeros(n, int), np.zeros(n, int)
     for scored in (assessment.out_of_fold, assessment.scored):
-        probability[scored.rows] = scored.proba[:, 1]
+        probability[scored.rows], predicted[scored.rows] = outcome.model.headline(scored.proba), scored.predicted + 1
     split[outcome.plan.train], split[outcome.plan.test] = 1, 2
     notes = {int(row): _NOTES[f.kind] for f in outcome.findings[::-1] if f.kind in _NOTES for row in f.rows}
+    if not outcome.model.is_binary:
+        notes = {row: note.replace("the opposite", "another") for row, note in notes.items()}
     notes |= data.skipped
 
     item = pl.col("item")
@@ -36,4 +38,6 @@ def items_csv(outcome: Outcome) -> str:
             ),
         }
     ).with_columns(pl.when(runs).then("'" + item).otherwise(item).alias("item"))
+    if not outcome.model.is_binary:
+        table = table.with_columns(predicted=pl.Series([None, *map(as_text, data.classes)]).gather(predicted))
     return table.write_csv(float_precision=6)

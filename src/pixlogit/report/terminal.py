@@ -2,20 +2,33 @@
 
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.report.text import columns, wrapped
-from pixlogit.report.wording import figure_rows, threshold_sentence
+from pixlogit.report.wording import class_rows, confusion_sentences, figure_rows, threshold_sentence
 
 _HEADLINE = ("accuracy", "recall", "precision", "auc", "log_loss")
+_MOST_CLASSES = 20
 
 
 def summary_text(outcome: Outcome) -> str:
     options, rows = outcome.assessment.options, figure_rows(outcome)
     shown = _HEADLINE if options.cost_fp == options.cost_fn else (*_HEADLINE, "cost")
     table = [["", "model", "95% interval", *(baseline.name for baseline in outcome.assessment.baselines)]]
-    table += [[rows[name].label, *rows[name].cells] for name in shown]
+    table += [[rows[name].label, *rows[name].cells] for name in shown if name in rows]
     lines = [*map(wrapped, [*outcome.notes, *outcome.model.encoder.describe()]), "", *columns(table), ""]
-    lines.append(wrapped(threshold_sentence(outcome)))
+    lines += [wrapped(threshold_sentence(outcome))] if outcome.model.is_binary else _classes(outcome)
     if options.prevalence:
         lines.append(f"The figures are weighted for {100 * options.prevalence:g}% '{outcome.model.positive}'.")
     lines += ["", "Findings:" if outcome.findings else "Findings: none."]
     lines += [wrapped(f"{f.message} {f.advice}", f"  {f.severity}: ", "    ") for f in outcome.findings]
     return "\n".join(lines)
+
+
+def _classes(outcome: Outcome) -> list[str]:
+    rows, recalls = class_rows(outcome), [figures["recall"] for figures in outcome.assessment.metrics.by_class]
+    hardest = sorted(range(len(rows)), key=lambda label: recall.value if (recall := recalls[label]) else 2)
+    heading = ["Class", "scored", "recall", "95% interval", "precision", "95% interval"]
+    lines = columns([heading, *(rows[label] for label in sorted(hardest[:_MOST_CLASSES]))])
+    if rows[_MOST_CLASSES:]:
+        lines.append(f"These are the {_MOST_CLASSES} hardest. The report has all {len(rows)} classes.")
+    if confusions := confusion_sentences(outcome):
+        lines += ["", wrapped(f"Commonest mistakes: {'; '.join(confusions[:3])}.")]
+    return lines

@@ -11,28 +11,25 @@ from pixlogit.support.errors import PixlogitError
 
 def trace_text(trace: Trace, features: str) -> str:
     terms = trace.terms
-    rows = [["Intercept (the average training item)", "", f"{trace.intercept:+.4f}"]]
-    rows += [[f"  {line.name}", line.shown, f"{line.value:+.4f}"] for line in terms.lines(8 if terms.view else 15)]
-    rows += [
-        ["Score, in log-odds", "", f"{trace.score:+.4f}"],
-        [f"Probability of {trace.positive}", "", f"{trace.probability:.4f}"],
-        ["Threshold", "", f"{trace.threshold:.4f}"],
-    ]
     above = [f"Item: {trace.item}", f"Seen as: {features}"] if terms.view else [f"Item: {trace.item}"]
-    doubt = ", but this item is unlike anything seen in training" if trace.unfamiliar else ""
-    return "\n".join([*above, "", *columns(rows, left=2), "", f"Decision: {trace.label}{doubt}"])
+    return "\n".join([*above, "", *columns(trace.rows(), left=2), "", trace.decision])
 
 
 def trace_file(trace: Trace, features: str, path: Path) -> bytes:
     terms, kind = trace.terms, path.suffix.lower()
     if kind == ".png" and terms.view:
         sums = f"intercept {trace.intercept:+.2f}, terms {trace.score - trace.intercept:+.2f}, score {trace.score:+.2f}"
-        return heat_map_png(terms, f"{sums}, probability {trace.probability:.3f}")
+        ends = (trace.negative, trace.positive) if trace.threshold is None else ("no", "yes")
+        return heat_map_png(terms.values, terms.view, ends, f"{sums}, probability {trace.probability:.3f}")
     if kind not in (".html", ".htm"):
         raise PixlogitError(f"Cannot write {path}: name {'a .png or ' if terms.view else ''}an .html file.")
     pictures = None
     if view := terms.view:
-        pictures = [data_url(view.photo, 560), data_url(view.seen, 448), data_url(heat_map(terms, 640), 640)]
+        pictures = [
+            data_url(view.photo, 560),
+            data_url(view.seen, 448),
+            data_url(heat_map(terms.values, view, 640), 640),
+        ]
     lines = terms.lines(10 if terms.view else 40)
     name = Path(trace.item).name if terms.view else trace.item
     page = render(
@@ -42,6 +39,6 @@ def trace_file(trace: Trace, features: str, path: Path) -> bytes:
         features=features,
         pictures=pictures,
         lines=lines,
-        limit=heat_limit(terms),
+        limit=heat_limit(terms.values),
     )
     return page.encode()

@@ -13,17 +13,18 @@ from pixlogit.evaluation.outcome import Outcome
 from pixlogit.model.pictures import data_url, heat_limit, heat_map
 from pixlogit.model.trace import Trace
 from pixlogit.report.pages import render
-from pixlogit.report.wording import figure_rows, interval, threshold_sentence, verdict
+from pixlogit.report.wording import class_rows, confusion_sentences, figure_rows, interval, threshold_sentence, verdict
 
 _EFFECTS = 90
 _SKIPPED = 200
+_IN_THE_MATRIX = 24
 
 
 def report_html(outcome: Outcome) -> str:
     data, assessment, model = outcome.data, outcome.assessment, outcome.model
-    steps = sweep(assessment.out_of_fold, assessment.options, model.threshold)
     return render(
-        "report.html",
+        "two_classes.html" if model.is_binary else "many_classes.html",
+        **(_about_the_threshold(outcome) if model.is_binary else _about_the_classes(outcome)),
         outcome=outcome,
         data=data,
         model=model,
@@ -32,9 +33,6 @@ def report_html(outcome: Outcome) -> str:
         findings=[(finding, _previews(outcome, finding.rows)) for finding in outcome.findings],
         rows=figure_rows(outcome),
         curves=trace_curves(assessment.scored, assessment.options),
-        threshold_sentence=threshold_sentence(outcome),
-        steps=steps,
-        step=[step["threshold"] for step in steps].index(model.threshold),
         effects=outcome.effects[:_EFFECTS],
         more_effects=max(0, len(outcome.effects) - _EFFECTS),
         mistakes=[_mistake(outcome, row, trace) for row, trace in outcome.illustrations.mistakes.items()],
@@ -49,6 +47,25 @@ def report_html(outcome: Outcome) -> str:
     )
 
 
+def _about_the_threshold(outcome: Outcome) -> dict[str, Any]:
+    threshold = outcome.model.threshold or 0.0
+    steps = sweep(outcome.assessment.out_of_fold, outcome.assessment.options, threshold)
+    step = [step["threshold"] for step in steps].index(threshold)
+    return {"threshold_sentence": threshold_sentence(outcome), "steps": steps, "step": step}
+
+
+def _about_the_classes(outcome: Outcome) -> dict[str, Any]:
+    counts = outcome.assessment.metrics.confusion
+    mistakes = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    strips = [_previews(outcome, rows) for rows in outcome.illustrations.confusions]
+    return {
+        "class_rows": class_rows(outcome),
+        "matrix": counts,
+        "in_matrix": np.sort(np.argsort(-mistakes, kind="stable")[:_IN_THE_MATRIX]).tolist(),
+        "confusions": list(zip(confusion_sentences(outcome), strips, strict=True)),
+    }
+
+
 def _previews(outcome: Outcome, rows: Any) -> list[dict[str, Any]]:
     images = [(row, outcome.illustrations.previews[row]) for row in rows[:IN_A_STRIP]]
     return [
@@ -61,8 +78,9 @@ def _mistake(outcome: Outcome, row: int, trace: Trace) -> dict[str, Any]:
     return {
         "trace": trace,
         "label": outcome.data.classes[outcome.data.y[row]],
-        "pictures": terms.view and [data_url(terms.view.photo, 300), data_url(heat_map(terms, 300), 300)],
-        "limit": heat_limit(terms),
+        "pictures": terms.view
+        and [data_url(terms.view.photo, 300), data_url(heat_map(terms.values, terms.view, 300), 300)],
+        "limit": heat_limit(terms.values),
     }
 
 

@@ -17,6 +17,7 @@ LEAST_GROUPS_OF_A_CLASS = 2
 LEAST_IN_A_TEST = 20
 LEAST_GROUPS_IN_A_TEST = 5
 
+_AMPLE_TEST = 400
 NESTED = "nested cross-validation"
 _NONE = np.empty(0, np.intp)
 
@@ -54,7 +55,9 @@ def plan_by_groups(relations: Relations, y: Indices, test_fraction: float) -> Pl
     if test_fraction > 0 and len(free):
         test = free[stratified_group_split(y[free], groups[free], draws[free], [1 - test_fraction, test_fraction]) == 1]
     train = rows[~np.isin(rows, test)]
-    too_few = np.bincount(y[test], minlength=classes).min() < LEAST_IN_A_TEST
+    # With many classes the accuracy rests on them all, so each may have fewer.
+    enough = LEAST_IN_A_TEST if classes == 2 or len(test) < _AMPLE_TEST else LEAST_OF_A_CLASS
+    too_few = np.bincount(y[test], minlength=classes).min() < enough
     if too_few or groups_by_class(y[test], groups[test], classes).min() < LEAST_GROUPS_IN_A_TEST:
         train, test = rows, _NONE
     elif np.bincount(y[train], minlength=classes).min() < LEAST_OF_A_CLASS:
@@ -92,7 +95,9 @@ def groups_by_class(y: Indices, groups: Indices, classes: int) -> Indices:
 def require_enough(y: Indices, groups: Indices | None, classes: Sequence[str], noun: str) -> None:
     sizes = np.bincount(y, minlength=len(classes))
     if lacking := [(name, n) for name, n in zip(classes, sizes, strict=True) if n < LEAST_OF_A_CLASS]:
-        needs = " and ".join(f"{LEAST_OF_A_CLASS - n} more of '{name}' (there are {n})" for name, n in lacking)
+        needs = " and ".join(f"{LEAST_OF_A_CLASS - n} more of '{name}' (there are {n})" for name, n in lacking[:12])
+        needs += f", and so on for {len(lacking) - 12} more" if lacking[12:] else ""
+        needs += ". Or remove or merge such a class, or ask for one class with --positive" if len(classes) > 2 else ""
         raise PixlogitError(f"Training needs at least {LEAST_OF_A_CLASS} usable {noun}s of each class: add {needs}.")
     for name, count in zip(classes, [] if groups is None else groups_by_class(y, groups, len(classes)), strict=False):
         if count < LEAST_GROUPS_OF_A_CLASS:

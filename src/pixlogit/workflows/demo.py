@@ -7,7 +7,8 @@ from PIL import Image
 from sklearn.datasets import load_digits
 
 from pixlogit.data.outputs import check_output
-from pixlogit.model.model import Prediction, load
+from pixlogit.model.model import load
+from pixlogit.model.prediction import Prediction
 from pixlogit.workflows.run import Run
 from pixlogit.workflows.train import train
 

@@ -33,10 +33,11 @@ from pixlogit.workflows.settings import Settings
 def evaluate(
     model: Model | PathLike,
     data: Any,
+    labels: Any = None,
     *,
     target: str | None = None,
     photo_column: str | None = None,
-    group_by: str | None = None,
+    group_by: Any = None,
     precision: str = "fast",
     cluster: str | None = None,
     **table_options: str | None,
@@ -46,6 +47,8 @@ def evaluate(
     model = model if isinstance(model, Model) else load(model)
     settings, record = model.record.settings, model.record
     given = {"target": target, "photo_column": photo_column, "group_by": group_by} | table_options
+    if labels is None:
+        target, photo_column = target or settings.get("target"), photo_column or settings.get("photo_column")
     options = ThresholdOptions(**{f.name: settings[f.name] for f in fields(ThresholdOptions) if f.name in settings})
 
     # 1. Read the data as in training, and match its classes by name.
@@ -53,15 +56,16 @@ def evaluate(
         read_data,
         data,
         TableOptions(**table_options),
-        target=target or settings.get("target"),
-        photo_column=photo_column or settings.get("photo_column"),
+        target=target,
+        photo_column=photo_column,
+        labels=labels,
         for_training=False,
         classes=record.classes,
     )
     try:
-        dataset = read(group_by=group_by or settings.get("group_by"))
+        dataset = read(group_by=settings.get("group_by") if group_by is None else group_by)
     except PixlogitError:
-        if group_by or not settings.get("group_by"):
+        if group_by is not None or not settings.get("group_by"):
             raise
         dataset = read(group_by=None)  # the training data's key need not apply here
     if dataset.noun != model.encoder.noun:
@@ -104,26 +108,30 @@ def evaluate(
         *checks.about_the_results(labelled, assessment),
         *modality.check(pool, rows, scored.y, scored.groups, assessment.weak, model.encoder),
     )
+    meaning = f"Yes means '{model.positive}', and no means '{model.negative}'. " if model.is_binary else ""
     notes = [
-        f"Yes means '{model.positive}', and no means '{model.negative}'. The classes here are "
-        f"{some_of(dataset.classes, 12)}.",
+        f"{meaning}The classes here are {some_of(dataset.classes, 12)}.",
         *dataset.notes,
         f"Scored on {labelled.count(len(rows))} that the model was not trained on.",
     ]
-    command = command_line(["evaluate", "MODEL"], data, {name: value for name, value in given.items() if value})
+    command = command_line(
+        ["evaluate", "MODEL"], data, {name: value for name, value in given.items() if isinstance(value, str)}
+    )
     shown = illustrate(pool, held_out, scored, plan.groups, findings), modality.effects(model)
     return Run(Outcome(data_name(data), model, labelled, assessment, findings, *shown, plan, notes, command), inputs)
 
 
 def _labels(dataset: Dataset, model: Model) -> Indices:
     """For a model of one class against the rest, any other class is a no."""
-    names = list(dict.fromkeys([*model.record.classes, model.negative]))
+    names = list(dict.fromkeys([*model.record.classes, *model.classes]))
     matches = [[names[index] for index in same_class(name, names)] for name in dataset.classes]
     strangers = [name for name, match in zip(dataset.classes, matches, strict=True) if len(match) != 1]
     yes = [label for label, match in enumerate(matches) if match == [model.positive]]
-    if strangers and (len(model.record.classes) == 2 or not yes):
+    if strangers and (len(model.record.classes) == len(model.classes) or not yes):
         raise PixlogitError(
-            f"The model knows {some_of(model.record.classes)}, and the data has {some_of(strangers)}. "
+            f"The model knows {some_of(model.record.classes, 12)}, and the data has {some_of(strangers)}. "
             "Give the classes the same names."
         )
-    return np.isin(dataset.labels, yes).astype(np.intp)
+    if model.is_binary:
+        return np.isin(dataset.labels, yes).astype(np.intp)
+    return np.array([model.classes.index(name) for (name,) in matches])[dataset.labels]

@@ -9,11 +9,10 @@ import polars as pl
 
 from pixlogit.data.tables.table import Dialect, Table
 from pixlogit.data.tables.write import csv_text, write_csv, xlsx_bytes
+from pixlogit.model.prediction import REASONS
 from pixlogit.support.files import atomic, write_text
 from pixlogit.support.progress import log
 from pixlogit.workflows.output import AllFailed, Output, Row
-
-REASONS = ["reason_1", "reason_2", "reason_3"]
 
 
 def hand_back_rows(table: Table, answers: Iterable[Row], output: Output) -> None:
@@ -25,7 +24,16 @@ def hand_back_rows(table: Table, answers: Iterable[Row], output: Output) -> None
         failure = error
     types = {"probability": pl.Float64, "unfamiliar": pl.Boolean}
     hand_back(
-        table, pl.DataFrame(rows, {name: types.get(name, pl.String) for name in rows[0] if name != "item"}), output
+        table,
+        pl.DataFrame(
+            rows,
+            {
+                name: pl.Float64 if name.startswith("p_") else types.get(name, pl.String)
+                for name in rows[0]
+                if name != "item"
+            },
+        ),
+        output,
     )
     if failure:
         raise failure
@@ -46,7 +54,7 @@ def hand_back(table: Table, answers: pl.DataFrame, output: Output) -> None:
             log.info(f"{table.origin} has a column '{name}' of its own, so the model's is '{free}'.")
             answers = answers.rename({name: free})
     header = [*table.header.values(), *answers.columns]
-    answers = answers.with_columns(pl.nth(0).round(6))
+    answers = answers.with_columns(pl.col(pl.Float64).round(6))
     if path and suffix == ".xlsx":
         with atomic(path, output.replace) as file:
             file.write(xlsx_bytes(header, table, answers))
@@ -55,7 +63,7 @@ def hand_back(table: Table, answers: pl.DataFrame, output: Output) -> None:
     dialect = table.dialect or Dialect(delimiter="\t" if suffix == ".tsv" else ",")
     # A spreadsheet that saves with semicolons has a decimal comma, unless the file shows otherwise.
     decimal = (table.dialect and table.conventions.of_table("number")) or ("," if dialect.delimiter == ";" else ".")
-    fixed = pl.nth(0).cast(pl.Decimal(7, 6)).cast(pl.String).str.replace(".", decimal, literal=True)
+    fixed = pl.col(pl.Float64).cast(pl.Decimal(7, 6)).cast(pl.String).str.replace(".", decimal, literal=True)
     cells = table.cells.hstack(answers.with_columns(fixed))
     if path is None:
         sys.stdout.writelines(csv_text(header, cells, replace(dialect, newline="\n"), decimal))

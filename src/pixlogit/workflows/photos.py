@@ -78,7 +78,7 @@ def _rows(model: Model, inputs: Sequence[str | Photo], options: PredictOptions) 
     tally: Counter[str] = Counter()
     examples: dict[str, str] = {}
     for prediction, photo in zip(track(predictions, "Predicting"), originals, strict=True):
-        row = prediction._asdict() | (Sorted()._asdict() if sorter else {})
+        row = prediction.to_dict() | (Sorted()._asdict() if sorter else {})
         if sorter and not prediction.error:
             try:
                 row |= sorter.place(photo, prediction)._asdict()

@@ -1,5 +1,6 @@
 """What `train` and `evaluate` hand back."""
 
+import html
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -48,6 +49,13 @@ class Run:
     def __repr__(self) -> str:
         return summary_text(self.outcome)
 
+    def _repr_html_(self) -> str:
+        # In a frame of its own, where the page's styles and the notebook's cannot meet.
+        page = html.escape(report_html(self.outcome))
+        return (
+            f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width: 100%; height: 44rem; border: 0"></iframe>'
+        )
+
     def save_report(self, path: PathLike, *, replace: bool = True) -> None:
         check_output(Path(path), replace, self.inputs)
         write_text(path, report_html(self.outcome), replace)
@@ -95,7 +103,7 @@ def sift(dataset: Dataset, pool: Pool) -> tuple[Indices, dict[int, str]]:
 
 def command_line(start: list[str], data: Any, options: dict[str, Any]) -> list[str]:
     """The words of a command. Of the data it gives only the name, since a report may be passed on."""
-    words = ["pixlogit", *start, printable(Path(data).name or ".") if isinstance(data, str | os.PathLike) else "TABLE"]
+    words = ["pixlogit", *start, printable(Path(data).name or ".") if isinstance(data, str | os.PathLike) else "DATA"]
     for name, value in options.items():
         words.append("--" + name.replace("_", "-"))
         if value is not True:

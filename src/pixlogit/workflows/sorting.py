@@ -16,7 +16,8 @@ from pixlogit.data.classes import REVIEW, class_key
 from pixlogit.data.photos.folders import ROLE
 from pixlogit.data.photos.formats import named_like_a_photo
 from pixlogit.data.photos.source import Photo, content, entries, holds, is_folder, is_url, printable, resolved, walk
-from pixlogit.model.model import Model, Prediction
+from pixlogit.model.model import Model
+from pixlogit.model.prediction import Prediction
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, atomic, numbered, write_bytes
 
@@ -45,7 +46,7 @@ def folder_names(classes: Iterable[str]) -> dict[str, str]:
 class Sorter:
     def __init__(self, target: Path, model: Model, inputs: Sequence[str | Photo]) -> None:
         self._target, self._place = target, resolved(str(target))
-        self._folders = folder_names([model.negative, model.positive])
+        self._folders = folder_names(model.classes)
         self._inside_an_input = self._check(inputs, {*model.record.classes, *self._folders.values()})
         # What was there before, by size, so that few files have to be read.
         self._earlier: dict[int, list[Path]] = defaultdict(list)

@@ -102,7 +102,9 @@ def _event(data: Dataset, positive: str | None) -> int:
             f"'{target}' has {len(classes)} values: {some_of(classes, 12)}. "
             "Name one with --positive, to set it against the rest."
         )
-    return choose_positive(classes, None if positive is None else str(positive), data.class_counts())[0]
+    event, _ = choose_positive(classes, None if positive is None else str(positive), data.class_counts())
+    assert event is not None
+    return event
 
 
 def _separated(found: Separation, design: Design, y: np.ndarray, classes: tuple[str, str]) -> Separated:

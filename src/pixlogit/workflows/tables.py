@@ -15,12 +15,14 @@ from pixlogit.encoders.tables.pool import TablePool, read_rows
 from pixlogit.evaluation import table_checks
 from pixlogit.evaluation.findings import Effect, Finding
 from pixlogit.heads.linear import LinearHead
+from pixlogit.model.calibration import probabilities
 from pixlogit.model.model import Model
+from pixlogit.model.prediction import REASONS
 from pixlogit.support.arrays import Indices, Mask
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import log
-from pixlogit.workflows.hand_back import REASONS, hand_back
+from pixlogit.workflows.hand_back import hand_back
 from pixlogit.workflows.output import AllFailed, Output, PredictOptions
 from pixlogit.workflows.settings import Settings
 
@@ -99,17 +101,22 @@ def _tell_of_blanks(encoder: TableEncoder, pool: TablePool, scored: Mask) -> Non
 
 
 def _answers(model: Model, pool: TablePool, threshold: float | None) -> pl.DataFrame:
-    rows = np.arange(len(pool.names))
-    features, parts = model.encoder.transform(pool, rows), model.encoder.parts(pool, rows)
-    proba, (_, terms) = model.probabilities(features), model.terms(parts)
+    """The columns of `Prediction.to_dict`, made a block at a time."""
+    features = model.encoder.transform(pool, np.arange(len(pool.names)))
+    scores = model.scores(features)
+    proba, (parts, terms) = probabilities(scores), model.largest_terms(pool, scores, len(REASONS))
     label = pl.Series(model.classes).gather(model.decide(proba, threshold))
-    answers = pl.DataFrame({"probability": proba[:, 1], "label": label, "unfamiliar": features.unfamiliar})
+    answers = pl.DataFrame({"probability": model.headline(proba), "label": label, "unfamiliar": features.unfamiliar})
     answers = answers.with_columns(**dict.fromkeys([*REASONS, "error"], pl.lit(None, pl.String)))
-    for reason, column in zip(REASONS, np.argsort(-np.abs(terms), axis=1).T, strict=False):
-        term = pl.Series(terms[rows, column]).round(2) + 0.0
+    if not model.is_binary:
+        answers = answers.hstack([pl.Series(f"p_{name}", p) for name, p in zip(model.classes, proba.T, strict=True)])
+    for reason, part, values in zip(REASONS, parts.T, terms.T, strict=False):
+        term = pl.Series(values)
         sign = pl.Series(["-", "+"]).gather((term >= 0).cast(pl.Int8))
         size = term.abs().cast(pl.Decimal(38, 2), strict=False).cast(pl.String)
-        answers = answers.with_columns((pl.Series(parts.names).gather(column) + " (" + sign + size + ")").alias(reason))
+        answers = answers.with_columns(
+            (pl.Series(part.tolist(), dtype=pl.String) + " (" + sign + size + ")").alias(reason)
+        )
     if pool.errors:
         answers = answers.with_columns(answers["error"].clone().scatter(list(pool.errors), list(pool.errors.values())))
         answers = answers.with_columns(pl.when(pl.col("error").is_null()).then(pl.exclude("error")))

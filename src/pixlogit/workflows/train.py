@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.classes import choose_positive, class_pair
+from pixlogit.data.classes import choose_positive, model_classes
 from pixlogit.data.labelled import data_name, read_data
 from pixlogit.encoders.pool import Pool
 from pixlogit.evaluation import checks
@@ -23,31 +23,32 @@ from pixlogit.splitting.plan import LEAST_IN_A_TEST, NESTED, Plan, plan_as_given
 from pixlogit.splitting.relations import Relations
 from pixlogit.support.arrays import Indices
 from pixlogit.support.cluster import running
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.modality import modality_of
 from pixlogit.workflows.run import Run, command_line, paths_among, sift
 from pixlogit.workflows.settings import Settings
 
 
-def train(data: Any, *, cluster: str | None = None, **options: Any) -> Run:
-    """Train on a folder of class folders, or on a table (a path or a data frame) with a `target`.
+def train(data: Any, labels: Any = None, *, group_by: Any = None, cluster: str | None = None, **options: Any) -> Run:
+    """Train on a folder of class folders, on a table with a `target`, or on photos with their `labels`.
 
     The options are those of the command line, with underscores. Nothing is written until you save.
     """
-    settings = Settings.of(**options)
+    settings = Settings.of(**options, group_by=group_by if isinstance(group_by, str) else None)
     with running(settings.precision, cluster) as runtime:
-        return Run(_train(data, settings, runtime), paths_among(data))
+        return Run(_train(data, labels, group_by, settings, runtime), paths_among(data))
 
 
-def _train(source: Any, settings: Settings, runtime: Runtime) -> Outcome:
+def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime: Runtime) -> Outcome:
     # 1. Read the data, and refuse early what cannot work.
     dataset = read_data(
         source,
         settings.table,
         target=settings.target,
         photo_column=settings.photo_column,
-        group_by=settings.group_by,
+        group_by=group_by,
+        labels=labels,
         columns=settings.columns,
         ignore=settings.ignore,
         classes=[settings.positive] if settings.positive else [],
@@ -55,7 +56,12 @@ def _train(source: Any, settings: Settings, runtime: Runtime) -> Outcome:
     if dataset.in_test is not None and "test_fraction" in settings.changed():
         raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
     positive, why_positive = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
-    y, classes = (dataset.labels == positive).astype(np.intp), class_pair(dataset.classes, positive)
+    classes, y = model_classes(dataset.classes, dataset.labels, positive)
+    if positive is None and (asked := settings.changed().keys() & vars(settings.threshold)):
+        raise PixlogitError(
+            f"--{min(asked).replace('_', '-')} needs a yes and a no, and there are {len(classes)} classes. "
+            "Name the one to look for with --positive."
+        )
     require_enough(y[dataset.labels >= 0], None, classes, "example")
     modality = modality_of(dataset.noun)
     pool = modality.read(dataset, settings, runtime, None)
@@ -113,7 +119,9 @@ def _train(source: Any, settings: Settings, runtime: Runtime) -> Outcome:
     )
     record = _record(data, pool, plan, settings, model.record.fit, assessment.metrics)
     notes = [
-        f"Yes means '{classes[1]}' ({why_positive}), and no means '{classes[0]}'.",
+        f"The {len(classes)} classes are {some_of(classes, 12)}."
+        if positive is None
+        else f"Yes means '{classes[1]}' ({why_positive}), and no means '{classes[0]}'.",
         *dataset.notes,
         *_split_notes(data, plan, without_similar),
     ]

@@ -70,7 +70,7 @@ def read_folders(
     names = [photo.name for photo in photos + loose]
     skipped = dict.fromkeys(range(len(photos), len(names)), "not inside a class folder") | _raw_twins(names)
     labels = [-1 if row in skipped else labels[row] for row in range(len(names))]
-    keys_found, key_names = (None, []) if group_by is None else _keys(names, group_by, notes)
+    keys_found, key_names = (None, []) if group_by is None else keys_by_pattern(names, group_by, notes)
     return Dataset(
         items=photos + loose,
         names=names,
@@ -184,7 +184,7 @@ def _check_classes(classes: list[str], folders: list[_ClassFolder], trained: set
             )
 
 
-def _keys(names: list[str], pattern: str, notes: list[str]) -> tuple[NDArray[np.intp], list[str]]:
+def keys_by_pattern(names: list[str], pattern: str, notes: list[str]) -> tuple[NDArray[np.intp], list[str]]:
     """Photos share a key where the pattern (its groups, if it has any) finds the same text.
 
     It is tried on the file's name, so that `^` means what users expect, and then on the whole path.

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$r
 class Photo:
     name: str
     location: str | None = None  # an absolute path, or a URL
-    image: Any = None  # a PIL image or an array, where there is no file
+    image: Any = None  # a PIL image, an array or a file's bytes, where there is no file
     error: str | None = None  # known before any attempt to read it
     inside: str | None = None  # its path inside the folder in which it was found, or else its own name
 
@@ -43,6 +43,8 @@ def content(photo: Photo) -> Any:
     if photo.error:
         raise Unreadable(photo.error)
     if photo.location is None:
+        if isinstance(photo.image, bytes):
+            check_head(photo.image[:HEAD_BYTES])
         return photo.image
     if is_url(photo.location):
         return remote.fetch(photo.location)
@@ -136,23 +138,43 @@ def _in_memory(name: str, image: Any) -> Photo:
 
 
 def photos_in(items: Any) -> Iterator[Photo]:
-    """Paths, folders, PIL images and arrays, alone or in any iterable, as a stream of photos."""
-    one_array = isinstance(items, np.ndarray) and (items.ndim == 2 or (items.ndim == 3 and items.shape[2] <= 4))
-    if isinstance(items, np.ndarray) and items.ndim == 3 and not one_array and len(items) == 3:
-        raise PixlogitError(
-            f"The array has the shape {items.shape}. Put the colours last, or give a list of grey images."
-        )
-    if one_array or isinstance(items, str | os.PathLike) or not isinstance(items, Iterable):
-        items = [items]
-    for number, item in enumerate(items):
-        if isinstance(item, Photo):
-            yield item
-        elif isinstance(item, Image.Image | np.ndarray):
-            yield _in_memory(f"image {number}", item)
-        elif not isinstance(item, str | os.PathLike):
-            raise PixlogitError(f"Item {number} is a {type(item).__name__}. Give paths, PIL images or arrays.")
-        elif is_folder(path := str(item)):
+    """Paths, folders, PIL images, arrays and bytes, alone or in any iterable or column, as a stream of photos."""
+    for number, item in enumerate(_listed(items)):
+        if isinstance(item, str | os.PathLike) and is_folder(path := str(item)):
             for inside, location in walk(path):
                 yield Photo(f"{path.rstrip('/')}/{inside}", location, inside=inside)
         else:
-            yield Photo(path, resolved(path), inside=None if is_url(path) else Path(path).name)
+            yield as_photo(item, number)
+
+
+def _listed(items: Any) -> Iterable[Any]:
+    if hasattr(items, "columns"):
+        if len(items.columns) != 1:
+            raise PixlogitError(f"The frame has {len(items.columns)} columns. Give the one that holds the photos.")
+        return items[items.columns[0]]
+    if isinstance(items, np.ndarray) and items.dtype.kind in "OUS":
+        return items.ravel()
+    if isinstance(items, np.ndarray):
+        if items.ndim == 3 and len(items) == 3 and items.shape[2] > 4:
+            raise PixlogitError(
+                f"The array has the shape {items.shape}. Put the colours last, or give a list of grey images."
+            )
+        return [items] if items.ndim == 2 or (items.ndim == 3 and items.shape[2] <= 4) else items
+    return [items] if isinstance(items, str | bytes | os.PathLike) or not isinstance(items, Iterable) else items
+
+
+def as_photo(item: Any, number: int) -> Photo:
+    name = f"image {number}"
+    if isinstance(item, Mapping) and item.keys() == {"bytes", "path"}:  # how Hugging Face's data sets store one
+        item = item["bytes"] or item["path"]
+    if isinstance(item, Photo):
+        return item
+    if isinstance(item, str | os.PathLike):
+        return Photo(path := str(item), resolved(path), inside=None if is_url(path) else Path(path).name)
+    if isinstance(item, bytes):
+        return Photo(name, image=item)
+    if isinstance(item, Image.Image | np.ndarray):
+        return _in_memory(name, item)
+    if item is None or (isinstance(item, float) and np.isnan(item)):
+        return Photo(name, error="it is missing")
+    raise PixlogitError(f"Item {number} is a {type(item).__name__}. Give paths, PIL images or arrays.")

@@ -20,7 +20,7 @@ def refuse_if_many_are_lost(dataset: Dataset, errors: dict[int, str]) -> None:
         name = names[row]
         if named_like_raw(name) or _OTHER_PICTURES.search(name):
             return name.rpartition(".")[0] not in stems
-        return named_like_a_photo(name) or "photo_column" in dataset.reading
+        return named_like_a_photo(name) or dataset.listed
 
     lost = [row for row in errors if row not in dataset.unlabelled and is_loss(row)]
     if not read and not lost:

@@ -60,6 +60,12 @@ def read_parquet(data: bytes, origin: str) -> pl.DataFrame:
     return frame.with_columns(_as_category(frame[name]) for name in names if name in frame.columns)
 
 
+def _is_column(value: Any) -> bool:
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) > 0
+    )
+
+
 def columns_of(frame: Any) -> list[tuple[str, Cells]]:
     """Takes a pandas or Polars frame, a record (dict or pandas row), or a dict or list of many."""
     if isinstance(frame, pl.LazyFrame):
@@ -70,7 +76,7 @@ def columns_of(frame: Any) -> list[tuple[str, Cells]]:
         frame = frame.to_frame().T if frame.ndim == 1 else frame
         return [(str(name), _from_pandas(column)) for name, column in frame.items()]
     if isinstance(frame, Mapping):
-        columns = [(str(name), _from_python(v if np.ndim(v) else [v])) for name, v in frame.items()]
+        columns = [(str(name), _from_python(v if _is_column(v) else [v])) for name, v in frame.items()]
         if len({len(cells.series) for _, cells in columns}) > 1:
             raise PixlogitError("The columns in the dict differ in length.")
         return columns

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixlogit.data.dataset import Dataset
+from pixlogit.data.photos.folders import keys_by_pattern
 from pixlogit.data.photos.listed import find_listed
-from pixlogit.data.photos.source import Photo
+from pixlogit.data.photos.source import Photo, as_photo
 from pixlogit.data.tables.column import is_blank
 from pixlogit.data.tables.kinds import USED
 from pixlogit.data.tables.levels import as_keys
@@ -61,8 +62,35 @@ def read_labelled(
         skipped = dict.fromkeys(unnamed, f"its '{photo_column}' is blank") | skipped
         labels[unnamed] = -1
     return Dataset(
-        items, names, classes.names, labels, skipped, keys=keys, key_names=key_names, notes=table.notes, reading=reading
+        items,
+        names,
+        classes.names,
+        labels,
+        skipped,
+        keys=keys,
+        key_names=key_names,
+        notes=table.notes,
+        reading=reading,
+        listed=True,
     )
+
+
+def label_photos(photos: list[Photo], labels: Any, group_by: Any) -> Dataset:
+    """`labels` has one for each photo. So has `group_by`, unless it is a pattern for their paths."""
+    by_pattern = isinstance(group_by, str)
+    given = {"labels": labels} if group_by is None or by_pattern else {"labels": labels, "group_by": group_by}
+    for name, values in given.items():
+        if np.ndim(values) != 1 or len(values) != len(photos):
+            has = f"has {len(values):,}" if np.ndim(values) == 1 else "is no flat list"
+            raise PixlogitError(f"There are {len(photos):,} photos, and {name} {has}. Give one for each photo.")
+    table = read_table({name: np.asarray(values, object) for name, values in given.items()})
+    classes, names = table.classes("labels"), [photo.name for photo in photos]
+    unlabelled = dict.fromkeys(np.flatnonzero(classes.codes < 0).tolist(), "it has no label")
+    dataset = Dataset(photos, names, classes.names, classes.codes.astype(np.intp), unlabelled, listed=True)
+    if group_by is None:
+        return dataset
+    keys, key_names = keys_by_pattern(names, group_by, dataset.notes) if by_pattern else _keys(table, "group_by")
+    return replace(dataset, keys=keys, key_names=key_names)
 
 
 def _keys(table: Table, name: str) -> tuple[NDArray[np.intp], list[str]]:
@@ -120,10 +148,18 @@ def kind_if_named(table: Table, name: str) -> str:
     return "category" if len(table.column(name).amounts("number").strays) else "number"
 
 
+def _are_names(cells: NDArray[np.object_]) -> bool:
+    return all(isinstance(cell, int | float | str | None) for cell in cells)
+
+
 def listed_photos(table: Table, column: str) -> tuple[list[Photo], list[int]]:
     """The photos that a column names, by URL or relative to the table, and the rows that name none."""
     folder = table.path.parent if table.path else Path()
     cells = [(cell or "").strip() for cell in table.column(column).text]
+    if (
+        column in table.originals and table.path is None and not _are_names(table.originals[column])
+    ):  # a frame may hold the images themselves
+        return [as_photo(item, row) for row, item in enumerate(table.originals[column])], []
     photos = [
         photo if cell else Photo(name, error=f"its '{column}' is blank")
         for cell, name, photo in zip(cells, table.row_names, find_listed(cells, folder), strict=True)

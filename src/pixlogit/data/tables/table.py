@@ -188,11 +188,12 @@ class Table:
         names = [level for level, count in zip(levels.names, counts, strict=True) if count]
         if not names:
             raise PixlogitError(f"The column '{name}' is blank in every row. Name another with --target.")
-        many = len(names) > FEW_LEVELS
-        if len(names) > max(4, counts.sum() / 2) or (many and self.kind(name) != "category"):
+        # Whole numbers may stand for classes, as long as most come back often enough to learn from.
+        measured = self.kind(name) in AMOUNTS and (np.median(counts) < 5 or not all(map(str.isdigit, names)))
+        if len(names) > max(4, counts.sum() / 2) or (len(names) > FEW_LEVELS and measured):
             raise PixlogitError(
                 f"The column '{name}' has {len(names):,} different values, such as {some_of(names[:3])}, "
-                "so it is no yes/no label. Name another with --target, or add a column of yes and no."
+                "so it holds no classes. Name another with --target, or add a column of yes and no."
             )
         return Levels(np.append(np.cumsum(counts > 0) - 1, -1).astype(np.int32)[codes], names)
 

@@ -46,6 +46,7 @@ class Job:
     exact: bool
     engine: Engine
     alteration: str | None = None
+    caches_images: bool = False  # those in memory too. A camera's frames never come again
 
     def frame(self, source: Any) -> Frame:
         side = None if self.exact else max(self.recipe.extractor.size, 224)
@@ -78,11 +79,11 @@ def _embed_on_worker(job: Job, photo: Photo, threads: int) -> Embedding:
 def _embed(job: Job, photo: Photo) -> Embedding:
     try:
         source = content(photo)
-        digest = _digest(source)
+        digest = _digest(job, source)
         entry = _entry(job, source, digest)
     except Unreadable as error:
         return Embedding(error=str(error))
-    fingerprint = int(digest[:16], 16)
+    fingerprint = int(digest[:16] or "0", 16)
     if "span" in entry:
         is_float, low, high = entry["span"].tolist()
         return Embedding(fingerprint, span=Span("float" if is_float else "integer", low, high))
@@ -93,21 +94,30 @@ def _embed(job: Job, photo: Photo) -> Embedding:
 
 def altered_frame(job: Job, source: Any) -> Image.Image:
     assert job.alteration is not None
-    digest = _digest(source)
+    digest = _digest(job, source)
     attention = _entry(replace(job, alteration=None), source, digest).get("attention")
     return alter(job.frame(source).image, job.alteration, job.recipe.extractor.size, int(digest[:8], 16), attention)
 
 
-def _digest(source: Any) -> str:
-    """Only files have one. Images in memory are never cached, nor trained on."""
-    return hashlib.sha256(source).hexdigest() if isinstance(source, bytes) else "0" * 64
+def _digest(job: Job, source: Any) -> str:
+    """Empty for an image in memory that is only predicted on."""
+    if isinstance(source, bytes):
+        return hashlib.sha256(source).hexdigest()
+    if not job.caches_images:
+        return ""
+    samples, about = np.ascontiguousarray(source), []
+    if isinstance(source, Image.Image):  # all else that decoding heeds; a plain image has its array's digest
+        heeded = source.getpalette(None), *map(source.info.get, ("icc_profile", "exif", "xmp", "transparency"))
+        if source.mode not in ("L", "RGB", "RGBA") or any(value is not None for value in heeded):
+            about = [source.mode, *heeded]
+    return hashlib.sha256(f"{samples.dtype} {samples.shape} {about}".encode() + samples.tobytes()).hexdigest()
 
 
 def tokens_of(job: Job, source: Any, frame: Image.Image) -> Arrays:
     """They are cached so that a repeated run need not load the network for its maps."""
     compute = partial(job.recipe.extractor.extract, frame, job.engine)
-    key = f"{_key(job, _digest(source))} {job.recipe.ranges} tokens"
-    return Cache().through(key, compute) if isinstance(source, bytes) else compute()
+    digest = _digest(job, source)
+    return Cache().through(f"{_key(job, digest)} {job.recipe.ranges} tokens", compute) if digest else compute()
 
 
 def _key(job: Job, digest: str) -> str:
@@ -117,7 +127,7 @@ def _key(job: Job, digest: str) -> str:
 
 
 def _entry(job: Job, source: Any, digest: str) -> Arrays:
-    if not isinstance(source, bytes):
+    if not digest:
         return _compute(job, source)
     cache, key, ranges = Cache(), _key(job, digest), job.recipe.ranges
     # An 8-bit photo's entry holds at any ranges. Under the same key, a deep photo has only its span.

@@ -25,7 +25,7 @@ from pixlogit.support.progress import track
 
 
 def read_photos(photos: list[Photo], recipe: Recipe, runtime: Runtime, in_test: Mask | None = None) -> PhotoPool:
-    job = make_job(recipe, runtime)
+    job = replace(make_job(recipe, runtime), caches_images=True)
     embeddings = _embed(photos, job, runtime, "Reading photos")
     spans = {row: embedding.span for row, embedding in enumerate(embeddings) if embedding.span}
     if recipe.ranges is None:

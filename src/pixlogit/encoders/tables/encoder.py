@@ -21,7 +21,7 @@ from pixlogit.data.tables.limits import MOST_COLUMNS
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import Table
-from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts
+from pixlogit.encoders.base import OUTPUTS, Encoder, Features, GraphFeatures, Parts
 from pixlogit.encoders.tables.amount import Amount
 from pixlogit.encoders.tables.category import Category
 from pixlogit.encoders.tables.pool import TablePool
@@ -36,7 +36,6 @@ Values = Sequence[NDArray[Any]]  # for each of the model's columns: amounts, or 
 
 _CELLS_AT_ONCE = 1_000_000
 _ALWAYS_DENSE = 128
-_OUTPUTS = ("probability", "decision", "unfamiliar", "log_odds")  # no ONNX input may be named as these are
 
 
 @dataclass(eq=False)
@@ -200,7 +199,7 @@ class TableEncoder(Encoder[TablePool]):
 
     @property
     def _inputs(self) -> list[str]:
-        return [f"input:{name}" if name in _OUTPUTS else name for name in self.names]
+        return [f"input:{name}" if name in OUTPUTS else name for name in self.names]
 
     def add_to_graph(self, graph: Graph) -> GraphFeatures:
         def side_by_side(columns: Sequence[str]) -> str:

@@ -1,18 +1,22 @@
-"""What a model file holds, as plain text."""
+"""What a model is, in words."""
 
-from pixlogit.model.model import Model
-from pixlogit.report.text import columns
+import textwrap
+
+from pixlogit.model.classifier import Classifier
 
 
-def info_text(model: Model) -> str:
-    about, noun = model.to_json(), model.encoder.noun
+def about_rows(model: Classifier, about: dict) -> list[list[str]]:
+    """Titles and lines. `about` is its document, with the counts and the fingerprint."""
+    noun = model.encoder.noun
     fit, counts = model.record.fit, about["counts"]
     figures = [f"{name} {value:.3f}" for name, value in model.record.test.items() if value is not None]
     settings = [f"{name}={value}" for name, value in model.record.settings.items() if value is not None]
+    decision = {"Classes": textwrap.wrap(", ".join(model.classes), 88)}
+    if model.is_binary:
+        threshold = f"{model.threshold:.4g} ({fit.get('threshold_reason')})"
+        decision = {"Yes": [model.classes[1]], "No": [model.classes[0]], "Threshold": [threshold]}
     sections = {
-        "Yes": [model.positive],
-        "No": [model.negative],
-        "Threshold": [f"{model.threshold:.4g} ({fit.get('threshold_reason')})"],
+        **decision,
         "Features": model.encoder.describe(),
         "Backbone": [f"SHA-256 {sha256}"] if (sha256 := about["features"].get("backbone_sha256")) else [],
         "Trained on": [f"{counts['train']:,} {noun}s"],
@@ -21,5 +25,4 @@ def info_text(model: Model) -> str:
         "Settings": [", ".join(settings[start : start + 5]) for start in range(0, len(settings), 5)],
         "File": [f"format {about['format']}, fingerprint {about['fingerprint']}"],
     }
-    rows = [["" if index else title, line] for title, lines in sections.items() for index, line in enumerate(lines)]
-    return "\n".join(columns(rows, left=2, gap=2))
+    return [["" if index else title, line] for title, lines in sections.items() for index, line in enumerate(lines)]

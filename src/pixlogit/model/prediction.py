@@ -1,0 +1,27 @@
+"""The answer for one item."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+REASONS = ("reason_1", "reason_2", "reason_3")
+
+
+class _Fields(NamedTuple):
+    item: str
+    probability: float | None  # of "yes" or, with more than two classes, of the label
+    label: str | None
+    unfamiliar: bool | None
+    error: str | None = None
+
+
+class Prediction(_Fields):
+    """A tuple of five. An item that could not be read has an `error`, and None for the rest."""
+
+    probabilities: Mapping[str, float | None] = MappingProxyType({})  # by name, with more than two classes
+    reasons: tuple[str, ...] = ()  # if they were asked for
+
+    def to_dict(self) -> dict[str, Any]:
+        """With the columns that the command writes."""
+        by_class = {f"p_{name}": probability for name, probability in self.probabilities.items()}
+        return self._asdict() | dict(zip(REASONS, self.reasons, strict=False)) | by_class

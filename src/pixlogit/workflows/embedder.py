@@ -1,0 +1,52 @@
+"""`embed` as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pixlogit.support.arrays import Floats
+from pixlogit.workflows.embed import read_all, vectors
+
+
+class PhotoEmbedder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """From paths, PIL images or arrays, or a column of them, to vectors. The options are those of `train`.
+
+    All that `fit` learns is `ranges_`: what is black and white in photos of over 8 bits.
+    """
+
+    def __init__(
+        self,
+        features: str | None = None,
+        *,
+        size: int | None = None,
+        crop: str | Sequence[float] | None = None,
+        precision: str = "fast",
+        cluster: str | None = None,
+    ) -> None:
+        self.features = features
+        self.size = size
+        self.crop = crop
+        self.precision = precision
+        self.cluster = cluster
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.one_d_array = tags.input_tags.three_d_array = tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        pool = read_all(X, None, **self.get_params())
+        self.ranges_, self._n_features_out = pool.job.recipe.ranges, pool.job.recipe.extractor.width
+        return vectors(pool)
+
+    def transform(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return vectors(read_all(X, self.ranges_, **self.get_params()))
