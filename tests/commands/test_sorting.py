@@ -44,6 +44,16 @@ def test_a_library_keeps_its_folders_dates_and_side_files(cli, model):
     assert {Path("new", name).stat().st_mtime for name in copies} == {1e9}
 
 
+def test_no_side_file_is_left_out_for_its_name(cli, model):
+    sides = {"one/a.xmp": "a.xmp", "two/a.xmp": "a-2.xmp", "one/a.NEF.xmp": "a.NEF.xmp"}
+    put(shape(900, True), "one/a.png")
+    put(shape(902, True), "two/a.bmp")
+    for name in sides:
+        Path(name).write_text(name)
+    cli("predict", model, "one/a.png", "two/a.bmp", "--sort-into", "sorted")
+    assert {path.read_text(): path.name for path in Path("sorted/disc").glob("*.xmp")} == sides
+
+
 def test_two_runs_at_once_lose_no_photo(model, tmp_path):
     for run in (0, 1):
         for number in range(300):

@@ -38,6 +38,7 @@ def stack(axes, shape):
 
 PICTURES = {
     "ImageJ's channels": (PLANES, {"imagej": True, "metadata": {"axes": "CYX"}}, COLOUR),
+    "one page of tags": (PLANES, {"imagej": True, "truncate": True, "metadata": {"axes": "CYX"}}, COLOUR),
     "channels of a stack": (stack("TZC", (2, 4, 3)), {"imagej": True, "metadata": {"axes": "TZCYX"}}, COLOUR),
     "OME's channels": (stack("CZ", (3, 5)), {"ome": True, "metadata": {"axes": "CZYX"}}, COLOUR),
     "two channels": (PLANES[:2], {"imagej": True, "metadata": {"axes": "CYX"}}, COLOUR[..., [0, 1, 1]]),

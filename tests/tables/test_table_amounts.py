@@ -1,6 +1,6 @@
 """Amounts are read however they are commonly written, and no wild value can ruin a model."""
 
-from datetime import time, timedelta
+from datetime import date, time, timedelta
 
 import numpy as np
 import onnxruntime
@@ -52,6 +52,8 @@ SIGNED = {
     "degrees": lambda x: f"{x:+.2f} °C",
     "a compound unit": lambda x: f"{x:.2f} mg/dL",
     "a unit now and then": lambda x: f"{x:.2f}{' kg' * (x > 1500)}",
+    "a number in the unit": lambda x: f"{x:.2f} l/100km",
+    "soles": lambda x: f"S/ {x:,.2f}",
     "a rate": lambda x: f"${x:.2f}/month",
     "about": lambda x: f"{'approx. ' * (x > 3000)}{x:.2f}",
 }
@@ -69,6 +71,9 @@ def test_money_and_signs(way):
         lambda x: f"JPY {x:.0f}",
         lambda x: f"PHP {x:.0f}",
         lambda x: f"kr {x:.0f},-",
+        lambda x: f"{x:.0f}:-",
+        lambda x: f"Rs{x:.0f}/-",
+        lambda x: f"{x:g} MB" if x < 15_000 else f"{x / 1000:g} GB",
         lambda x: f"${x / 1000:g}k" if x >= 1000 else f"${x:g}",
         lambda x: f"{x / 1000:g}K" if x >= 5000 else f"{x:g}",
         lambda x: f"{x / 100:g} × 10^2",
@@ -90,6 +95,79 @@ def test_a_limit_counts_as_its_value(bound, limit):
     assert (kind, values.tolist()) == ("number", np.maximum(levels, limit).tolist())
 
 
+@pytest.mark.parametrize(
+    ("spell", "unit"),
+    [
+        (lambda n: f"₹{n * 100_000:,}" if n < 100 else f"₹{n / 100:.2f} Cr", 1e5),
+        (lambda n: f"₹{n} L" if n < 100 else f"₹{n / 100:.2f} Cr", 1e5),
+        (lambda n: f"{n}p" if n < 100 else f"£{n / 100:.2f}", 0.01),
+        (lambda n: f"{n}¢" if n < 100 else f"${n / 100:.2f}", 0.01),
+        (lambda n: f"{n // 12}'{n % 12}\"" if n < 120 else f"{n} in", 1),
+        (lambda n: f"{n // 16} lb {n % 16} oz", 1),
+    ],
+)
+def test_a_larger_and_a_smaller_unit(spell, unit):
+    counts = np.random.default_rng(0).integers(20, 150, 300)
+    kind, values = read(map(spell, counts.tolist()))
+    assert (kind, values) == ("number", pytest.approx(counts * unit))
+
+
+def test_a_point_that_appears_from_a_thousand_on_is_in_doubt(tmp_path):
+    rows = [
+        ["x", "z", "y"],
+        *([f"{x:,.0f} €".replace(",", "."), z, y] for x, z, y in zip(WHOLE / 9, Z, Y, strict=True)),
+    ]
+    with pytest.raises(pixlogit.PixlogitError, match="--decimal"):
+        pixlogit.train(save(tmp_path / "a.csv", rows), target="y")
+
+
+def test_a_length_of_time_fits_a_column_of_numbers_only_by_its_unit():
+    minutes = (100 + 20 * Z).round()
+    named = pixlogit.train({"x": [f"{x:g} min" for x in minutes], "y": Y}, target="y").model
+    assert named.predict({"x": ["2 h"]}) == named.predict({"x": ["120 min"]})
+    bare = pixlogit.train({"x": minutes, "y": Y}, target="y").model
+    with pytest.raises(pixlogit.PixlogitError, match="2:00:00"):
+        bare.predict_one({"x": timedelta(hours=2)})
+
+
+@pytest.mark.parametrize(
+    "shape", ["%d%b%Y:10:30:00", "%A, %B %d, %Y 10:30", "%a, %d %b %Y 10:30:00 GMT", "%Y/%m/%d 11:30:00 AM GMT+1"]
+)
+def test_dates_as_other_programs_write_them(shape):
+    kind, values = read((date(1970, 1, 1) + timedelta(day)).strftime(shape) for day in range(19_000, 19_040))
+    assert (kind, values.tolist()) == ("date", pytest.approx(np.arange(19_000, 19_040) + 10.5 / 24, abs=1e-6))
+
+
+def test_after_years_m_is_months():
+    assert read(["5y 6m", "5 years 6 months", "5.5 years", "1y 0m"] * 9)[1][:3].tolist() == [5.5 * 365.25 * 86_400] * 3
+
+
+@pytest.mark.parametrize(
+    ("top", "codes"),
+    [
+        (2, [77, 88, 99]),
+        (10, [66, 77, 88, 99]),
+        (5, [-99, -77, -66]),
+        (99, range(9994, 10_000)),
+        (99, [-666666666, -222222222]),
+    ],
+)
+def test_several_codes_for_not_known(top, codes):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random(400) < 0.2, rng.choice(codes, 400), rng.integers(0, top, 400))
+    assert find_outliers(values.astype(float), may_be_coded=True).apart == tuple(codes)
+
+
+def test_some_values_in_another_unit_cannot_ruin_the_model():
+    x = np.where(np.arange(300) % 20, 1, 1000) * (50 + 10 * Z)
+    low, high = pixlogit.train({"x": x, "y": Y}, target="y").model.predict({"x": [35, 65]})
+    assert low.probability < 0.3 < 0.7 < high.probability
+
+
+def test_a_declared_category_may_have_many_levels():
+    assert read_table(pd.DataFrame({"x": pd.Categorical(np.arange(300) // 2)})).kind("x") == "category"
+
+
 def test_many_words_among_many_amounts():
     words = ["ND", "pending", "QNS", "haemolysed", "see note"]
     kind, values = read(words[n // 4 % 5] if n % 4 == 0 else str(x) for n, x in enumerate(PRICES))
@@ -105,6 +183,10 @@ def test_many_words_among_many_amounts():
         ["R1", "R2", "R3"] * 20,
         [f"Room {n}" for n in range(12)] * 9,
         [f"E{n}.9" for n in range(10, 24)] * 9,
+        [f"FR{100 + 37 * n}" for n in range(20)] * 9,
+        [f"rs{1000 + 3771 * n}" for n in range(20)] * 9,
+        [f"iOS {12 + n // 5}.{n % 5}" for n in range(25)] * 9,
+        ["70:30", "60:40", "50:50"] * 20,
         ["2-door", "4-door"] * 20,
         ["32B", "34B", "34C", "36"] * 20,
         ["1:10", "1:20", "1:40", "1:80", "1:160"] * 9,
@@ -115,7 +197,8 @@ def test_labels_with_digits_stay_labels(cells):
 
 
 @pytest.mark.parametrize(
-    "spell", ["INV {}".format, "SKU-{}".format, "{}-VHVEG".format, "555-{}".format, "+1-555-010-{}".format]
+    "spell",
+    ["INV {}".format, "SKU-{}".format, "{}-VHVEG".format, "555-{}".format, "INR-00{}".format, "+1-555-010-{}".format],
 )
 def test_codes_are_still_identifiers(spell):
     assert read(map(spell, RNG.permutation(np.arange(1000, 9999))[:300]))[0] == "identifier"

@@ -108,7 +108,7 @@ def test_a_short_file_is_read_by_the_habits_of_the_training_file(tmp_path):
 
 def test_a_word_among_numbers_is_an_error_unless_training_had_some():
     clean = learn({"x": [f"{n}.5 kg" for n in range(40)], "churn": [0, 1] * 20})
-    assert encode(clean, {"x": ["3", "3 kg", "3 lb"]}).errors == {2: "'3 lb' in 'x' is not a number in kg"}
+    assert encode(clean, {"x": ["3", "3 kg", "3 stone"]}).errors == {2: "'3 stone' in 'x' is not a number in kg"}
     used_to_it = learn({"x": [*np.arange(39) / 2, "refused"], "churn": [0, 1] * 20})
     encoded = encode(used_to_it, {"x": ["refused", None]})
     assert not encoded.errors

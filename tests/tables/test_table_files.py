@@ -192,11 +192,33 @@ def test_lines_that_end_at_their_last_filled_cell(tmp_path):
     assert meaning(short) == meaning(save(tmp_path / "b.csv", rows))
 
 
-@pytest.mark.parametrize(("row", "at"), [(["k", "<0.2"], 0), (["k", "12 kg"], 0), (["Average", "7"], 30)])
+@pytest.mark.parametrize(
+    ("row", "at"), [(["k", "<0.2"], 0), (["k", "12 kg"], 0), (["k", "pending"], 0), (["Average", "7"], 30)]
+)
 def test_an_unusual_first_or_last_row_is_still_data(tmp_path, row, at):
     rows = [[["good", "poor"][n % 2], n] for n in range(30)]
     rows.insert(at, row)
     assert len(read_table(save(tmp_path / "a.csv", [["grade", "x"], *rows]))) == 31
+
+
+def test_lines_that_lost_a_cell_before_their_last_are_not_shifted(tmp_path):
+    rows = [[n + 0.5, n % 7, "ok"][n % 10 == 0 :] for n in range(50)]
+    assert len(read_table(save(tmp_path / "a.csv", [["x", "z", "state"], *rows])).broken) == 5
+
+
+@pytest.mark.parametrize("second", [["", "Red", "Response"], ["1/min", "", ""]])
+def test_a_second_header_that_looks_a_little_like_data(tmp_path, second):
+    rows = [[n, "Red" * (n % 2), n % 3] for n in range(30)]
+    assert len(read_table(save(tmp_path / "a.csv", [["pulse", "colour", "y"], second, *rows]))) == 30
+
+
+def test_a_merged_note_beside_the_header_takes_no_row(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", data=ROWS))
+    book.active["H1"] = "Checked in May"
+    book.active.merge_cells("H1:H3")
+    book.save(tmp_path / "a.xlsx")
+    table = read_table(tmp_path / "a.xlsx", expect=["churn"])
+    assert (table.cells.columns[:6], len(table)) == (ROWS[0], len(ROWS) - 1)
 
 
 def test_the_header_is_found_without_a_hint(tmp_path):

@@ -10,11 +10,14 @@ Floats = NDArray[np.floating]
 
 # Distances are in multiples of the range of the other values.
 _FAR = 3
-_FAR_IF_REPEATED = 10
+_VERY_FAR = 10
 _ABSURD = 100
 _FEWEST_VALUES = 20
 # What surveys, loggers and databases write for "not known".
 _CODE = re.compile(r"-?(9+[5-9]?|9{2,}\.9+|8{3,}|7{3,}|3276[78]|65535|214748364[78]|4294967295)")
+# These are codes only where they repeat.
+_REPEATED_CODE = re.compile(r"-?(66|77|88|(\d)\2{2,}|9{2,}\d)")
+_MOST_CODES = 8  # at each end
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Outliers:
     no_amounts: tuple[float, ...] = ()  # those of either sort that cannot be a measurement
 
 
-def ordinary_range(values: Floats, most_share: float) -> tuple[float, float]:
+def ordinary_range(values: Floats, most_share: float, gap: float = _FAR) -> tuple[float, float]:
     """From the middle outward, up to the first wide gap that has at most this share of the values beyond it."""
     distinct, counts = np.unique(values, return_counts=True)
     distinct = distinct.astype(np.float64)
@@ -42,10 +45,15 @@ def ordinary_range(values: Floats, most_share: float) -> tuple[float, float]:
     # Each side is measured against all that lies within the other's limit, which takes a second round.
     low, high = distinct[min(start, stop - 1)], distinct[max(stop, start + 1)]
     for _ in range(2):
-        wide_up = np.flatnonzero(upward & (gaps > _FAR * (distinct[:-1] - low)))
-        wide_down = np.flatnonzero(downward & (gaps > _FAR * (high - distinct[1:])))
+        wide_up = np.flatnonzero(upward & (gaps > gap * (distinct[:-1] - low)))
+        wide_down = np.flatnonzero(downward & (gaps > gap * (high - distinct[1:])))
         low, high = distinct[wide_down[-1] + 1 if len(wide_down) else 0], distinct[wide_up[0] if len(wide_up) else -1]
     return float(low), float(high)
+
+
+def _is_like_a_code(value: float, count: int) -> bool:
+    text = f"{value:.15g}"
+    return bool(_CODE.fullmatch(text) or (count > 1 and _REPEATED_CODE.fullmatch(text)))
 
 
 def find_outliers(values: Floats, may_be_coded: bool) -> Outliers:
@@ -54,8 +62,9 @@ def find_outliers(values: Floats, may_be_coded: bool) -> Outliers:
     if len(values) < _FEWEST_VALUES:
         return Outliers(-np.inf, np.inf)
     distinct, counts = np.unique(values, return_counts=True)
-    count = dict(zip(np.r_[distinct[:5], distinct[-5:]].tolist(), np.r_[counts[:5], counts[-5:]], strict=True))
-    codes = [value for value in count if may_be_coded and _CODE.fullmatch(f"{value:.15g}")]
+    ends = np.r_[: min(_MOST_CODES, len(distinct)), -min(_MOST_CODES, len(distinct)) : 0]
+    count = dict(zip(distinct[ends].tolist(), counts[ends], strict=True))
+    codes = [value for value in count if may_be_coded and _is_like_a_code(value, count[value])]
     repeated = [value for value in distinct[[0, -1]].tolist() if count[value] >= max(3, 0.005 * len(values))]
     few = min(0.1, max(0.02, 3 / len(values)))
 
@@ -69,11 +78,15 @@ def find_outliers(values: Floats, may_be_coded: bool) -> Outliers:
         return max(low - value, value - high) / (high - low)
 
     far_codes = [value for value in codes if distance(value, codes) > _FAR]
-    apart = {*far_codes, *(value for value in repeated if distance(value, [value, *far_codes]) > _FAR_IF_REPEATED)}
-    low, high = ordinary_range(values[~np.isin(values, list(apart))], few)
-    beyond = distinct[(distinct < low) | (distinct > high)].tolist()
+    apart = {*far_codes, *(value for value in repeated if distance(value, [value, *far_codes]) > _VERY_FAR)}
+    others = values[~np.isin(values, list(apart))]
+    low, high = ordinary_range(others, few)
     reach = _ABSURD * (high - low)
-    absurd = [value for value in beyond if value != 0 and not low - reach <= value <= high + reach]
+    absurd = distinct[(distinct != 0) & ((distinct < low - reach) | (distinct > high + reach))].tolist()
+    # More than a few may lie beyond a very wide gap, as when some were typed in grams and the rest in kilograms.
+    inner_low, inner_high = ordinary_range(others, 0.1, _VERY_FAR)
+    low, high = max(low, inner_low), min(high, inner_high)
+    beyond = distinct[(distinct < low) | (distinct > high)].tolist()
     return Outliers(
         low,
         high,

@@ -26,6 +26,7 @@ def migrate(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Docum
 def _migrate_amount(column: Document, convention: str | None) -> None:
     # Where it met words, `<0.2` was among them, and the weight for a blank has learned what that means.
     notation = {"convention": convention, "unit": column.pop("unit"), "bounds": not column["has_strays"]}
+    notation["seconds"] = column["kind"] == "number"  # it kept durations as plain numbers
     notation["delimiter"] = ";" if convention == "," else None
     column |= {"notation": notation, "clipped": False, "apart": [], "apart_shares": []}
     if column["kind"] == "date" and _DAY_ZERO <= column["mean"] < _DAY_ZERO + 1:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -19,7 +18,7 @@ from pixlogit.data.photos.source import Photo, content, entries, holds, is_folde
 from pixlogit.model.model import Model
 from pixlogit.model.prediction import Prediction
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import AlreadyExists, atomic, numbered, write_bytes
+from pixlogit.support.files import AlreadyExists, numbered, write_bytes
 
 # Windows allows none of these in a name. Their wide forms keep `<5mm` and `>5mm` apart, and read the same.
 _SAFE = str.maketrans('/\\:<>"|?*' + "".join(map(chr, range(32))), "___＜＞＂｜？＊" + "_" * 32)
@@ -123,12 +122,9 @@ class Sorter:
         _copy_dates(original, copy)
         beside = self._side_files(original.parent)
         for name, renamed in ((original.stem, copy.stem), (original.name, copy.name)):
-            for side in beside.get(name.casefold(), []):
-                path = copy.with_name(renamed + side.suffix)
-                if not os.path.lexists(path):
-                    with suppress(AlreadyExists), side.open("rb") as source, atomic(path, replace=False) as file:
-                        shutil.copyfileobj(source, file)
-                    _copy_dates(side, path)
+            for side, ending in beside.get(name.casefold(), []):
+                data = side.read_bytes()
+                _copy_dates(side, self._copy(data, hashlib.sha256(data).digest(), copy.with_name(renamed + ending)))
 
 
 def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
@@ -150,11 +146,15 @@ def _path_inside(photo: Photo) -> PurePosixPath:
     return PurePosixPath(*(part.translate(_SAFE).lstrip(".") or "_" for part in parts))
 
 
-def _side_files(folder: Path) -> dict[str, list[Path]]:
+def _side_files(folder: Path) -> dict[str, list[tuple[Path, str]]]:
+    """By the longest name or stem of a photo with which they begin, and with what follows that."""
+    names = [name for name, is_dir in entries(str(folder)) if not is_dir]
+    photos = {key.casefold() for name in names if named_like_a_photo(name) for key in (name, Path(name).stem)}
     found = defaultdict(list)
-    for name, is_dir in entries(str(folder)):
-        if not is_dir and not named_like_a_photo(name) and Path(name).suffix and (folder / name).is_file():
-            found[Path(name).stem.casefold()].append(folder / name)
+    for name in names:
+        points = [at for at, letter in enumerate(name) if letter == "." and name[:at].casefold() in photos]
+        if points and not named_like_a_photo(name) and (folder / name).is_file():
+            found[name[: points[-1]].casefold()].append((folder / name, name[points[-1] :]))
     return found
 
 

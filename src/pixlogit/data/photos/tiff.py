@@ -31,9 +31,9 @@ def read_tiff(data: bytes) -> Picture | None:
             raise Unreadable(f"its colour space, {getattr(kind, 'name', kind)}, is not one that pixlogit reads")
         if page.dtype is None or page.dtype.kind == "c":
             raise Unreadable("its samples are not plain numbers")
-        channels = _channel_pages(tiff, page) if page.samplesperpixel == 1 else [page]
+        channels = _channels(tiff, page) if page.samplesperpixel == 1 else []
         if len(channels) > 1:
-            samples = _in_colour(np.dstack([_samples(channel, page) for channel in channels]))
+            samples = _in_colour(np.dstack(channels))
         else:
             samples = _colour_and_alpha(_samples(page, page), page, kind)
         orientation = page.tags.valueof(_ORIENTATION) or tiff.pages.first.tags.valueof(_ORIENTATION)
@@ -59,19 +59,22 @@ def _main_page(tiff: tifffile.TiffFile, data: bytes) -> Any:
     return max(pictures, key=lambda page: page.imagewidth * page.imagelength)
 
 
-def _channel_pages(tiff: tifffile.TiffFile, page: Any) -> list[Any]:
+def _channels(tiff: tifffile.TiffFile, page: Any) -> list[NDArray[Any]]:
     """Where ImageJ, OME or the like calls pages channels, those of the first slice and moment."""
     series = tiff.series[0]
     if "C" not in series.axes or series.keyframe.offset != page.offset:
-        return [page]
+        return []
     axis, stack = series.axes.index("C"), series.shape[: series.axes.index("Y")]
     if axis >= len(stack):
-        return [page]
+        return []
     _check_channels(stack[axis])
-    pages = [series[channel * int(np.prod(stack[axis + 1 :]))] for channel in range(stack[axis])]
+    places = [channel * int(np.prod(stack[axis + 1 :])) for channel in range(stack[axis])]
+    if series.is_truncated:  # ImageJ may write tags for the first page alone
+        return list(series.asarray().reshape(-1, *page.shape)[places])
+    pages = [series[place] for place in places]
     if any(one is None or one.parent is not tiff for one in pages):
         raise Unreadable("its tags say that some of its channels are in other files")
-    return pages
+    return [_samples(one, page) for one in pages]
 
 
 def _check_channels(count: int) -> None:

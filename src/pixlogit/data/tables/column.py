@@ -93,7 +93,7 @@ class Column:
 
     def _learn(self, kind: str) -> Amounts:
         if (values := self._typed(kind)) is not None:
-            return Amounts(values, self._strays(values), Notation())
+            return Amounts(values, self._strays(values), Notation(seconds=self.cells.dtype == pl.Duration))
         notation = self._written.notation() if kind == "number" else Notation()
         readings = self._readings(kind, notation)
         convention: str | None
@@ -114,7 +114,8 @@ class Column:
         return self._amounts[key]
 
     def _follow(self, kind: str, notation: Notation) -> Amounts:
-        if not (notation.unit and self.cells.dtype == pl.Duration) and (values := self._typed(kind)) is not None:
+        misfit = kind == "number" and self.cells.dtype == pl.Duration and not notation.seconds
+        if not misfit and (values := self._typed(kind)) is not None:
             return Amounts(values, self._strays(values), notation)
         readings = self._readings(kind, notation)
         if kind == "time":

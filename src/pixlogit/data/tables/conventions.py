@@ -6,6 +6,7 @@ the same: the other cells of a later table can only get that table refused.
 
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from pixlogit.data.tables.dates import read_dates, share_of_dates
@@ -39,6 +40,12 @@ def _shown(kind: str, readings: Readings) -> set[str]:
 def _has_points(cell: str) -> bool:
     """No country writes the month first with points."""
     return "." in cell.strip()[:3]
+
+
+def _reaches_a_thousand(readings: Readings, cell: str) -> bool:
+    """`1.010` beside the likes of `990`, where a program that writes three decimals would have put `990.000`."""
+    whole = np.abs(readings.first[readings.first == readings.second])
+    return "." in cell and int(np.count_nonzero(whole >= 100)) > _SLIPS * len(readings.ambiguous)
 
 
 class Conventions:
@@ -113,10 +120,13 @@ class Conventions:
             )
         if kind == "date" and _has_points(cell):
             return "dmy"
-        if convention := self.of_table(kind):
-            return convention
-        if kind == "number" and (self._is_usual(cell) or (real_decimals and "." in cell)):
-            return "."
+        if not (kind == "number" and _reaches_a_thousand(readings, cell)):
+            if convention := self.of_table(kind):
+                return convention
+            if kind == "number" and (self._is_usual(cell) or (real_decimals and "." in cell)):
+                return "."
+        elif self.of_table(kind) == ",":
+            return ","
         raise PixlogitError(
             f"{_cell(cells, ambiguous[0])}, and no other cell shows whether {_QUESTION[kind]}. {_either_option(kind)}"
         )

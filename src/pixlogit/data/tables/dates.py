@@ -12,17 +12,18 @@ from pixlogit.data.tables.spelling import lower_case
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = (
-    r"(?:[t ,]+(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half>am|pm)?"
-    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<ahead>\d\d):?(?<minutes_ahead>\d\d)?)?)?$"
+    r"(?:[t ,:]+(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))? ?(?<half>am|pm)?"
+    r" ?(?:z|utc|gmt)?(?:(?<sign>[+-])(?<ahead>\d\d??):?(?<minutes_ahead>\d\d)?)?)?$"
 )
 _NAME = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?"
 _YEAR = r"(?<year>\d{4}|\d\d)"
 _YEAR_LAST = r"^(?<day>\d\d?)[-/.] ?(?<month>\d\d?)[-/.] ?" + _YEAR + _CLOCK
 _PLAIN_SHAPES = (
     r"^(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?" + _CLOCK,
     r"^(?<year>(?:19|20)\d\d)[-/](?<month>\d\d)(?<day>)" + _CLOCK,
-    rf"^(?<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?<month>{_NAME})[-., /]*" + _YEAR + _CLOCK,
-    rf"^(?<month>{_NAME})[-. ]+(?:(?<day>\d\d?)(?:st|nd|rd|th)?[-, ]+)?(?<year>\d{{4}})" + _CLOCK,
+    rf"{_WEEKDAY}(?<day>\d\d?)(?:st|nd|rd|th|\.)?[- /]?(?<month>{_NAME})[-., /]*" + _YEAR + _CLOCK,
+    rf"{_WEEKDAY}(?<month>{_NAME})[-. ]+(?:(?<day>\d\d?)(?:st|nd|rd|th)?[-, ]+)?(?<year>\d{{4}})" + _CLOCK,
 )
 # These are dates only in a column that is known to hold dates.
 _COMPACT = r"^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)" + _CLOCK

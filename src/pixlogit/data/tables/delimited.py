@@ -126,6 +126,17 @@ def _regular_body(text: str, skip: int, width: int, delimiter: str) -> pl.DataFr
     return body if regular else None
 
 
+def _are_shifted(grid: Grid, short: list[int], named: int) -> bool:
+    """Whether the last cells of the short rows look more like the last column's than like their own column's."""
+    shapes = grid.body[:, :named].select(pl.all().str.replace_all(r"\d", "9").str.replace_all(r"\pL+", "a"))
+    full = [set(column.drop_nulls().unique()) for column in shapes.filter(pl.last().is_not_null())]
+    votes = 0
+    for row in shapes[short[:1000]].rows():
+        place = max(place for place, shape in enumerate(row) if shape)
+        votes += (row[place] in full[-1]) - (row[place] in full[place])
+    return votes > len(short[:1000]) / 2
+
+
 def _any_body(records: Iterator[Record], grid: Grid, delimiter: str) -> None:
     """Fill the grid row by row, and note the rows of another width."""
     width = len(grid.header)
@@ -153,7 +164,7 @@ def _any_body(records: Iterator[Record], grid: Grid, delimiter: str) -> None:
         blocks.append(block.select(pl.all().replace("", None)))
     grid.body, grid.lines = pl.concat(blocks, rechunk=True), np.array(lines, np.intp)
     # Some programs end each line at its last filled cell. A lone short line has more likely lost one.
-    if len(short) > max(2, 0.05 * len(lines)) and not writes_last_blanks:
+    if len(short) > max(2, 0.05 * len(lines)) and not writes_last_blanks and not _are_shifted(grid, short, named):
         for row in short:
             del grid.misfits[row]
 

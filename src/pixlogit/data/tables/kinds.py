@@ -47,7 +47,7 @@ def guess_kind(column: Column) -> str:
     with_digits = sample.filter(sample.str.contains(r"\d"))
     if with_digits.is_empty():
         return _kind_of_words(column)
-    if column.lists_choices:
+    if column.lists_choices or _are_ratios(sample):
         return "category"
     if share_of_dates(with_digits) > 0.4 and _mostly_read(column, "date"):
         return _unless_constant(column.amounts("date"), "date")
@@ -60,6 +60,13 @@ def guess_kind(column: Column) -> str:
         return _kind_of_numbers(column)
     kind = _kind_of_words(column)
     return "unreadable" if kind in LEFT_OUT[:2] and _looks_like_amounts(column.name, sample) else kind
+
+
+def _are_ratios(sample: pl.Series) -> bool:
+    """A few of the likes of `70:30` and `60:40`."""
+    if sample.n_unique() >= VARIED or not sample.str.contains(r"^\d\d?:\d\d?$").all():
+        return False
+    return bool(sample.str.contains(r"^[3-9]\d:[1-9]").any())
 
 
 def _mostly_read(column: Column, kind: str) -> bool:
@@ -140,10 +147,11 @@ def _kind_of_words(column: Column) -> str:
     else:
         names, seen_once = column.text, count
     length = np.median(spread(names).str.count_matches(r"\S+").to_numpy())
-    many = count > FEW_LEVELS
+    declared = column.cells.dtype == pl.Enum
+    many = count > FEW_LEVELS and not declared
     if count > filled * (0.4 if many else 0.9) and count >= 8:
         return "free text" if length >= 3 else "identifier"
-    if column.cells.dtype == pl.Enum:
+    if declared:
         return "category"
     if length >= 4 and seen_once > max(FEW_LEVELS, count / 2):  # remarks, among many a "no comment"
         return "free text"

@@ -22,6 +22,10 @@ _NUMBER = re.compile(r"[\W_]*\d[\W\d]*")
 TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|итого|合计|合計)\W*")
 _ALSO_A_GRADE = {"average", "mean"}
 _MORE_HEADERS = 3
+_NOT_MEASURED = {
+    *("pending", "unknown", "unk", "nd", "n.d.", "tbd", "tbc", "absent", "refused", "error", "failed", "x"),
+    *("not known", "not measured", "not done", "not tested", "not detected", "not available", "no data"),
+}
 _SURVEY_WORDS = {"Response", "Open-Ended Response"}  # SurveyMonkey's second header
 
 
@@ -109,11 +113,16 @@ def _is_header(body: pl.DataFrame, row: list[str], others: list[list[str]]) -> b
     if not cells:
         return set(filled(row)) == {"-"}
     below = [filled(column) for column in zip(*others, strict=True)]
+    if any(cell in _SURVEY_WORDS and _occurs_once(body, place, cell) for place, cell in cells.items()):
+        return True
     if any(cell in below[place] or _NUMBER.fullmatch(cell) for place, cell in cells.items()):
         return False
     with_digits = [place for place in cells if re.search(r"\d", "".join(below[place]))]
     over_numbers = [cells[place] for place in with_digits if 2 * sum(are_amounts(below[place])) > len(below[place])]
-    if over_numbers and (any(are_amounts(over_numbers)) or share_of_dates(pl.Series(over_numbers))):
+    units = [cell.removeprefix("1/") for cell in over_numbers]  # `1/min` is no amount
+    if units and (any(are_amounts(units)) or share_of_dates(pl.Series(units))):
+        return False
+    if units and {unit.lower() for unit in units} <= _NOT_MEASURED:
         return False
     # A question is longer than any of the few answers under it.
     questions = [
@@ -122,7 +131,7 @@ def _is_header(body: pl.DataFrame, row: list[str], others: list[list[str]]) -> b
         if len(set(below[place])) <= len(below[place]) / 3 and len(cell) > 2 * max(map(len, below[place]), default=0)
     ]
     asks = len(questions) >= 2 and any(cell.endswith("?") for cell in questions)
-    evident = over_numbers or asks or _SURVEY_WORDS & {*cells.values()}
+    evident = over_numbers or asks
     return bool(evident) and all(_occurs_once(body, place, cell) for place, cell in cells.items() if below[place])
 
 

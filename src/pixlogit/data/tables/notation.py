@@ -17,6 +17,7 @@ class Notation:
     unit: str = ""  # the word that goes with the numbers
     factors: dict[str, float] = field(default_factory=dict)  # other words, such as `k`, and what they multiply by
     bounds: bool = True  # `<0.2` counts as 0.2, and not as a stray word
+    seconds: bool = False  # the numbers are seconds, so a duration fits the column
 
 
 @dataclass(frozen=True)

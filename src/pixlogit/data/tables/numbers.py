@@ -1,12 +1,13 @@
 """Numbers as people and spreadsheets write them."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.affixes import Affix, choose_notation, factor, read_affix
+from pixlogit.data.tables.affixes import CRORE, Affix, choose_notation, factor, read_affix
 from pixlogit.data.tables.notation import Notation, Readings
 from pixlogit.data.tables.spelling import spread
 
@@ -16,19 +17,36 @@ _WITH_COMMA = r"^([1-9][0-9]{0,2}(\.[0-9]{3})+|[0-9]*)(,[0-9]+)?" + _EXPONENT
 # A program's number that is also one with a point between thousands.
 _EITHER = r"^[+-]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _DIGITS = r"[.,]?[0-9](?:[0-9.,]*[0-9])?\.?(?:e[+-]?[0-9]+)?"
+# Flights, tax numbers, gene variants and invoices, whose letters happen to be a currency's.
+_CODE = r"^((FR|KR|RP|rs)[0-9]+|\pL+-?0[0-9]+)$"
+# The smaller unit, how many of it make the larger, and how the two are written together.
+_COMPOUNDS = (
+    ("in", 12, r"""^([0-9])(?:['’′]$| ?(?:['’′]|ft\.?) ?([0-9]{1,2}(?:\.[0-9]+)?) ?(?:["”]|['’′]{2}|in\.?)?$)"""),
+    ("oz", 16, r"^([0-9]+) ?lbs?\.?,? ?([0-9]{1,2}(?:\.[0-9]+)?) ?oz\.?$"),
+)
 _LARGEST = 1e150  # beyond this, a square overflows
 VARIED = 10  # different numbers, from which a column is hardly a set of labels
 
 
+def _in_one_unit(text: pl.Series) -> pl.Series:
+    """`5'11"` becomes `71 in`."""
+    for unit, ratio, shape in _COMPOUNDS:
+        if text.str.contains(shape).any():
+            large, small = (text.str.extract(shape, group).cast(pl.Float64) for group in (1, 2))
+            total = (ratio * large + small.fill_null(0)).cast(pl.String).str.strip_suffix(".0")
+            text = (total + f" {unit}").fill_null(text)
+    return text
+
+
 def _tidy(cells: pl.Series) -> pl.Series:
-    text = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    return (
+    text = pl.first().str.normalize("NFKC").str.strip_chars().str.replace(_CODE, "code").str.to_lowercase()
+    return _in_one_unit(
         cells.to_frame()
         .select(
             text.str.replace_all(r"[−–—]", "-")
             .str.replace_all(r"([0-9])[\s'’]([0-9]{3})\b", "${1}${2}")
             .str.replace_all(r"([0-9])[\s'’]([0-9]{3})\b", "${1}${2}")  # again, as neighbours share a digit
-            .str.replace(r"([0-9])[.,]-+", "${1}")  # `12,-` is a round price
+            .str.replace(r"([0-9])[.,:/]-+([^0-9]|$)", "${1}${2}")  # `12,-` is a round price
             .str.replace(r"(\pL)\.([0-9])", "${1}. ${2}")  # in `Rs.120`, the point belongs to the word
             .str.replace(r"\s*[x×*]\s*10\^([+-]?[0-9]+)", "e${1}")
         )
@@ -93,12 +111,19 @@ class WrittenNumbers:
         if not any(self._affixes):
             return Notation()
         varied = self._cells.str.extract(_DIGITS, 0).drop_nulls().n_unique() >= VARIED
-        marked = self._digits.str.contains("[.,]").sum() >= 0.3 * len(self._digits)
+        marked = self._digits.str.contains("[.,][0-9]{2}").sum() >= 0.3 * len(self._digits)
         spaced = self._cells.gather(self._rows).str.contains(r"\pL\.? ").any()
         counts = self._counts()
         # `E11.9` is a code. Of the letters that touch a number, only the rand's and the ringgit's are money.
         touching = not spaced and any(affix.leads and (affix.word not in ("r", "rm") or not marked) for affix in counts)
-        return choose_notation(counts, varied and not touching, marked)
+        notation = choose_notation(counts, varied and not touching, marked)
+        if notation.factors.get("cr") == -1:
+            # `₹1.46 Cr` among millions is in crores, and no credit.
+            values = self.read(notation).under(False)
+            credits, debits = -values[values < 0], values[values > 0]
+            if len(credits) and len(debits) and np.median(debits) > 1e4 * np.median(credits):
+                return replace(notation, factors=notation.factors | CRORE)
+        return notation
 
     def bounded(self) -> NDArray[np.intp]:
         """The rows that give only a limit, such as `<0.2`."""

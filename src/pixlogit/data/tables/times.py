@@ -16,7 +16,7 @@ _CLOCK = (
     r" ?(?:(?<half>[ap])\.?m\.?|(?<hours>h|hrs|uhr))?$"
 )
 _UNITS = {
-    "years?|yrs?": 365.25 * _DAY,
+    "years?|yrs?|y": 365.25 * _DAY,
     "months?|mos?": 365.25 * _DAY / 12,
     "weeks?|wks?|w": 7 * _DAY,
     "days?|d": _DAY,
@@ -71,6 +71,7 @@ def _on_a_clock(text: pl.Series, minutes_first: bool) -> pl.Series:
 def _in_words(text: pl.Series) -> pl.Series:
     terms = [_number(f"unit{place}") * size for place, size in enumerate(_UNITS.values())]
     total = pl.when(pl.coalesce(terms).is_not_null()).then(_sign() * pl.sum_horizontal(terms))
+    text = text.str.replace(r"(\d ?y[a-z]*,? ?\d+ ?)m\b", "${1}mo")  # after years, `m` is months
     return text.str.extract_groups(_IN_WORDS).struct.unnest().select(total).to_series()
 
 

@@ -76,7 +76,13 @@ def _fill_across(rows: list[list[Any]], merges: list[Merge], first_row: int) -> 
 
 def _header(head: list[list[str | None]], merges: list[Merge], at: int) -> tuple[list[str], int]:
     """The names, and their last row: where one is merged downward, the others have their own name under a group's."""
-    last = min(max([at, *(bottom for (top, _), (bottom, _) in merges if top <= at)]), len(head) - 1)
+    # A note beside the table has nothing under it.
+    ends = [
+        bottom
+        for (top, left), (bottom, _) in merges
+        if top <= at and any(filled(row[left : left + 1]) for row in head[bottom + 1 :])
+    ]
+    last = max([at, *ends])
     if last > at + 2:
         last = at
     tiers = zip(*head[at : last + 1], strict=True)

@@ -78,7 +78,7 @@ class Amount:
         amount = replace(cls(**data), notation=notation)
         shares = [amount.blank_share, *amount.apart_shares]
         figures = [amount.mean, amount.scale, amount.low, amount.high, *amount.apart, *notation.factors.values()]
-        flags = [amount.has_strays, amount.whole, amount.clipped, notation.bounds]
+        flags = [amount.has_strays, amount.whole, amount.clipped, notation.bounds, notation.seconds]
         sound = (
             all(type(figure) is float and abs(figure) < 1e200 for figure in figures + shares)
             and all(type(flag) is bool for flag in flags)
