@@ -1,6 +1,7 @@
 // The Python cell: a plain textarea over a coloured copy of its text, and the worker that runs it.
 {
   const source = $("source");
+  const results = $("results");
   const SYNTAX = /(#.*)|(""".*?"""|f?"[^"]*")|\b(def|return|for|in|if|elif|else|import|while|and|or|not|True|False|None)\b|(\b\d[\d.]*(?:e-?\d+)?)/g;
   let files = null;
   let worker = null;
@@ -21,6 +22,16 @@
     $("shown").replaceChildren(...lines);
     const faulty = lines[faultyLine - 1];
     if (faulty) source.closest(".editor").scrollTop = faulty.offsetTop - 80;
+  }
+
+  function edited() {
+    colour();
+    keep("code", source.value, source.defaultValue);
+  }
+
+  function showError(error) {
+    write({ error });
+    if (error) results.scrollTop = results.scrollHeight; // a traceback names the fault in its last line
   }
 
   async function download(name) {
@@ -67,7 +78,7 @@
       : "The first run needs a network and a recent browser. For a page that needs no network, see pixlogit lesson --help.";
     files = null;
     stop("Python is not running.");
-    write({ error: `Python could not run (${reason}).\n\n${advice}` });
+    showError(`Python could not run (${reason}).\n\n${advice}`);
   }
 
   function receive({ data }) {
@@ -76,7 +87,7 @@
     if ("broken" in data) fail(data.broken);
     if ("error" in data) {
       const line = Number([...data.error.matchAll(/File "cell", line (\d+)/g)].at(-1)?.[1] ?? 0);
-      write({ error: data.error });
+      showError(data.error);
       colour(line);
       setRunning(false, data.error ? `Error on line ${line}.` : "Finished.");
     }
@@ -87,6 +98,7 @@
     setRunning(true, worker ? "Running…" : "Loading Python…");
     const mine = current;
     write({ output: "", error: "" });
+    results.scrollIntoView({ block: "nearest" }); // not at the end, when the reader may have moved on
     try {
       files ??= await getFiles();
       if (current !== mine) return;
@@ -110,14 +122,19 @@
     source.select();
     if (!document.execCommand("insertText", false, source.defaultValue)) source.value = source.defaultValue;
     source.setSelectionRange(0, 0);
-    colour();
+    edited();
+    if (!current) write({ status: "This is the lesson’s own code." });
     source.closest(".editor").scrollTo(0, 0);
   });
-  source.addEventListener("input", () => colour());
+  source.addEventListener("input", edited);
   source.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     run();
   });
+  addEventListener("pageshow", () => colour()); // after Back, the browser refills the textarea with no input event
+
+  source.value = recall("code") ?? source.value;
+  if (source.value !== source.defaultValue) $("status").prepend("Your edits were kept. ");
   colour();
 }

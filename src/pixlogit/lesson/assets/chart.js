@@ -30,6 +30,7 @@ function chart(svg, across, up) {
   const curve = (f) => path(Array.from({ length: 201 }, (_, i) => [along(i), f(along(i))]), "line");
   const band = (low, high, kind) => path([[across.from, low], [across.to, low], [across.to, high], [across.from, high]], kind);
 
+  svg.setAttribute("viewBox", `0 0 ${width} ${height}`); // printing resizes a chart without drawing it again
   svg.replaceChildren();
   for (const y of up.ticks) {
     path([[across.from, y], [across.to, y]], "rule");
@@ -43,9 +44,21 @@ function chart(svg, across, up) {
 
 const PROBABILITY = { from: 0, to: 1, ticks: [0, 0.25, 0.5, 0.75, 1], title: "probability p" };
 
-// Calls `draw` now, when the chart changes size, and when one of `inputs` changes.
+// Calls `draw` now, when the chart changes size, and when one of `inputs` changes. After Back, the browser
+// puts the old values into the inputs with no input event, just before pageshow.
 function keepDrawn(svg, draw, inputs = []) {
   new ResizeObserver(() => draw()).observe(svg.parentElement);
   for (const input of inputs) input.addEventListener("input", () => draw());
+  addEventListener("pageshow", () => draw());
   draw();
+}
+
+// A slider jumps to a finger as it lands. If the finger goes on to scroll the page, put the slider back.
+for (const slider of document.querySelectorAll("[type=range]")) {
+  let before;
+  slider.addEventListener("pointerdown", () => (before = slider.value));
+  slider.addEventListener("pointercancel", () => {
+    slider.value = before;
+    slider.dispatchEvent(new Event("input"));
+  });
 }

@@ -20,15 +20,32 @@
     for (const { x, y } of examples) plot.dot(x, y, y ? "yes" : "no");
   }
 
-  function drawLosses(states, now) {
+  function lossAxis(states) {
     const highest = Math.max(...states.map(({ loss }) => loss));
-    const top = [0.8, 1.2, 2].find((limit) => highest < limit) ?? 4 * Math.ceil(highest / 4);
+    const top = [0.8, 1.2, 1.6, 2].find((limit) => highest < limit) ?? 4 * Math.ceil(highest / 4);
+    return { from: 0, to: top, ticks: [0, 1, 2, 3, 4].map((i) => +((i * top) / 4).toFixed(2)), title: "loss L" };
+  }
+
+  // The ground takes the best bias for each weight. With the bias of the moment, it would shift at every step.
+  function drawValley(examples, states, now) {
+    const reach = states.some(({ w }) => w > 12) ? 24 : 12;
+    const across = { from: 0, to: reach, ticks: [0, 1, 2, 3, 4].map((i) => (i * reach) / 4), title: "weight w" };
+    const plot = chart($("valley"), across, lossAxis(states));
+    const ground = Array.from({ length: 121 }, (_, i) => (i * reach) / 120).map((w) => [w, lowestLoss(examples, w)]);
+    const bottom = ground.reduce((lowest, point) => (point[1] < lowest[1] ? point : lowest));
+    plot.path([[0, 0], ...ground, [reach, 0]], "ground");
+    plot.path(ground, "line");
+    if (bottom === ground.at(-1)) plot.label(...bottom, "no bottom", "name end", 0, -14);
+    else plot.label(...bottom, "▲ bottom", "name", -5, 17);
+    const steps = states.slice(0, now + 1).map(({ w, loss }) => [w, loss]);
+    plot.path(steps.slice(-20), "trail"); // any more, and a bouncing run would be a scribble
+    for (const point of steps) plot.dot(...point, "step", 2.5);
+    plot.dot(...steps.at(-1), "now", 7);
+  }
+
+  function drawLosses(states, now) {
     const thirds = [0, 1, 2, 3].map((i) => Math.round((i * settings.updates) / 3));
-    const plot = chart(
-      $("losses"),
-      { from: 0, to: settings.updates, ticks: thirds, title: "updates" },
-      { from: 0, to: top, ticks: [0, 1, 2, 3, 4].map((i) => +((i * top) / 4).toFixed(2)), title: "loss L" },
-    );
+    const plot = chart($("losses"), { from: 0, to: settings.updates, ticks: thirds, title: "updates" }, lossAxis(states));
     const points = states.map(({ loss }, i) => [i, loss]);
     plot.path(points, "line ahead");
     plot.path(points.slice(0, now + 1), rises(states).includes(true) ? "line thin" : "line");
@@ -40,6 +57,7 @@
     const examples = settings.sets[chosen("set")];
     const states = descend(examples, rate);
     const state = states[step.value];
+    drawValley(examples, states, step.valueAsNumber);
     drawFit(examples, state);
     drawLosses(states, step.valueAsNumber);
     $("rate").ariaValueText = rate;
@@ -84,5 +102,5 @@
   step.addEventListener("input", pause);
   $("once").addEventListener("click", () => pauseAt(step.valueAsNumber + 1));
   $("rewind").addEventListener("click", () => pauseAt(0));
-  keepDrawn($("fit"), draw, [step, $("rate"), ...document.getElementsByName("set")]);
+  keepDrawn($("valley"), draw, [step, $("rate"), ...document.getElementsByName("set")]);
 }

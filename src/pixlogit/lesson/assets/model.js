@@ -23,6 +23,19 @@ function crossEntropy(p, y) {
   return -Math.log(y ? safe : 1 - safe);
 }
 
+const meanLoss = (examples, w, b) => mean(examples.map(({ x, y }) => crossEntropy(sigmoid(w * x + b), y)));
+
+// The lowest loss that any bias gives with this weight. The slope in b rises with b, so bisection finds its zero.
+function lowestLoss(examples, w) {
+  let [low, high] = [-50, 50];
+  while (high - low > 1e-4) {
+    const b = (low + high) / 2;
+    if (sum(examples.map(({ x, y }) => sigmoid(w * x + b) - y)) > 0) high = b;
+    else low = b;
+  }
+  return meanLoss(examples, w, low);
+}
+
 // The state before the first update, and after each one.
 function descend(examples, rate) {
   const states = [];
@@ -30,7 +43,7 @@ function descend(examples, rate) {
   while (states.length <= settings.updates) {
     const p = examples.map(({ x }) => sigmoid(w * x + b));
     const slope = mean(examples.map(({ x, y }, i) => (p[i] - y) * x));
-    states.push({ w, b, slope, loss: mean(examples.map(({ y }, i) => crossEntropy(p[i], y))) });
+    states.push({ w, b, slope, loss: meanLoss(examples, w, b) });
     w -= rate * slope;
     b -= rate * mean(examples.map(({ y }, i) => p[i] - y));
   }

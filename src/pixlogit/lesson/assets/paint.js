@@ -1,6 +1,7 @@
 // The image that the reader paints, its chain of numbers, and the sigmoid with its threshold.
 {
-  let pixels = [...settings.probes[2]];
+  const faint = settings.probes[2];
+  let pixels = recall("pixels") ?? [...faint];
   const grid = $("grid");
   const cells = pixels.map(() => grid.appendChild(document.createElement("button")));
   const rows = [...$("verdicts").tBodies[0].rows];
@@ -62,6 +63,7 @@
     plot.label(-reach * 0.94, threshold, "drag", "name", 14, threshold > 0.9 ? 16 : -7);
     plot.dot(-reach * 0.94, threshold, "handle", 9);
     plot.path(line, "grip");
+    plot.dot(-reach * 0.94, threshold, "grip", 9);
     write({ "threshold-value": fixed(threshold, 2) });
   }
 
@@ -74,6 +76,7 @@
   function paint(cell) {
     if (!cells.includes(cell)) return;
     pixels[cells.indexOf(cell)] = Number(chosen("brush"));
+    keep("pixels", pixels, faint);
     draw();
   }
 
@@ -91,19 +94,21 @@
   grid.addEventListener("click", (event) => paint(event.target));
   for (const type of ["pointerdown", "pointermove"]) {
     grid.addEventListener(type, (event) => {
-      if (event.buttons === 1) paint(document.elementFromPoint(event.clientX, event.clientY));
+      // A finger or a pen may be starting to scroll, so it paints only by the click that ends a tap.
+      if (event.pointerType === "mouse" && event.buttons === 1) paint(event.target);
     });
   }
   for (const button of document.querySelectorAll("[data-probe]")) {
     button.addEventListener("click", () => {
-      pixels = [...settings.probes[button.dataset.probe]];
+      pixels = [...(settings.probes[button.dataset.probe] ?? Array(64).fill(0.5))];
+      keep("pixels", pixels, faint);
       draw();
     });
   }
 
-  // Only the line takes hold of a finger, so that the page still scrolls from the rest of the chart.
+  // Only the handle takes hold of a finger, so that the page still scrolls from the rest of the chart.
   const svg = $("sigmoid");
-  const onGrip = (event) => event.target.classList.contains("grip");
+  const onGrip = (event) => event.target.matches(event.pointerType === "mouse" ? ".grip" : ".dot.grip");
   svg.addEventListener("touchstart", (event) => onGrip(event) && event.preventDefault(), { passive: false });
   svg.addEventListener("pointerdown", (event) => onGrip(event) && svg.setPointerCapture(event.pointerId));
   svg.addEventListener("pointermove", (event) => {
