@@ -20,7 +20,7 @@ PENALTIES = {"logisticregression__C": np.logspace(-3, 3, 7)}
 def peer_log_loss(X, y, plan):
     """On the same items, tuned on the same folds."""
     losses = []
-    for one in [plan] if len(plan.test) else plan.nested(y):
+    for one in plan.rounds or [plan]:
         peer = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
         search = GridSearchCV(peer, PENALTIES, scoring="neg_log_loss", cv=PredefinedSplit(one.folds))
         proba = search.fit(X[one.train], y[one.train]).predict_proba(X[one.test])

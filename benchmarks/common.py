@@ -23,10 +23,14 @@ def processor():
     return f"{fields.get('model name', platform.processor())}{family}, {os.cpu_count()} cores, {' '.join(extras)}"
 
 
-def photo_set(name):
+def data_folder():
     if "PIXLOGIT_TEST_DATA" not in os.environ:
         sys.exit("Set PIXLOGIT_TEST_DATA to the data folder.")
-    return Path(os.environ["PIXLOGIT_TEST_DATA"], "photos", name)
+    return Path(os.environ["PIXLOGIT_TEST_DATA"])
+
+
+def photo_set(name):
+    return data_folder() / "photos" / name
 
 
 def photo_features(folder):

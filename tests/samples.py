@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from PIL import Image, ImageDraw
 from safetensors.numpy import save
 
@@ -81,3 +82,18 @@ def stand_in_weights(channels, layers):
             norm(f"{block}.norm{half}")
             weights[f"{block}.layer_scale{half}.lambda1"] = rng.uniform(0.5, 1.5, channels)
     return save({name: array.astype(np.float32) for name, array in weights.items()})
+
+
+def cases(count, seed=0, strength=1.5, offset=0.0, width=4, **columns):
+    """A table of numbers `x0`, `x1` and so on, of which the first decides `y`."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(count, width)).round(4)
+    y = rng.logistic(size=count) < strength * X[:, 0] + offset
+    return pl.DataFrame(X, [f"x{n}" for n in range(width)]).with_columns(
+        *(pl.Series(name, values) for name, values in columns.items()), y=y * 1
+    )
+
+
+def days(count, span=300, start="2023-01-01"):
+    """Evenly spread, and in order."""
+    return np.datetime64(start) + np.arange(count) * span // count

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pixlogit.logistic.estimators import LogisticRegression, LogisticRegressionCV
     from pixlogit.model.model import Model, load
     from pixlogit.model.prediction import Prediction
+    from pixlogit.workflows.compare import compare
     from pixlogit.workflows.embed import embed
     from pixlogit.workflows.embedder import PhotoEmbedder
     from pixlogit.workflows.evaluate import evaluate
@@ -23,6 +24,7 @@ _HOMES = {
     "Model": "model.model",
     "PhotoEmbedder": "workflows.embedder",
     "Prediction": "model.prediction",
+    "compare": "workflows.compare",
     "embed": "workflows.embed",
     "evaluate": "workflows.evaluate",
     "load": "model.model",
@@ -38,6 +40,7 @@ __all__ = [
     "PixlogitError",
     "Prediction",
     "__version__",
+    "compare",
     "embed",
     "evaluate",
     "load",

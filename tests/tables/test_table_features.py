@@ -32,8 +32,7 @@ def terms(encoder, items, coef):
 def findings(table, **choices):
     dataset, pool = examine(table, **choices)
     rows = np.arange(len(dataset.labels))
-    groups = rows if dataset.keys is None else dataset.keys
-    return {r.kind: f"{r.message} {r.advice}" for r in table_checks.findings(pool, rows, dataset.labels, groups, None)}
+    return {r.kind: f"{r.message} {r.advice}" for r in table_checks.findings(pool, rows, dataset.labels, None)}
 
 
 def test_only_training_rows_are_learned_from():
@@ -168,13 +167,6 @@ def test_redundant_columns_are_named():
 def test_stray_words_are_named_with_their_rows():
     ages = FRAME["age"].cast(pl.String).scatter([4, 11], ["forty", "4O"])
     assert "'forty' in row 5, '4O' in row 12" in findings(FRAME.with_columns(ages))["stray_words"]
-
-
-@pytest.mark.parametrize(("name", "ids"), [("customer_id", pl.col("id").cast(int)), ("who", "w" + pl.col("id"))])
-def test_a_repeated_id_is_named_unless_it_is_grouped(name, ids):
-    monthly = pl.concat([FRAME[:60].with_columns(ids.alias(name), month=m).drop("id") for m in range(6)])
-    assert f"--group-by '{name}'" in findings(monthly)["repeated_id"]
-    assert "repeated_id" not in findings(monthly, group_by=name)
 
 
 def test_a_cell_that_is_filled_in_only_after_the_outcome():

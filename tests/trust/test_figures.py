@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import expit, ndtr
 from scipy.stats import binomtest
 from sklearn import metrics
 
 from pixlogit.evaluation.curves import sweep
-from pixlogit.evaluation.metrics import Predictions, compute_metrics
+from pixlogit.evaluation.metrics import Predictions, auc, compute_metrics
 from pixlogit.fitting.options import ThresholdOptions
 
 
@@ -70,3 +70,16 @@ def test_the_sweep_agrees_with_the_figures_at_the_models_threshold():
     figures = compute_metrics(s, options)
     expected = figures.cells | {name: figures[name].value for name in ("recall", "precision", "cost")}
     assert step == pytest.approx(expected | {"threshold": 0.5})
+
+
+@pytest.mark.parametrize(
+    ("count", "gap", "hopeless"), [(250, 3.9, 0), (250, 5, 0.01), (40, 3, 0), (100, 1, 0), (15, 0, 0)]
+)
+def test_the_aucs_interval_is_honest_both_ways(count, gap, hopeless):
+    """It covers the truth, and is at most twice as wide as the range in which 95% of the estimates fall."""
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], count)
+    truth = (1 - hopeless) * ndtr(gap / 2**0.5) + hopeless / 2
+    draws = (expit(rng.normal(gap * y * (rng.random(2 * count) >= hopeless))) for _ in range(1000))
+    value, low, high = np.array([auc(y, np.c_[1 - p, p], np.arange(2 * count)) for p in draws]).T
+    assert np.mean((low <= truth) & (truth <= high)) >= 0.93
+    assert np.median(high - low) < 2 * np.ptp(np.quantile(value, [0.025, 0.975]))

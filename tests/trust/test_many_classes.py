@@ -173,7 +173,7 @@ def test_a_class_of_two_groups_does_not_spoil_the_others():
     table = table.assign(who=np.where(table.y == 0, table.index % 2, table.index + 2))
     run = pixlogit.train(table, target="y", group_by="who")
     assert run.test["auc"] > 0.8
-    assert "'0' in 2 groups" in " ".join(finding.message for finding in run.findings)
+    assert "y = 0 in 2 groups" in " ".join(finding.message for finding in run.findings)
 
 
 def test_a_class_that_comes_from_another_source_is_a_shortcut(tmp_path):

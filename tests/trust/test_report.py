@@ -37,9 +37,18 @@ def test_the_slider_recounts_the_out_of_fold_rows(report, page, tmp_path):
     page.focus("#threshold")
     for _ in range(45):
         page.keyboard.press("ArrowLeft")
-    assert (page.inner_text("#at-predict"), page.inner_text("#at-train")) == ("--threshold 0.05", "--cost-fn 19")
+    assert page.inner_text("#at-predict") == "--threshold 0.05"
     rows = rows_of(tmp_path / "data.items.csv")
     alarms = sum(float(row["probability"]) >= 0.05 and row["label"] == "'=cmd" for row in rows)
     misses = sum(float(row["probability"]) < 0.05 and row["label"] != "'=cmd" for row in rows)
     assert int(page.inner_text("#at-fp")) == alarms > int(page.inner_text("#fp"))
     assert float(page.inner_text("#at-cost")) == pytest.approx((alarms + misses) / len(rows), abs=1e-3)
+
+
+def test_a_heat_map_can_be_enlarged(report, page):
+    page.locator(".mistakes .zoom").first.press("Enter")
+    heat_map = page.locator("dialog img").last
+    assert heat_map.bounding_box()["width"] > 500
+    assert heat_map.evaluate("image => image.naturalWidth") > 500
+    page.keyboard.press("Escape")
+    page.wait_for_selector("dialog", state="detached")

@@ -13,7 +13,7 @@ import typer
 
 from pixlogit.cli.lesson import lesson
 from pixlogit.cli.summary import summary
-from pixlogit.cli.training import demo, evaluate, train
+from pixlogit.cli.training import compare, demo, evaluate, train
 from pixlogit.cli.using import explain, export, info, predict
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.progress import log
@@ -29,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, train, predict, evaluate, explain, info, export, summary, lesson):
+for command in (demo, train, predict, evaluate, compare, explain, info, export, summary, lesson):
     app.command()(command)
 
 

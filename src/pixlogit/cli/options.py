@@ -25,7 +25,10 @@ def expanded(paths: list[str]) -> list[str]:
 
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
-Data = Annotated[str, typer.Argument(metavar="DATA", help="A folder that holds a folder for each class, or a table.")]
+Data = Annotated[
+    list[str],
+    typer.Argument(metavar="DATA...", help="A folder that holds a folder for each class, or a table; or several."),
+]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Force = Annotated[bool, Option("--force", help="Replace outputs that exist.")]
@@ -34,9 +37,10 @@ GroupBy = Annotated[
     str | None,
     Option(
         metavar="REGEX_OR_COLUMN",
-        help="What related items share: part of the file name, or a table's column.",
+        help="What related items share: part of the file name, or a table's column (none: nothing).",
     ),
 ]
+Threshold = Annotated[float | None, Option(help="Say yes from this probability, not the model's own.")]
 Precision = Annotated[
     str, Option(metavar="fast|f32", help="f32 turns off reduced precision and reduced-scale decoding.")
 ]

@@ -1,13 +1,14 @@
-"""`pixlogit train`, `evaluate` and `demo`."""
+"""`pixlogit train`, `evaluate`, `compare` and `demo`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from pixlogit.cli import options as o
 from pixlogit.data.outputs import check_output
 from pixlogit.support.files import numbered
+from pixlogit.support.progress import log
 
 
 @o.reads_tables
@@ -25,6 +26,10 @@ def train(
         Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="The region to keep, in fractions of the frame."),
     ] = None,
     group_by: o.GroupBy = None,
+    order_by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Tables: the rows are in time by this column (none: they are not)."),
+    ] = None,
     test_fraction: Annotated[float, Option(help="The share to test on, where there is no test folder.")] = 0.2,
     seed: Annotated[int, Option(help="Another seed gives another split.")] = 0,
     cost_fp: Annotated[float, Option(help="The cost of a false alarm.")] = 1.0,
@@ -46,13 +51,13 @@ def train(
     """Train a classifier, check it, and write a report."""
     options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
     from pixlogit.data.labelled import data_name
-    from pixlogit.support.progress import log
     from pixlogit.workflows.run import outputs
     from pixlogit.workflows.train import train
 
+    options["data"] = data = o.expanded(data)
     paths = outputs(output or Path(f"{data_name(data)}.pixlogit"))
     for path in paths:
-        check_output(path, force, inputs=[data])
+        check_output(path, force, inputs=data)
     run = train(**options, **reading)
     try:
         run.save(paths[0], replace=force)
@@ -71,6 +76,7 @@ def evaluate(
     output: Annotated[
         Path | None, Option("--output", "-o", help="The report. [default: MODEL-on-DATA.report.html]")
     ] = None,
+    threshold: o.Threshold = None,
     group_by: o.GroupBy = None,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
@@ -83,20 +89,59 @@ def evaluate(
     """Score a saved model on other labelled data, and write a report."""
     options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
     from pixlogit.data.labelled import data_name
-    from pixlogit.support.progress import log
     from pixlogit.workflows.evaluate import evaluate
 
-    if output is None:
-        names = numbered(Path(f"{model.stem}-on-{data_name(data)}.report.html"), ".report.html")
-        output = next(path for path in names if force or not path.exists())
-    check_output(output, force, inputs=[model, data])
+    options["data"] = data = o.expanded(data)
+    report, items = _report_and_items(output, f"{model.stem}-on-{data_name(data)}", force, [model, *data])
     run = evaluate(**options, **reading)
-    run.save_report(output, replace=force)
+    run.save_report(report, replace=force)
+    run.save_items(items, replace=force)
+    _show(run, as_json, report, items)
+
+
+@o.reads_tables
+def compare(
+    a: Annotated[Path, Argument(metavar="A", help="The old model.")],
+    b: Annotated[Path, Argument(metavar="B", help="The new model.")],
+    data: o.Data,
+    output: Annotated[Path | None, Option("--output", "-o", help="The report. [default: A-vs-B.report.html]")] = None,
+    group_by: o.GroupBy = None,
+    precision: o.Precision = "fast",
+    cluster: o.Cluster = None,
+    target: o.Target = None,
+    photo_column: o.PhotoColumn = None,
+    force: o.Force = False,
+    as_json: o.Json = False,
+    **reading: Any,
+) -> None:
+    """Say whether a new model is better than an old one, on labelled data that neither has seen."""
+    options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
+    from pixlogit.workflows.compare import compare
+
+    options["data"] = data = o.expanded(data)
+    report, items = _report_and_items(output, f"{a.stem}-vs-{b.stem}", force, [a, b, *data])
+    result = compare(**options, **reading)
+    result.save(report, replace=force)
+    _show(result, as_json, report, items)
+
+
+def _report_and_items(output: Path | None, name: str, force: bool, inputs: list[Any]) -> tuple[Path, Path]:
+    from pixlogit.workflows.run import beside
+
+    if output is None:
+        names = numbered(Path(f"{name}.report.html"), ".report.html")
+        output = next(path for path in names if force or not (path.exists() or beside(path).exists()))
+    for path in (output, beside(output)):
+        check_output(path, force, inputs)
+    return output, beside(output)
+
+
+def _show(result: Any, as_json: bool, report: Path, items: Path) -> None:
     if as_json:
-        o.show_json(run.to_json() | {"files": {"report": str(output)}})
+        o.show_json(result.to_json() | {"files": {"report": str(report), "items": str(items)}})
     else:
-        print(run, end="\n\n", flush=True)
-    log.info(f"Wrote {output}.")
+        print(result, end="\n\n", flush=True)
+    log.info(f"Wrote {report} and {items}.")
 
 
 def demo(force: o.Force = False) -> None:

@@ -15,7 +15,7 @@ def predict(
     model_file: o.ModelFile,
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Photos, folders of photos, or tables.")],
     output: Annotated[Path | None, Option("--output", "-o", help="A file to write the rows to.")] = None,
-    threshold: Annotated[float | None, Option(help="Say yes from this probability, not the model's own.")] = None,
+    threshold: o.Threshold = None,
     sort_into: Annotated[
         Path | None, Option(metavar="DIR", help="Copy the photos into a folder for each class, and review/.")
     ] = None,
@@ -92,6 +92,7 @@ def export(
         Argument(metavar="[ITEM]...", help="Photos, folders or tables to check the export on."),
     ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="The ONNX file. [default: MODEL.onnx]")] = None,
+    threshold: o.Threshold = None,
     force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
@@ -100,7 +101,8 @@ def export(
 
     output, check = output or Path(f"{model_file.stem}.onnx"), o.expanded(check or [])
     check_output(output, force, inputs=[model_file, *check])
-    agreement = load(model_file).export(output, check, replace=force)
+    model = load(model_file) if threshold is None else load(model_file).with_threshold(threshold)
+    agreement = model.export(output, check, replace=force)
     if as_json:
         o.show_json({"file": str(output), **agreement})
     else:

@@ -1,12 +1,38 @@
 """Labelled items, whatever their kind."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+NONE = "none"  # as the value of --group-by or --order-by
+
+
+def several(data: Any) -> list[Any]:
+    """Each of a list of folders, files or frames. A list of records is one table."""
+    listed = isinstance(data, list | tuple) and data
+    is_several = listed and all(isinstance(one, str | os.PathLike) or hasattr(one, "columns") for one in data)
+    return list(data) if is_several else [data]
+
+
+class Times(NamedTuple):
+    """When each item arose."""
+
+    column: str
+    values: NDArray[np.float64]  # NaN where it is not known
+    text: Callable[[float], str]
+
+
+class Doubt(NamedTuple):
+    """A column by which the items perhaps ought to be split. It has keys, as a subject does, or times."""
+
+    column: str
+    keys: NDArray[np.intp] | None = None
+    times: Times | None = None
 
 
 @dataclass(frozen=True)
@@ -21,6 +47,10 @@ class Dataset:
     in_test: NDArray[np.bool_] | None = None  # where the user brought a test folder
     keys: NDArray[np.intp] | None = None  # --group-by: items with the same code stay together
     key_names: Sequence[str] = ()  # the text behind each code; higher codes are items that have no key
+    repeats: NDArray[np.intp] | None = None  # rows that share a code are copies, or of one subject that has no name
+    copies: NDArray[np.intp] | None = None  # the first of those alone
+    times: Times | None = None  # --order-by
+    doubts: Sequence[Doubt] = ()
     notes: list[str] = field(default_factory=list)  # how the input was read, in plain sentences
     reading: dict[str, Any] = field(default_factory=dict)  # options that read more such data: `target`, ...
     listed: bool = False  # each item was named as a photo, where a folder may also hold notes
@@ -28,6 +58,10 @@ class Dataset:
     @property
     def noun(self) -> str:
         return "photo" if isinstance(self.items, list) else "row"
+
+    def where(self, row: int) -> str:
+        """As a sentence names an item."""
+        return f"'{self.names[row]}'" if self.noun == "photo" else self.items.where(row)
 
     def class_counts(self) -> list[int]:
         """Outside the test folder, if there is one."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.dataset import Dataset
+from pixlogit.data.dataset import Dataset, several
 from pixlogit.data.photos.folders import read_folders
 from pixlogit.data.photos.formats import named_like_a_photo
 from pixlogit.data.photos.source import entries, is_folder, is_url, photos_in, printable, resolved
@@ -17,6 +17,7 @@ from pixlogit.support.errors import PixlogitError
 
 def data_name(data: Any) -> str:
     """A short name for the data, with nothing of where it lies."""
+    data = several(data)[0]
     if not isinstance(data, str | os.PathLike):
         return "data in memory"
     path = Path(data) if Path(data).name not in ("", "..") else Path(resolved(str(data)))
@@ -35,6 +36,7 @@ def read_data(
     target: str | None,
     photo_column: str | None,
     group_by: Any,
+    order_by: str | None = None,
     labels: Any = None,
     columns: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
@@ -43,46 +45,60 @@ def read_data(
 ) -> Dataset:
     """`classes` are those that the user or a model has named."""
     if labels is not None:
-        if target or photo_column or columns or ignore or isinstance(data, str | os.PathLike):
+        if target or photo_column or columns or ignore or order_by or isinstance(data, str | os.PathLike):
             raise PixlogitError("labels= goes with a list of photos. A folder has its classes, and a table its target.")
         from pixlogit.data.tables.labelled import label_photos  # loads Polars
 
         return label_photos(list(photos_in(data)), labels, group_by)
     if not isinstance(group_by, str | None):
         raise PixlogitError("group_by is a column's name or a pattern. A list of keys goes only with labels=.")
-    if isinstance(data, str | os.PathLike):
-        location = str(data)
-        if is_folder(location):
-            if for_training and (target or photo_column or columns or ignore or options != TableOptions()):
-                raise PixlogitError(f"{data} is a folder of photos. --target, --columns and the like are for tables.")
-            return read_folders(location, group_by, for_training, classes)
-        if is_url(location):
-            try:
-                entries(location)
-            except PixlogitError as error:
-                raise PixlogitError(f"There is no folder or table at {data}: {error}.") from error
-        if is_url(location) or not Path(location).exists():
-            raise PixlogitError(f"There is no folder or table at {data}.")
-        if location.lower().endswith((".zip", ".tar", ".gz", ".7z")):
-            raise PixlogitError(f"{data} is an archive. Unpack it first.")
-        if named_like_a_photo(location):
-            raise PixlogitError(f"{data} is one photo. Name a folder that holds a folder of photos for each class.")
+    locations = [str(one) for one in several(data) if isinstance(one, str | os.PathLike)]
+    if target is None and locations[1:] and all(map(named_like_a_photo, locations)):
+        raise PixlogitError("These are photos. Name a folder of class folders or, in Python, give labels=.")
+    if twice := [one for one in locations if [*map(resolved, locations)].count(resolved(one)) > 1]:
+        raise PixlogitError(f"{twice[-1]} is named twice.")
+    folders = [location for location in locations if is_folder(location)]
+    for location in locations:
+        if location not in folders:
+            _check_table(location)
+    if folders:
+        if len(folders) < len(several(data)):
+            raise PixlogitError(f"{folders[0]} is a folder, among tables. Name only folders, or only tables.")
+        if for_training and (target or photo_column or columns or ignore or order_by or options != TableOptions()):
+            raise PixlogitError(f"{folders[0]} is a folder of photos. --target, --columns and the like are for tables.")
+        return read_folders(folders, group_by, for_training, classes)
     from pixlogit.data.tables.labelled import read_labelled  # loads Polars
     from pixlogit.data.tables.read import read_table
 
+    first = several(data)[0]
     if target is None and (
-        isinstance(data, np.ndarray) or (isinstance(data, list) and data and not isinstance(data[0], dict))
+        isinstance(first, np.ndarray) or (isinstance(first, list) and first and not isinstance(first[0], dict))
     ):
         raise PixlogitError("Give the photos' classes with labels=, one for each.")
     if target is None:
-        names = ", ".join(read_table(data, options).names[:40])
+        names = ", ".join(read_table(first, options).names[:40])
         raise PixlogitError(f"Say with --target which column holds the answer. The columns are: {names}.")
     return read_labelled(
         data,
         target=target,
         options=options,
         group_by=group_by,
+        order_by=order_by,
         photo_column=photo_column,
         columns=names_in(columns),
         ignore=names_in(ignore),
     )
+
+
+def _check_table(location: str) -> None:
+    if is_url(location):
+        try:
+            entries(location)
+        except PixlogitError as error:
+            raise PixlogitError(f"There is no folder or table at {location}: {error}.") from error
+    if is_url(location) or not Path(location).exists():
+        raise PixlogitError(f"There is no folder or table at {location}.")
+    if location.lower().endswith((".zip", ".tar", ".gz", ".7z")):
+        raise PixlogitError(f"{location} is an archive. Unpack it first.")
+    if named_like_a_photo(location):
+        raise PixlogitError(f"{location} is one photo. Name a folder that holds a folder of photos for each class.")

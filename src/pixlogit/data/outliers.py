@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+from pixlogit.support.arrays import Floats
 
 # Distances are in multiples of the range of the other values.
 _FAR = 3

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from PIL.Image import Image
 
@@ -59,6 +59,16 @@ class Parts:
     view: View | None = None  # likewise
 
 
+class Trait(NamedTuple):
+    """One number for each item, whose mean shows whether a batch is like the training data."""
+
+    name: str  # "brightness", or a column
+    values: Floats  # NaN where an item has none
+    least: float  # a smaller change of the mean does not matter
+    change: Callable[[float, float], str]  # in words, from the mean in training and the mean now
+    may_fall: bool = False  # only a rise matters
+
+
 class Encoder(ABC, Generic[P]):
     """How an item becomes features, with all that this learned from the training rows."""
 
@@ -76,6 +86,10 @@ class Encoder(ABC, Generic[P]):
 
     @abstractmethod
     def parts(self, pool: P, rows: Indices) -> Parts: ...
+
+    @abstractmethod
+    def traits(self, pool: P, rows: Indices, fitted: bool = False) -> Iterator[Trait]:
+        """Always the same ones, in the same order. `fitted` says that it was just fitted on these very rows."""
 
     @abstractmethod
     def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[P]:

@@ -17,10 +17,17 @@ _ENOUGH = 5000  # items of each class, to rank the cues by
 _MOST_CUES = 40
 
 
+class Rule(NamedTuple):
+    column: str
+    text: str | None  # where it says yes, if that can be put in a few words
+    is_monotone: bool  # so that one weight can stand for it
+
+
 @dataclass(frozen=True)
 class Baseline:
     name: str
     metrics: Metrics
+    rule: Rule | None = None
 
 
 class RankedCue(NamedTuple):
@@ -42,10 +49,36 @@ def cue_alone(
 ) -> Baseline:
     """`parts` pairs the rows to learn from with the rows to score."""
     proba = _cue_probabilities(cue.values, y, scored.proba.shape[1], parts, options)[scored.rows]
-    predicted = proba.argmax(axis=1)
-    if proba.shape[1] == 2:
-        predicted = (proba[:, 1] >= options.cost_fp / (options.cost_fp + options.cost_fn)).astype(np.intp)
-    return Baseline(f"{cue.name} alone", compute_metrics(replace(scored, proba=proba, predicted=predicted), options))
+    metrics = compute_metrics(replace(scored, proba=proba, predicted=_decide(proba, options)), options)
+    return Baseline(f"{cue.name} alone", metrics, _rule(cue, y, proba.shape[1], parts[0][0], options))
+
+
+def _decide(proba: Floats, options: ThresholdOptions) -> Indices:
+    if proba.shape[1] > 2:
+        return proba.argmax(axis=1)
+    return (proba[:, 1] >= options.cost_fp / (options.cost_fp + options.cost_fn)).astype(np.intp)
+
+
+def _rule(cue: Cue, y: Indices, classes: int, rows: Indices, options: ThresholdOptions) -> Rule:
+    if classes > 2 or not len(rows):
+        return Rule(cue.name, None, True)
+    rows = rows[:: len(rows) // (10 * _ENOUGH) + 1]
+    values, first = np.unique(cue.values[rows], return_index=True)
+    yes = _decide(_cue_probabilities(cue.values, y, 2, [(rows, rows)], options)[rows[first]], options) == 1
+    if values.dtype.kind != "f":
+        parts, monotone = [cue.text(value) for value in values[yes]], True
+    else:
+        known = ~np.isnan(values)
+        parts, values, yes = ["blank"] * bool(yes[~known].any()), values[known], yes[known]
+        runs = np.flatnonzero(np.diff(np.r_[False, yes, False])).reshape(-1, 2)
+        for start, stop in runs:
+            low, high = cue.text(values[start]), cue.text(values[stop - 1])
+            parts.append(
+                f"at most {high}" if not start else f"at least {low}" if stop == len(yes) else f"{low} to {high}"
+            )
+        monotone = int(np.diff(yes).sum()) <= 1
+    is_told = 0 < len(parts) <= 8 and not yes.all()
+    return Rule(cue.name, f"'{cue.name}' is {' or '.join(parts)}" if is_told else None, monotone)
 
 
 def rank_cues(cues: list[Cue], out_of_fold: Predictions, folds: Indices) -> list[RankedCue]:

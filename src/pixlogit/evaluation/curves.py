@@ -1,6 +1,7 @@
 """The curves of the report, thinned so that their size does not grow with the data."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -48,6 +49,24 @@ def _reliability(p: Floats, came_true: Mask, weights: Floats, groups: Indices) -
         observed = Estimate(*share_bounds(came_true[rows] * 1.0, weights[rows], groups[rows]))
         points.append((float(np.average(p[rows], weights=weights[rows])), observed))
     return points
+
+
+class Decile(NamedTuple):
+    items: int
+    members: int  # of the class
+    found: float  # the share of the class in this tenth and those before it
+    lift: float  # how many times as common the class is in this tenth as overall
+
+
+def deciles(scored: Predictions, options: ThresholdOptions, label: int) -> list[Decile]:
+    """The items in tenths, from the likeliest to be of the class to the least likely."""
+    order = np.argsort(-scored.proba[:, label], kind="stable")
+    weights, member = options.weights(scored.y)[order], (scored.y == label)[order]
+    tenth = (10 * (np.cumsum(weights) - weights / 2) / weights.sum()).astype(int)
+    shares = np.bincount(tenth, weights * member, 10) / (weights @ member)
+    lifts = shares / (np.bincount(tenth, weights, 10) / weights.sum()).clip(1e-12)
+    columns = np.bincount(tenth, minlength=10), np.bincount(tenth[member], minlength=10), np.cumsum(shares), lifts
+    return [Decile(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
 
 
 def sweep(scored: Predictions, options: ThresholdOptions, threshold: float) -> list[dict[str, float | None]]:

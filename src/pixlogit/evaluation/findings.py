@@ -1,5 +1,6 @@
 """What a careful engineer would point out, and what to do about it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ SEVERITIES = ("serious", "warning", "note")
 class Finding:
     kind: str
     severity: str
-    message: str
+    message: str  # one sentence, which a verdict may give as its reason
     advice: str
     rows: tuple[int, ...] = ()  # the items that it is about
 
@@ -29,6 +30,7 @@ class Cue:
     suspect_above: float  # the AUC from which this cue alone is a finding
     kind: str  # of that finding
     advice: str
+    text: Callable[[Any], str] = str  # of a value
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Effect:
     column: str
     change: str  # "+10", or a level against the average row
     log_odds: Floats
+    is_level: bool = False
 
 
 def most_serious_first(*findings: Finding) -> list[Finding]:

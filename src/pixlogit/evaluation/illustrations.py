@@ -17,6 +17,8 @@ from pixlogit.support.arrays import Indices
 from pixlogit.support.parallel import map_threads
 
 IN_A_STRIP = 6
+IN_A_FINDING = 48
+PREVIEW = 256  # pixels
 _MISTAKES = 6
 _GROUPS = 4
 _CONFUSIONS = 5
@@ -41,7 +43,7 @@ def illustrate(
 
     def preview(row: int) -> Image | None:
         image = pool.preview(row)
-        return image and fitted(image, 160)
+        return image and fitted(image, PREVIEW)
 
     wrong = scored.where(scored.predicted != scored.y)
     wrong = wrong.where(np.argsort(wrong.p_true, kind="stable"))
@@ -49,8 +51,11 @@ def illustrate(
     mistakes = {row: one for row, one in zip(worst, map_threads(trace, worst), strict=True) if one}
     shown = _some_groups(groups)
     confusions = _confusions(wrong) if scored.proba.shape[1] > 2 else []
-    strips = [*confusions, *shown, *(np.array(finding.rows) for finding in findings)]
-    rows = list({int(row) for strip in strips for row in strip[:IN_A_STRIP]})
+    strips = [
+        *(rows[:IN_A_STRIP] for rows in (*confusions, *shown)),
+        *(np.array(one.rows[:IN_A_FINDING]) for one in findings),
+    ]
+    rows = list({int(row) for strip in strips for row in strip})
     return Illustrations(mistakes, confusions, shown, dict(zip(rows, map_threads(preview, rows), strict=True)))
 
 

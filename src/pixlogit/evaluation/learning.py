@@ -18,22 +18,20 @@ _ENOUGH = 2000  # held-out items; more folds are not worth their time
 
 def learning_curve(X: Matrix, y: Indices, plan: Plan, fitted: FitResult) -> list[tuple[int, Estimate]]:
     """For the training rows, at the chosen penalty and on the folds of the fit."""
-    y, groups, folds = y[plan.train], plan.groups[plan.train], plan.folds
-    used = np.unique(folds)[: -(-_ENOUGH * len(np.unique(folds)) // len(y))]
-    outputs = [1] if fitted.model.is_binary else range(len(fitted.model.classes))
-    used = used[: max(1, _MOST_FITS // len(outputs))]
-    held_out, C = np.isin(folds, used), fitted.model.record.fit["C"]
+    y, groups, classes = y[plan.train], plan.groups[plan.train], len(fitted.model.classes)
+    outputs, pairs = [1] if fitted.model.is_binary else range(classes), plan.pairs
+    pairs = pairs[: min(-(-_ENOUGH * len(pairs) // plan.validated.sum()), max(1, _MOST_FITS // len(outputs)))]
+    held_out, C = np.concatenate([held for _, held in pairs]), fitted.model.record.fit["C"]
     portion = stratified_group_split(y, groups, plan.draws[plan.train] * 1000 % 1, _SHARES)
     curve = []
     for last in range(len(_SHARES)):
-        trains = [np.flatnonzero((folds != fold) & (portion <= last)) for fold in used]
-        if any(np.bincount(y[rows], minlength=len(fitted.model.classes)).min() < 2 for rows in trains):
+        trains = [train[portion[train] <= last] for train, _ in pairs]
+        if any(np.bincount(y[rows], minlength=classes).min() < 2 for rows in trains):
             continue
         proba = fitted.out_of_fold.copy()
-        for fold, rows in zip(used, trains, strict=True) if last < len(_SHARES) - 1 else ():
+        for (_, held), rows in zip(pairs, trains, strict=True) if last < len(_SHARES) - 1 else ():
             fits = [solve(X[rows], y[rows] == label, C) for label in outputs]
-            scores = np.column_stack([product(X[folds == fold], fit.coef) + fit.intercept for fit in fits])
-            proba[folds == fold] = probabilities(scores)
+            proba[held] = probabilities(np.column_stack([product(X[held], fit.coef) + fit.intercept for fit in fits]))
         if area := auc(y[held_out], proba[held_out], groups[held_out]):
             curve.append((round(np.mean([len(rows) for rows in trains])), area))
     return curve if len(curve) > 1 else []

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixlogit.fitting.bounds import effective_bounds, effective_count, loss_bounds, share_bounds
+from pixlogit.fitting.bounds import area_bounds, effective_count, loss_bounds, share_bounds, widening
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.support.arrays import Floats, Indices, Mask
+
+_STRAY = 0.4  # the share of the other class that an unseen hard item would be ranked behind
 
 
 class Estimate(NamedTuple):
@@ -74,6 +76,14 @@ class Metrics:
         return {name: estimate.value if estimate else None for name, estimate in self.estimates.items()}
 
 
+def log_losses(scored: Predictions) -> Floats:
+    return -np.log(scored.p_true.clip(1e-15))
+
+
+def costs(scored: Predictions, options: ThresholdOptions) -> Floats:
+    return np.where(scored.y == scored.predicted, 0.0, np.where(scored.y == 1, options.cost_fn, options.cost_fp))
+
+
 def compute_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
     y, predicted, classes = scored.y, scored.predicted, scored.proba.shape[1]
     groups, weights = np.unique(scored.groups, return_inverse=True)[1], options.weights(scored.y)
@@ -99,17 +109,16 @@ def compute_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
     estimates = {"accuracy": share(np.ones(len(y), bool))}
     if classes == 2:
         estimates |= by_class[1] | {f"negative_{name}": estimate for name, estimate in by_class[0].items()}
-    log_losses = -np.log(scored.p_true.clip(1e-15))
+    losses = log_losses(scored)
     squares = ((scored.proba**2).sum(axis=1) - scored.p_true**2 + (1 - scored.p_true) ** 2) / 2
     estimates |= {
         "auc": auc(y, scored.proba, groups),
-        "log_loss": mean(log_losses, max(log_losses.max(), np.log(len(y) + 2)), np.inf),
+        "log_loss": mean(losses, max(losses.max(), np.log(len(y) + 2)), np.inf),
         "brier": mean(squares.clip(0), 1.0, 1.0),
     }
     if classes == 2:
-        costs = np.where(right, 0.0, np.where(y == 1, options.cost_fn, options.cost_fp))
         worst = max(options.cost_fn, options.cost_fp)
-        estimates["cost"] = mean(costs, worst, worst)
+        estimates["cost"] = mean(costs(scored, options), worst, worst)
     return Metrics(estimates, by_class, np.bincount(classes * y + predicted, minlength=classes**2).reshape(classes, -1))
 
 
@@ -136,8 +145,9 @@ def auc(y: Indices, proba: Floats, groups: Indices) -> Estimate | None:
         residuals += np.bincount(groups, (placement - own) / np.where(yes, yes.sum(), (~yes).sum())) / len(labels)
     sizes = [effective_count(np.bincount(groups[y == label])) for label in np.unique(y)]
     fewest = min(sizes) * len(sizes) / 2
-    variance = np.sum(residuals**2) * fewest / max(fewest - 1, 1e-9)
-    return Estimate(*effective_bounds(area, variance, fewest, np.inf))
+    variance = np.sum(residuals**2) * fewest / max(fewest - 1, 1e-9) * widening(fewest, 0.025)
+    units = min(np.count_nonzero(np.bincount(groups[y == label])) for label in np.unique(y)) * len(sizes) / 2
+    return Estimate(*area_bounds(area, variance, _STRAY / units))
 
 
 def beats_chance(scored: Predictions) -> bool | None:

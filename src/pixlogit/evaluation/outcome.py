@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from pixlogit.evaluation.assessment import Assessment, LabelledData
+from pixlogit.evaluation.change_checks import OtherScore
 from pixlogit.evaluation.findings import Effect, Finding
 from pixlogit.evaluation.illustrations import Illustrations
-from pixlogit.evaluation.metrics import Estimate, Metrics
+from pixlogit.evaluation.metrics import Metrics
+from pixlogit.evaluation.verdict import Verdict, judge
+from pixlogit.model.drift import Change
 from pixlogit.model.model import Model
 from pixlogit.splitting.plan import Plan
 
@@ -27,12 +30,17 @@ class Outcome:
     notes: list[str]  # how the data was read and split, in plain sentences
     command: list[str]  # that repeats the run
     without_similar: Metrics | None = None
-    learning: list[tuple[int, Estimate]] = field(default_factory=list)
+    other_scores: list[OtherScore] = field(default_factory=list)
+    drift: list[Change] = field(default_factory=list)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.data, self.assessment, self.findings)
 
     @cached_property
     def counts(self) -> dict[str, int]:
         return {
-            "train": len(self.plan.train),
+            "train": len(self.plan.train) - len(self.plan.test) * self.plan.in_time,
             "test": len(self.plan.test),
             "skipped": len(self.data.skipped),
             "scored": len(self.assessment.scored.rows),
@@ -43,12 +51,15 @@ class Outcome:
     def to_json(self) -> dict[str, Any]:
         assessment, model = self.assessment, self.model
         return {
+            "verdict": self.verdict._asdict(),
             "classes": list(model.classes),
             "positive": model.positive,
             "negative": model.negative,
             "threshold": model.threshold,
             "features": model.encoder.name,
             "method": self.plan.method,
+            "group_by": self.data.dataset.reading.get("group_by") or model.record.settings.get("group_by"),
+            "order_by": model.record.fit.get("ordered_by"),
             "counts": self.counts,
             "test": assessment.metrics.values(),
             "intervals": {name: e and [e.low, e.high] for name, e in assessment.metrics.estimates.items()},
@@ -58,6 +69,11 @@ class Outcome:
                 for name, figures in zip(model.classes, assessment.metrics.by_class, strict=True)
             },
             "test_without_similar": self.without_similar and self.without_similar.values(),
+            "other_scores": [
+                {"column": other.doubt.column, "on": other.rows, **other.metrics.values()}
+                for other in self.other_scores
+            ],
+            "drift": [change._asdict() for change in self.drift],
             "baselines": [{"name": b.name, **b.metrics.values()} for b in assessment.baselines],
             "stress": [
                 {

@@ -3,7 +3,6 @@
 import numpy as np
 
 from pixlogit.encoders.photos.pool import PhotoPool
-from pixlogit.encoders.photos.thumbnails import LUMA
 from pixlogit.evaluation.findings import Cue, Finding
 from pixlogit.support.arrays import Indices
 
@@ -11,7 +10,7 @@ _SUSPECT_AUC = 0.85
 
 
 def cues(pool: PhotoPool) -> list[Cue]:
-    brightness = pool.thumbnails(range(len(pool.photos))).mean(axis=(1, 2), dtype=np.float32) @ LUMA
+    brightness = pool.brightness(range(len(pool.photos)))
     width, height = np.array([(photo.width, photo.height) for photo in pool.embeddings], float).clip(1).T
     kinds = np.unique([photo.format for photo in pool.embeddings], return_inverse=True)[1]
     sources = "The classes may come from different cameras or sources. Collect them all in the same way."
@@ -31,11 +30,12 @@ def resolution(pool: PhotoPool, rows: Indices) -> list[Finding]:
     if side < 1.1 * extractor.size:
         return []
     message = (
-        f"The photos are about {side:,.0f} pixels across, and the model sees them at {extractor.size}. "
-        "Something as fine as a hairline scratch is lost on the way."
+        f"The photos are about {side:,.0f} pixels across, and the model sees them at {extractor.size}, "
+        "so something as fine as a hairline scratch is lost on the way."
     )
     larger = min(2 * extractor.size, extractor.sizes[-1])
-    advice = f"If the evidence is small, keep only its region with --crop, or try --size {larger}."
+    advice = "If the labels are right and the evidence is small, train again on only its region with --crop"
+    advice += f", or with --size {larger}." if larger > extractor.size else "."
     if not extractor.costly:
         advice += " The default features see far more than these."
     return [Finding("resolution", "warning", message, advice)]

@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixlogit.data.tables.column import Parsed, is_blank
-from pixlogit.data.tables.kinds import FEW_LEVELS, named_like_an_id
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
 from pixlogit.encoders.tables.encoder import TableEncoder
@@ -14,7 +12,7 @@ from pixlogit.encoders.tables.pool import TablePool
 from pixlogit.evaluation.findings import Cue, Finding
 from pixlogit.inference.redundancy import redundant_columns
 from pixlogit.support.arrays import Floats, Indices
-from pixlogit.support.errors import some_of
+from pixlogit.support.errors import some_of, typed
 
 Columns = Mapping[str, Parsed]
 
@@ -24,18 +22,27 @@ _SUSPECT_AUC = 0.98
 
 
 def cues(pool: TablePool) -> list[Cue]:
-    advice = (
-        "Check that '{0}' is known before the outcome is. If it is filled in afterwards, "
-        "train again with --ignore '{0}'."
-    )
-    values = {name: cells.codes + 1 if isinstance(cells, Levels) else cells for name, cells in pool.parsed.items()}
-    return [Cue(name, values[name], True, _SUSPECT_AUC, "leak", advice.format(name)) for name in values]
+    def cue(name: str, cells: Parsed) -> Cue:
+        advice = (
+            f"Check that '{name}' is known before the outcome is. If it is filled in afterwards, "
+            f"train again with --ignore {typed(name)}."
+        )
+        if isinstance(cells, Levels):
+            names = ["blank", *(f"'{level}'" for level in cells.names)]
+            return Cue(name, cells.codes + 1, True, _SUSPECT_AUC, "leak", advice, names.__getitem__)
+
+        def as_written(value: float) -> str:
+            return pool.table.column(name).text[int(np.argmax(cells == value))].strip()
+
+        return Cue(name, cells, True, _SUSPECT_AUC, "leak", advice, as_written)
+
+    return [cue(name, cells) for name, cells in pool.parsed.items() if name not in pool.table.calendar]
 
 
-def findings(pool: TablePool, rows: Indices, y: Indices, groups: Indices, saved: TableEncoder | None) -> list[Finding]:
-    """`y` and `groups` go with `rows`. `saved` is the encoder of a model that is being evaluated."""
+def findings(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | None) -> list[Finding]:
+    """`y` goes with `rows`. `saved` is the encoder of a model that is being evaluated."""
     table, parsed = pool.table, pool.parsed
-    found = repeated_subjects(table, parsed, rows, y, groups) + giveaways(parsed, rows, y)
+    found = giveaways(parsed, rows, y)
     if saved is None:
         found += strays(table, parsed) + outliers(table, parsed)
         if message := unreadable(table):
@@ -46,49 +53,6 @@ def findings(pool: TablePool, rows: Indices, y: Indices, groups: Indices, saved:
 
 def _listed(parts: list[str]) -> str:
     return "; ".join(parts[:10]) + (f"; and {len(parts) - 10:,} more" if parts[10:] else "")
-
-
-def _alike_within(codes: NDArray[np.integer], values: NDArray[np.number]) -> float:
-    """1 where rows with the same code have the same value, and about 0 where the code tells nothing."""
-    counts = np.bincount(codes)
-    means = np.bincount(codes, values) / np.maximum(counts, 1)
-    within = np.sum((values - means[codes]) ** 2) / (len(codes) - np.count_nonzero(counts))
-    return float(1 - within / values.var()) if values.var() > 0 else 0.0
-
-
-def repeated_subjects(table: Table, parsed: Columns, rows: Indices, y: Indices, groups: Indices) -> list[Finding]:
-    """A column whose values each come back in several rows, as a customer's ID does month after month."""
-    found = []
-    for name in table.names:
-        named = named_like_an_id(name)
-        if not named and name in parsed and not isinstance(parsed[name], Levels):
-            continue
-        column = table.column(name)
-        if table.kind(name) != "category" and column.cells.n_unique() > 0.75 * len(table):
-            continue
-        codes = column.keys.codes[rows]
-        filled = codes >= 0
-        codes = codes[filled]
-        counts = np.bincount(codes)
-        subjects = np.count_nonzero(counts)
-        if subjects < 10 or counts[counts > 1].sum() < len(rows) / 2:
-            continue
-        # Without a telling name, it takes many small sets of rows that mostly share their outcome.
-        small_sets = subjects > FEW_LEVELS and len(codes) < 50 * subjects
-        common = np.argsort(-np.bincount(y))[: 1 if y.max() == 1 else 5]
-        alike = np.mean([_alike_within(codes, (y[filled] == label).astype(float)) for label in common])
-        if not ((named and (alike > 0.3 or len(codes) < 100 * subjects)) or (small_sets and alike > 0.5)):
-            continue
-        one_group = np.zeros(len(counts), groups.dtype)
-        one_group[codes] = groups[filled]
-        if (one_group[codes] != groups[filled]).any():
-            message = (
-                f"'{name}' looks like an ID that repeats: {subjects:,} values in {len(codes):,} rows. "
-                "Rows with the same value fall on both sides of the split, so the score may be too good "
-                "for new ones."
-            )
-            found.append(Finding("repeated_id", "serious", message, f"Run again with --group-by '{name}'."))
-    return found[:3]
 
 
 def giveaways(parsed: Columns, rows: Indices, y: Indices) -> list[Finding]:
@@ -114,7 +78,7 @@ def giveaways(parsed: Columns, rows: Indices, y: Indices) -> list[Finding]:
                     f"All {counts.max():,} rows in which '{name}' is {names[counts.argmax()]} are of the "
                     f"rarer class, and they make up {counts.max() / rare.sum():.0%} of it."
                 )
-                advice = f"If '{name}' is filled in after the outcome, train again with --ignore '{name}'."
+                advice = f"If '{name}' is filled in after the outcome, train again with --ignore {typed(name)}."
                 found.append(Finding("leak", "warning", message, advice))
                 break
     return found[:3]
@@ -143,7 +107,7 @@ def outliers(table: Table, parsed: Columns) -> list[Finding]:
     if not listed:
         return []
     message = f"Some values lie far from all others in their column: {_listed(listed)}."
-    return [Finding("outliers", "warning", message, "They cannot distort the model. Correct those that are slips.")]
+    return [Finding("outliers", "note", message, "They cannot distort the model. Correct those that are slips.")]
 
 
 def _same_levels(parsed: Columns, rows: Indices) -> dict[str, list[str]]:
@@ -183,7 +147,7 @@ def redundant(table: Table, parsed: Columns, rows: Indices) -> list[Finding]:
         "The predictions do not suffer, but columns that say the same share one effect. "
         "Keep one of each, and drop the others with --ignore."
     )
-    return [Finding("redundant", "warning", f"Redundant columns: {_listed(listed)}.", advice)]
+    return [Finding("redundant", "note", f"Redundant columns: {_listed(listed)}.", advice)]
 
 
 def blanks(parsed: Columns, rows: Indices, trained: TableEncoder | None) -> list[Finding]:

@@ -25,7 +25,7 @@ def effective_count(weights: NDArray[Any]) -> float:
     return float(weights.sum() ** 2 / np.sum(weights**2))
 
 
-def _widening(independent: float, tail: float) -> float:
+def widening(independent: float, tail: float) -> float:
     """How much a variance must grow when it was estimated from few groups: (t / z) squared."""
     return float(stdtrit(max(independent - 1, 1), tail) / ndtri(tail)) ** 2
 
@@ -39,7 +39,7 @@ def effective_bounds(
     matter. With few hits or few misses the data cannot tell which, and it leans toward the first.
     """
     share = min(max(share, 0.0), 1.0)
-    n = share * (1 - share) / variance / _widening(fewest, tail) if variance > 1e-18 else fewest
+    n = share * (1 - share) / variance / widening(fewest, tail) if variance > 1e-18 else fewest
     evidence = min(share, 1 - share) * fewest
     n = (evidence + 1) / (evidence / min(max(n, fewest), most) + 1 / fewest)
     hits, misses = share * n, (1 - share) * n
@@ -53,6 +53,21 @@ def share_bounds(hits: Floats, weights: Floats, groups: Indices, tail: float = 0
     return effective_bounds(share, variance, effective_count(shares), effective_count(weights), tail)
 
 
+def area_bounds(area: float, variance: float, stray: float) -> tuple[float, float, float]:
+    """An AUC and its 95% beta bounds.
+
+    Near 1, what is left to gain comes from a few items, and a sample often lacks the worst. So as in `loss_bounds`,
+    each bound allows for one more group, which would move the area by `stray`.
+    """
+
+    def quantile(mean: float, q: float) -> float:
+        size = mean * (1 - mean) / (variance + (mean - area) ** 2 + 1e-18) - 1
+        return float(betaincinv(mean * size, (1 - mean) * size, q)) if size > 0 else float(round(q))
+
+    area = min(max(area, 0.0), 1.0)
+    return area, min(area, quantile(area * (1 - stray), 0.025)), max(area, quantile(area + stray * (1 - area), 0.975))
+
+
 def loss_bounds(losses: Floats, weights: Floats, groups: Indices, bad: float) -> tuple[float, float, float]:
     """A mean loss and its 95% gamma bounds (after Fay and Feuer, 1997).
 
@@ -61,7 +76,7 @@ def loss_bounds(losses: Floats, weights: Floats, groups: Indices, bad: float) ->
     """
     mean, variance, shares = _mean(losses, weights, groups)
     unseen = bad / effective_count(shares)
-    variance *= _widening(effective_count(shares), 0.025)
+    variance *= widening(effective_count(shares), 0.025)
 
     def quantile(mean: float, variance: float, q: float) -> float:
         return float(gammaincinv(mean**2 / variance, q) * variance / mean) if variance > 1e-300 else mean

@@ -5,6 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, logit
 
 from pixlogit.logistic.solve import solve
+from pixlogit.model.calibration import probabilities
 from pixlogit.support.arrays import Floats, Indices
 
 
@@ -30,6 +31,28 @@ def calibrate(scores: Floats, y: Indices) -> tuple[float, float]:
     fit = solve(x, np.repeat([1, 0], len(y)), np.inf, sample_weight=np.r_[target, 1 - target])
     slope = max(float(fit.coef[0]), 0.0) / spread
     return slope, float(fit.intercept) - slope * centre
+
+
+def slope_and_offset(scores: Floats, y: Indices) -> tuple[float, float | Floats]:
+    """For scores of (rows, outputs)."""
+    return calibrate(scores[:, 0], y) if scores.shape[1] == 1 else calibrate_softmax(scores, y)[:2]
+
+
+def calibrated_losses(scores: Floats, y: Indices) -> Floats:
+    slope, offset = slope_and_offset(scores, y)
+    return -np.log(probabilities(slope * scores + offset)[np.arange(len(y)), y].clip(1e-15))
+
+
+def shift_to_the_shares(scores: Floats, y: Indices, weights: Floats) -> Floats:
+    """What to add to the scores so that the mean probabilities are the classes' shares: iterative scaling."""
+    classes, shift = max(2, scores.shape[1]), np.zeros(scores.shape[1])
+    shares = (np.bincount(y, weights, classes) + 0.5) / (weights.sum() + classes / 2)
+    for _ in range(200):
+        step = np.log(shares / np.average(probabilities(scores + shift), axis=0, weights=weights))
+        shift += np.diff(step) if classes == 2 else step
+        if np.abs(step).max() < 1e-3:
+            break
+    return shift
 
 
 def calibrate_softmax(scores: Floats, y: Indices) -> tuple[float, Floats, float]:

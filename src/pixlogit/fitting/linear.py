@@ -12,7 +12,6 @@ from pixlogit.logistic.checks import checked_rows
 from pixlogit.logistic.path import Folds, Path, Stage, cross_validate
 from pixlogit.logistic.solve import Fit, Status
 from pixlogit.logistic.threads import own_threads
-from pixlogit.splitting.folds import fold_pairs
 from pixlogit.support.arrays import Floats, Indices, Matrix
 
 _PENALTIES = 10.0 ** np.arange(-4, 2.1, 0.5)  # C, from strong to weak
@@ -25,14 +24,14 @@ _LEAST_GAIN = 0.002  # in log loss, from a penalty ten times weaker
 class LinearFit:
     coef: Floats  # (features, outputs)
     intercept: Floats  # (outputs,)
-    out_of_fold: Floats  # (rows, outputs): scores, with the intercepts
+    out_of_fold: Floats  # (rows, outputs): scores, with the intercepts; NaN for a row that is never held out
     C: float
     converged: bool = True
 
 
-def fit_linear(X: Matrix, y: Indices, classes: int, folds: Indices) -> LinearFit:
+def fit_linear(X: Matrix, y: Indices, classes: int, pairs: Folds) -> LinearFit:
     """Variations may follow the rows of `y` in `X`."""
-    if any(len(np.unique(y[train])) < 2 for train, _ in fold_pairs(folds)):
+    if any(len(np.unique(y[train])) < 2 for train, _ in pairs):
         # A class is a single group, so no weight could be checked.
         outputs = 1 if classes == 2 else classes
         return LinearFit(np.zeros((X.shape[1], outputs)), np.zeros(outputs), np.zeros((len(y), outputs)), 0.0)
@@ -42,15 +41,16 @@ def fit_linear(X: Matrix, y: Indices, classes: int, folds: Indices) -> LinearFit
     k = min(len(y) // _ENOUGH_ROWS, int(np.bincount(y).min()) // _ENOUGH_OF_A_CLASS)
     Cs = _penalties(X)
     if k > 1 and X.shape[0] == len(y):
-        Cs = np.array([walk(X[::k], y[::k], folds[::k], Cs).C])
-    return walk(X, y, folds, Cs)
+        thinned = [(train[train % k == 0] // k, held[held % k == 0] // k) for train, held in pairs]
+        Cs = np.array([walk(X[::k], y[::k], thinned, Cs).C])
+    return walk(X, y, pairs, Cs)
 
 
-def _with_variations(X: Matrix, y: Indices, folds: Indices) -> tuple[Indices, Folds]:
+def _with_variations(X: Matrix, y: Indices, pairs: Folds) -> tuple[Indices, Folds]:
     """Each variation trains wherever its original does, and is never held out."""
     repeats = X.shape[0] // len(y)
-    pairs = [(np.flatnonzero(np.tile(folds != f, repeats)), np.flatnonzero(folds == f)) for f in np.unique(folds)]
-    return np.tile(y, repeats), pairs
+    starts = len(y) * np.arange(repeats)[:, None]
+    return np.tile(y, repeats), [((starts + train).ravel(), held) for train, held in pairs]
 
 
 def _gathered(fits: Sequence[Fit], scores: Sequence[Floats], rows: int, C: float) -> LinearFit:
@@ -59,21 +59,22 @@ def _gathered(fits: Sequence[Fit], scores: Sequence[Floats], rows: int, C: float
     return LinearFit(coef.astype(float), intercept.astype(float), np.column_stack(scores)[:rows], float(C), converged)
 
 
-def _walk(X: Matrix, y: Indices, folds: Indices, Cs: Floats) -> LinearFit:
-    path = cross_validate(X, *_with_variations(X, y, folds), Cs, patience=2)
+def _walk(X: Matrix, y: Indices, pairs: Folds, Cs: Floats) -> LinearFit:
+    path = cross_validate(X, *_with_variations(X, y, pairs), Cs, patience=2)
     return _gathered([path.fit], [path.scores], len(y), path.Cs[path.best])
 
 
-def _walk_together(X: Matrix, y: Indices, folds: Indices, Cs: Floats, classes: int) -> LinearFit:
+def _walk_together(X: Matrix, y: Indices, pairs: Folds, Cs: Floats, classes: int) -> LinearFit:
     """Each class against the rest. They share one penalty, so that one slope suits all their scores.
 
     The calibration makes up for much of a penalty that is off, so every other C is enough, and so are the largest
     classes to choose it by.
     """
-    labels, pairs = _with_variations(X, y, folds)
+    labels, pairs = _with_variations(X, y, pairs)
     sizes = np.bincount(y, minlength=classes)
     choosing = np.sort(np.argsort(-sizes, kind="stable")[: min(_CHOOSING_CLASSES, np.count_nonzero(sizes))])
-    rows = np.flatnonzero(np.isin(y, choosing))
+    rows = np.sort(np.concatenate([held for _, held in pairs]))
+    rows = rows[np.isin(y[rows], choosing)]
     with own_threads():
         paths = [
             Path(checked_rows(X, labels == label, None), pairs, np.ones(len(labels)), 0.0, True) for label in choosing

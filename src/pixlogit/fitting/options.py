@@ -27,6 +27,12 @@ class ThresholdOptions:
         if self.min_recall and self.min_precision:
             raise PixlogitError("One threshold cannot serve both --min-recall and --min-precision. Choose one.")
 
+    @property
+    def target(self) -> tuple[str, float] | None:
+        if self.min_recall:
+            return "recall", self.min_recall
+        return ("precision", self.min_precision) if self.min_precision else None
+
     def weights(self, y: Indices) -> Floats:
         """Makes a sample stand for items with the stated share of positives."""
         if self.prevalence is None or (rate := float(y.mean())) in (0, 1):

@@ -20,7 +20,7 @@ class Threshold(NamedTuple):
 
 def choose_threshold(p: Floats, y: Indices, groups: Indices, options: ThresholdOptions) -> Threshold:
     """`p` holds out-of-fold probabilities."""
-    if (options.min_recall or options.min_precision) and not y.any():  # an outer fold took the only group
+    if options.target and not y.any():  # an outer fold took the only group
         return Threshold(0.0, "there are no positives to go by")
     if options.min_recall:
         what, target = "recall", options.min_recall

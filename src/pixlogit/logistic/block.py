@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from pixlogit.logistic.loss import loss_and_error, second_derivative
+from pixlogit.support.arrays import Matrix
 
-Matrix = Any  # a NumPy array or a SciPy CSR matrix
 Columns = np.ndarray | slice
 
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pixlogit.logistic.block import Block, Matrix
+from pixlogit.logistic.block import Block
 from pixlogit.logistic.rows import Rows
+from pixlogit.support.arrays import Matrix
 from pixlogit.support.errors import PixlogitError
 
 # Below this, single precision saves no time worth having.

@@ -15,9 +15,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pixlogit.logistic.block import Matrix
 from pixlogit.logistic.checks import checked_weights, is_dask
 from pixlogit.logistic.fit import Fit, Status
+from pixlogit.support.arrays import Matrix
 from pixlogit.support.errors import PixlogitError, some_of
 
 _SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")

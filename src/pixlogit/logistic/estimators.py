@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 
-from pixlogit.logistic.block import Matrix
 from pixlogit.logistic.checks import checked_rows, is_dask
 from pixlogit.logistic.estimator_base import BinaryLogistic, require, warn
 from pixlogit.logistic.fit import Fit, Status
 from pixlogit.logistic.path import Folds, Path, Stage
 from pixlogit.logistic.solve import MAX_STEPS, TOL, solve
 from pixlogit.logistic.threads import own_threads
+from pixlogit.support.arrays import Matrix
 from pixlogit.support.errors import PixlogitError
 
 

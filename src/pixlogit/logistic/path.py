@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixlogit.logistic.block import Matrix
 from pixlogit.logistic.checks import check_penalty, checked_rows, refuse_non_finite
 from pixlogit.logistic.fit import Fit, Status
 from pixlogit.logistic.hessian import Gram
@@ -16,6 +15,7 @@ from pixlogit.logistic.objective import Objective
 from pixlogit.logistic.rows import Rows
 from pixlogit.logistic.solve import MAX_STEPS, TOL, descend
 from pixlogit.logistic.threads import own_threads
+from pixlogit.support.arrays import Matrix
 from pixlogit.support.errors import PixlogitError
 
 Folds = Sequence[tuple[np.ndarray, np.ndarray]]  # the rows to train on, and the rows held out

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from pixlogit.logistic.block import Block, Matrix
+from pixlogit.logistic.block import Block
 from pixlogit.logistic.threads import in_shares, thread_count
+from pixlogit.support.arrays import Matrix
 
 # A block stays in the processor's cache between two products, and outweighs the cost of a NumPy call.
 BLOCK_BYTES = 2 << 20

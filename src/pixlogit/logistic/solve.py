@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from pixlogit.logistic import costs
-from pixlogit.logistic.block import Matrix
 from pixlogit.logistic.checks import check_penalty, checked_rows, refuse_non_finite
 from pixlogit.logistic.finish import finish
 from pixlogit.logistic.fit import Fit, Status
@@ -16,6 +15,7 @@ from pixlogit.logistic.newton import minimise
 from pixlogit.logistic.objective import Objective
 from pixlogit.logistic.sampling import sample_by_class
 from pixlogit.logistic.threads import own_threads
+from pixlogit.support.arrays import Matrix
 from pixlogit.support.errors import PixlogitError
 
 __all__ = ["Fit", "Status", "solve"]

@@ -21,6 +21,7 @@ def about_rows(model: Classifier, about: dict) -> list[list[str]]:
         "Backbone": [f"SHA-256 {sha256}"] if (sha256 := about["features"].get("backbone_sha256")) else [],
         "Trained on": [f"{counts['train']:,} {noun}s"],
         "Scored by": [f"{fit.get('method')}" + (f", {counts['test']:,} {noun}s" if counts["test"] else "")],
+        "In time by": [str(column)] if (column := fit.get("ordered_by")) else [],
         "Figures": [", ".join(figures[start : start + 4]) for start in range(0, len(figures), 4)],
         "Settings": [", ".join(settings[start : start + 5]) for start in range(0, len(settings), 5)],
         "File": [f"format {about['format']}, fingerprint {about['fingerprint']}"],

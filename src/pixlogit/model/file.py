@@ -15,8 +15,9 @@ from pixlogit.heads.base import Head
 from pixlogit.heads.linear import LinearHead
 from pixlogit.model.calibration import Calibration
 from pixlogit.model.classifier import Classifier
+from pixlogit.model.drift import FIGURES
 from pixlogit.model.migration import migrate
-from pixlogit.model.record import SKETCH_BYTES, Record
+from pixlogit.model.record import CONTENTS, SKETCH_BYTES, Record
 from pixlogit.support.arrays import Arrays
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.version import __version__
@@ -150,6 +151,8 @@ def _from_document(document: dict[str, Any], arrays: Arrays) -> Classifier:
         array("sketches", np.uint8, -1, SKETCH_BYTES),
         array("sketch_labels", np.uint8, len(arrays["sketches"])),
         array("keys", np.uint64, -1),
+        array("contents", np.uint64, -1, len(CONTENTS)),
+        array("usual", np.float64, -1, FIGURES + len(classes) if len(arrays["usual"]) else 0),
         document["classes"],
         field("settings", dict),
         field("fit", dict),

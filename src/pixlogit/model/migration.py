@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pixlogit.model.record import Record
 from pixlogit.support.arrays import Arrays
 
 Document = dict[str, Any]
@@ -19,6 +20,7 @@ def migrate(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Docum
             if column["kind"] in ("number", "date"):
                 _migrate_amount(column, decimal if column["kind"] == "number" else date_order)
     arrays["heads.0.coef"] = arrays.pop("coef")[:, None]  # its slope was folded in
+    arrays |= {"contents": Record().contents, "usual": Record().usual}
     heads = [{"kind": "linear", "slope": 1.0}]
     return document | {"format": 2, "heads": heads, "first_fingerprint": fingerprint}, arrays
 

@@ -20,12 +20,15 @@ from pixlogit.model import file
 from pixlogit.model.about import about_rows
 from pixlogit.model.calibration import probabilities
 from pixlogit.model.classifier import Classifier
+from pixlogit.model.drift import Batch
 from pixlogit.model.prediction import REASONS, Prediction
 from pixlogit.model.trace import Trace
 from pixlogit.support import notebook
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import PathLike, write_bytes
 from pixlogit.support.parallel import Runtime
+
+_BY_HAND = "set after training"
 
 
 def load(path: PathLike) -> Model:
@@ -51,10 +54,18 @@ class Model(Classifier):
     def _repr_html_(self) -> str:
         return notebook.table(self.describe(), left=2)
 
-    def _predictions(self, pool: Pool, threshold: float | None = None, reasons: bool = False) -> Iterator[Prediction]:
+    def batch(self) -> Batch:
+        """To pass to `predict` or `stream`. Its `changes()` then say how all their items differ from training."""
+        return Batch(self.encoder, self.record.usual)
+
+    def _predictions(
+        self, pool: Pool, threshold: float | None = None, reasons: bool = False, batch: Batch | None = None
+    ) -> Iterator[Prediction]:
         features = self.encoder.transform(pool, np.arange(len(pool.names)))
         scores = self.scores(features)
         proba = probabilities(scores)
+        if batch:
+            batch.add(pool, proba)
         answers = self.headline(proba).tolist(), self.decide(proba, threshold).tolist(), features.unfamiliar.tolist()
         if reasons and len(pool.errors) < len(proba):
             parts, terms = self.largest_terms(pool, scores, len(REASONS))
@@ -83,6 +94,7 @@ class Model(Classifier):
         *,
         threshold: float | None = None,
         reasons: bool = False,
+        batch: Batch | None = None,
         precision: str = "fast",
         cluster: str | None = None,
         **table_options: str | None,
@@ -91,9 +103,12 @@ class Model(Classifier):
         from pixlogit.support.cluster import running
 
         self.check_threshold(threshold)
+        own = batch or self.batch()
         with running(precision, cluster) as runtime:
             for pool in self.encoder.read(items, TableOptions(**table_options), runtime):
-                yield from self._predictions(pool, threshold, reasons)
+                yield from self._predictions(pool, threshold, reasons, own)
+        if batch is None:
+            own.warn()
 
     def _read_one(self, item: Any, options: TableOptions, precision: str) -> Pool:
         pools = list(islice(self.encoder.read(item, options, Runtime(precision, live=True)), 2))
@@ -113,11 +128,15 @@ class Model(Classifier):
         """The trace of one prediction: for a photo, or for one row of a table."""
         return self.trace(self._read_one(item, TableOptions(**table_options), precision), 0)
 
+    @property
+    def has_own_threshold(self) -> bool:
+        return self.record.fit.get("threshold_reason") != _BY_HAND
+
     def with_threshold(self, threshold: float) -> Model:
         """The same model, saying yes from another probability. The figures of its decisions no longer apply."""
         self.check_threshold(threshold)
         test = {name: value for name, value in self.record.test.items() if name in ("auc", "log_loss", "brier")}
-        fit = self.record.fit | {"threshold_reason": "set after training"}
+        fit = self.record.fit | {"threshold_reason": _BY_HAND}
         record = dataclasses.replace(self.record, fit=fit, test=test, first_fingerprint=None)
         return dataclasses.replace(self, threshold=float(threshold), record=record)
 

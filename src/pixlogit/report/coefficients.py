@@ -51,6 +51,11 @@ class Term:
     low: float
     high: float
     p_value: float
+    unit: str = ""  # for a number that is written with one: `1%`, `$1`
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} (per {self.unit})" if self.unit else self.name
 
     @property
     def odds_ratio(self) -> float:
@@ -132,7 +137,7 @@ class Summary:
         """What stands above the table, the table with its heading, and what stands below."""
         says = self._sentences()
         above = [says["event"], says["method"], *([self.separation.message] if self.separation else [])]
-        rows = [["Term", *_HEADINGS, "95% interval"], *([term.name, *_cells(term)] for term in self.terms)]
+        rows = [["Term", *_HEADINGS, "95% interval"], *([term.label, *_cells(term)] for term in self.terms)]
         return above, rows, list(filter(None, [says["fit"], says["references"], *self.notes]))
 
     def to_text(self, width: int = 120) -> str:

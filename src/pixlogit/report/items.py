@@ -22,10 +22,9 @@ def items_csv(outcome: Outcome) -> str:
     notes = {int(row): _NOTES[f.kind] for f in outcome.findings[::-1] if f.kind in _NOTES for row in f.rows}
     if not outcome.model.is_binary:
         notes = {row: note.replace("the opposite", "another") for row, note in notes.items()}
-    notes |= data.skipped
+    unscored = outcome.plan.train[np.isnan(probability[outcome.plan.train])]
+    notes = dict.fromkeys(unscored.tolist(), "too early to have a model before it") | notes | data.skipped
 
-    item = pl.col("item")
-    runs = item.str.contains(FORMULA) & ~item.str.contains(HARMLESS)
     table = pl.DataFrame(
         {
             "item": list(data.dataset.names),
@@ -37,7 +36,16 @@ def items_csv(outcome: Outcome) -> str:
                 list(notes), [*map(as_text, notes.values())]
             ),
         }
-    ).with_columns(pl.when(runs).then("'" + item).otherwise(item).alias("item"))
+    )
     if not outcome.model.is_binary:
         table = table.with_columns(predicted=pl.Series([None, *map(as_text, data.classes)]).gather(predicted))
-    return table.write_csv(float_precision=6)
+    own = ["item"]
+    if data.dataset.noun == "row":
+        rows = data.dataset.items
+        if rows.lines is not None:
+            table = table.with_columns(line=rows.lines)
+        if rows.identifier:
+            table, own = table.with_columns(id=rows.column(rows.identifier).text), [*own, "id"]
+    text = pl.col(own)
+    runs = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
+    return table.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep()).write_csv(float_precision=6)

@@ -16,10 +16,10 @@ def summary_text(outcome: Outcome) -> str:
     lines = [*map(wrapped, [*outcome.notes, *outcome.model.encoder.describe()]), "", *columns(table), ""]
     lines += [wrapped(threshold_sentence(outcome))] if outcome.model.is_binary else _classes(outcome)
     if options.prevalence:
-        lines.append(f"The figures are weighted for {100 * options.prevalence:g}% '{outcome.model.positive}'.")
+        lines.append(f"The figures are weighted for {100 * options.prevalence:g}% {outcome.data.quoted(1)}.")
     lines += ["", "Findings:" if outcome.findings else "Findings: none."]
     lines += [wrapped(f"{f.message} {f.advice}", f"  {f.severity}: ", "    ") for f in outcome.findings]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", wrapped(f"Verdict: {outcome.verdict.level}. {outcome.verdict.message}")])
 
 
 def _classes(outcome: Outcome) -> list[str]:

@@ -29,7 +29,7 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1, gap: int = 3) -> list[
 
 def wrapped(text: str, first: str = "", rest: str = "  ") -> str:
     return textwrap.fill(
-        text,
+        printable_text(" ".join(text.split())),
         _WIDTH,
         initial_indent=first,
         subsequent_indent=rest,

@@ -2,21 +2,32 @@
 
 import math
 import shlex
+from itertools import groupby, zip_longest
 from typing import Any
 
 import numpy as np
 
-from pixlogit.evaluation.curves import sweep, trace_curves
-from pixlogit.evaluation.illustrations import IN_A_STRIP
+from pixlogit.evaluation.curves import deciles, trace_curves
+from pixlogit.evaluation.findings import Effect
+from pixlogit.evaluation.illustrations import IN_A_FINDING, IN_A_STRIP, PREVIEW
 from pixlogit.evaluation.learning import still_improving
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.model.pictures import data_url, heat_limit, heat_map
 from pixlogit.model.trace import Trace
 from pixlogit.report.pages import render
-from pixlogit.report.wording import class_rows, confusion_sentences, figure_rows, interval, threshold_sentence, verdict
+from pixlogit.report.slider import slider
+from pixlogit.report.wording import (
+    class_rows,
+    confusion_sentences,
+    figure_rows,
+    interval,
+    threshold_sentence,
+    verdict_details,
+)
 
-_EFFECTS = 90
-_SKIPPED = 200
+_EFFECTS, _EFFECTS_OF_A_COLUMN, _FOLDED_EFFECTS = 90, 12, 3000
+_LISTED = 200
+_ENLARGED = 640  # pixels
 _IN_THE_MATRIX = 24
 
 
@@ -29,16 +40,15 @@ def report_html(outcome: Outcome) -> str:
         data=data,
         model=model,
         noun=data.dataset.noun,
-        verdict=verdict(outcome),
-        findings=[(finding, _previews(outcome, finding.rows)) for finding in outcome.findings],
+        details=verdict_details(outcome),
+        findings=[(finding, _previews(outcome, finding.rows, _LISTED)) for finding in outcome.findings],
         rows=figure_rows(outcome),
         curves=trace_curves(assessment.scored, assessment.options),
-        effects=outcome.effects[:_EFFECTS],
-        more_effects=max(0, len(outcome.effects) - _EFFECTS),
+        **_effects(outcome.effects),
         mistakes=[_mistake(outcome, row, trace) for row, trace in outcome.illustrations.mistakes.items()],
         groups=_groups(outcome),
         learning=_learning(outcome),
-        skipped=[(data.dataset.names[row], data.skipped[row]) for row in sorted(data.skipped)[:_SKIPPED]],
+        skipped=[(_name(outcome, row), data.skipped[row]) for row in sorted(data.skipped)[:_LISTED]],
         command=shlex.join(outcome.command),
         about=model.to_json(),
         samples=[{"name": s.name, "picture": s.sample and data_url(s.sample, 224)} for s in assessment.stress],
@@ -48,10 +58,23 @@ def report_html(outcome: Outcome) -> str:
 
 
 def _about_the_threshold(outcome: Outcome) -> dict[str, Any]:
-    threshold = outcome.model.threshold or 0.0
-    steps = sweep(outcome.assessment.out_of_fold, outcome.assessment.options, threshold)
-    step = [step["threshold"] for step in steps].index(threshold)
-    return {"threshold_sentence": threshold_sentence(outcome), "steps": steps, "step": step}
+    assessment = outcome.assessment
+    rare = assessment.rare_class
+    tenths = [] if rare is None else deciles(assessment.scored, assessment.options, rare)
+    gains = [(0.0, 0.0), *((number / 10, tenth.found) for number, tenth in enumerate(tenths, 1))]
+    return {"threshold_sentence": threshold_sentence(outcome), "deciles": tenths, "gains": gains, **slider(outcome)}
+
+
+def _effects(effects: list[Effect]) -> dict[str, Any]:
+    """The chief ones stand open, each column's from the most for to the most against. The others are folded away."""
+    chief: list[Effect] = []
+    others: list[Effect] = []
+    for _, group in groupby(effects, lambda effect: effect.column):
+        own = list(group)
+        shown = _EFFECTS_OF_A_COLUMN if len(chief) < _EFFECTS else 0
+        chief += sorted(own[:shown], key=lambda effect: -effect.log_odds.max()) if own[0].is_level else own[:shown]
+        others += own[shown:]
+    return {"effects": chief, "folded_effects": others[:_FOLDED_EFFECTS], "more_effects": len(others[_FOLDED_EFFECTS:])}
 
 
 def _about_the_classes(outcome: Outcome) -> dict[str, Any]:
@@ -66,20 +89,27 @@ def _about_the_classes(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _previews(outcome: Outcome, rows: Any) -> list[dict[str, Any]]:
-    images = [(row, outcome.illustrations.previews[row]) for row in rows[:IN_A_STRIP]]
+def _name(outcome: Outcome, row: int) -> str:
+    dataset = outcome.data.dataset
+    return dataset.names[row] if dataset.noun == "photo" else dataset.where(int(row))
+
+
+def _previews(outcome: Outcome, rows: Any, most: int = IN_A_STRIP) -> list[dict[str, Any]]:
+    images = [outcome.illustrations.previews[row] for row in rows[: min(most, IN_A_FINDING)]]
     return [
-        {"name": outcome.data.dataset.names[row], "picture": image and data_url(image, 160)} for row, image in images
+        {"name": _name(outcome, row), "picture": image and data_url(image, PREVIEW)}
+        for row, image in zip_longest(rows[:most], images)
     ]
 
 
 def _mistake(outcome: Outcome, row: int, trace: Trace) -> dict[str, Any]:
-    terms = trace.terms
+    terms, data = trace.terms, outcome.data
+    images = terms.view and [terms.view.photo, heat_map(terms.values, terms.view, _ENLARGED)]
     return {
         "trace": trace,
-        "label": outcome.data.classes[outcome.data.y[row]],
-        "pictures": terms.view
-        and [data_url(terms.view.photo, 300), data_url(heat_map(terms.values, terms.view, 300), 300)],
+        "name": _name(outcome, row),
+        "label": data.spoken(data.y[row]),
+        "pictures": images and [data_url(image, _ENLARGED) for image in images],
         "limit": heat_limit(terms.values),
     }
 
@@ -95,7 +125,7 @@ def _groups(outcome: Outcome) -> dict[str, Any]:
 
 
 def _learning(outcome: Outcome) -> dict[str, Any] | None:
-    curve = outcome.learning
+    curve = outcome.assessment.learning
     if not curve:
         return None
     floor = min(math.floor(20 * min(area.low for _, area in curve)) / 20, 0.95)

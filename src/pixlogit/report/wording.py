@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pixlogit.evaluation.assessment import LabelledData
 from pixlogit.evaluation.metrics import Estimate
 from pixlogit.evaluation.outcome import Outcome
+from pixlogit.fitting.options import ThresholdOptions
 
 _DECIMALS = ("auc", "log_loss", "brier", "cost")
 
@@ -27,13 +29,15 @@ class FigureRow:
     cells: list[str]  # the model's value, its interval, and each baseline's value
 
 
-def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
-    options, assessment = outcome.assessment.options, outcome.assessment
+def figure_names(data: LabelledData, options: ThresholdOptions) -> dict[str, tuple[str, str]]:
+    """For each figure, its name and what it means."""
     labels = {"accuracy": ("Accuracy", "the share of decisions that are right")}
-    for prefix, name in (("", outcome.model.positive), ("negative_", outcome.model.negative)):
-        labels[f"{prefix}recall"] = (f"Recall of {name}", "the share of them that it finds")
-        labels[f"{prefix}precision"] = (f"Precision of {name}", "how often it is right when it says so")
-        labels[f"{prefix}f1"] = (f"F1 of {name}", "recall and precision in one figure")
+    for prefix, label in (("", 1), ("negative_", 0)):
+        name = data.spoken(label)
+        of = f"of {name}" if name == data.classes[label] else f"({name})"
+        labels[f"{prefix}recall"] = (f"Recall {of}", "the share of them that it finds")
+        labels[f"{prefix}precision"] = (f"Precision {of}", "how often it is right when it says so")
+        labels[f"{prefix}f1"] = (f"F1 {of}", "recall and precision in one figure")
     labels |= {
         "auc": ("AUC", "how well it ranks: 0.5 is guessing, 1 is perfect"),
         "log_loss": ("Log loss", "how good the probabilities are: lower is better"),
@@ -43,8 +47,14 @@ def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
             f"for each item, at {options.cost_fp:g} a false alarm and {options.cost_fn:g} a miss",
         ),
     }
-    if not outcome.model.is_binary:
+    if len(data.classes) > 2:
         labels["auc"] = ("AUC", "how well it tells each class from the rest, on average: 0.5 is guessing, 1 is perfect")
+    return labels
+
+
+def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
+    assessment = outcome.assessment
+    labels = figure_names(outcome.data, assessment.options)
     values, others = assessment.metrics.values(), [b.metrics.values() for b in assessment.baselines]
     return {
         name: FigureRow(
@@ -76,44 +86,44 @@ def confusion_sentences(outcome: Outcome) -> list[str]:
     for rows in outcome.illustrations.confusions:
         label, (said,) = data.y[rows[0]], scored.predicted[scored.rows == rows[0]]
         sentences.append(
-            f"{len(rows):,} of {np.sum(scored.y == label):,} '{data.classes[label]}' taken for '{data.classes[said]}'"
+            f"{len(rows):,} of {np.sum(scored.y == label):,} {data.quoted(label)} taken for {data.quoted(said)}"
         )
     return sentences
 
 
 def threshold_sentence(outcome: Outcome) -> str:
-    model = outcome.model
+    """A target's promise is about data like the training data, so it is repeated only where the figures bear it out."""
+    model, target = outcome.model, outcome.assessment.options.target
     reason = model.record.fit.get("threshold_reason", "as saved")
-    return f"It says '{model.positive}' from a probability of {model.threshold:.3g} ({reason})."
+    if target and (not outcome.assessment.is_training or any(f.kind == "threshold" for f in outcome.findings)):
+        reason = f"chosen in training, to aim at a {target[0]} of {100 * target[1]:g}%"
+    return f"It says {outcome.data.quoted(1)} from a probability of {model.threshold:.3g} ({reason})."
 
 
-def verdict(outcome: Outcome) -> tuple[str, list[str]]:
-    """A level (good, warning or serious), and a few plain sentences of which the first is the judgement."""
+def verdict_details(outcome: Outcome) -> list[str]:
+    """A few plain sentences to stand under the verdict."""
     assessment, data = outcome.assessment, outcome.data
-    metrics, larger = assessment.metrics, assessment.baselines[0]
-    accuracy, yes = metrics["accuracy"], outcome.model.positive
-    worst = outcome.findings[0] if outcome.findings else None
-    if worst and worst.severity == "serious":
-        level, sentences = "serious", ["Do not rely on this result yet.", worst.message]
-    elif worst and worst.severity == "warning":
-        level, sentences = "warning", ["This result holds, with the cautions under Findings."]
-    else:
-        level, sentences = "good", ["The checks found no reason to doubt this result."]
-    sentences.append(
-        f"On {data.count(len(assessment.scored.rows))} that it had not seen, the model was right "
-        f"{accuracy.value:.1%} of the time; on more like them, expect {accuracy.low:.0%} to {accuracy.high:.0%}. "
-        f"To say {larger.name} would be right {larger.metrics['accuracy'].value:.1%} of the time."
-    )
-    recall, precision = metrics.estimates.get("recall"), metrics.estimates.get("precision")
-    if recall and precision:
+    metrics, accuracy, sentences = assessment.metrics, assessment.metrics["accuracy"], []
+    if assessment.rare_class is None:
         sentences.append(
-            f"It found {recall.value:.0%} of the '{yes}' {data.dataset.noun}s, and when it said '{yes}' it was "
-            f"right {precision.value:.0%} of the time."
+            f"Scored on {data.count(len(assessment.scored.rows))}, the model was right "
+            f"{accuracy.value:.1%} of the time; on more like them, expect {accuracy.low:.0%} to {accuracy.high:.0%}."
         )
+    label = 1 if assessment.rare_class is None else assessment.rare_class
+    recall, precision = (metrics.by_class[label][name] for name in ("recall", "precision"))
+    if recall and outcome.model.is_binary:
+        said = (
+            f", and when it said {data.quoted(label)} it was right {precision.value:.0%} of the time"
+            if precision
+            else ""
+        )
+        sentences.append(
+            f"It found {recall.value:.0%} of the {data.members(label)} ({recall.low:.0%} to {recall.high:.0%}){said}."
+        )
+    if assessment.rare_class is not None:
+        sentences.append("Where a class is this rare, accuracy says little: most answers are right without any model.")
     if confusions := confusion_sentences(outcome):
         sentences.append(f"Its commonest mistake: {confusions[0]}.")
-    if assessment.options.prevalence:
-        sentences.append(
-            f"These figures are weighted for a use in which {100 * assessment.options.prevalence:g}% are '{yes}'."
-        )
-    return level, sentences
+    if prevalence := assessment.options.prevalence:
+        sentences.append(f"The shares are weighted for a use in which {100 * prevalence:g}% are {data.quoted(1)}.")
+    return sentences

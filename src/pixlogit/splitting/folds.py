@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.hashing import STEP, mix
 
+Pair = tuple[Indices, Indices]  # the positions to train on, and those to hold out
+
 FOLDS = 5
 
 
@@ -45,6 +47,5 @@ def make_folds(y: Indices, groups: Indices, draws: Floats) -> Indices:
     return stratified_group_split(y, groups, draws, [1 / FOLDS] * FOLDS)
 
 
-def fold_pairs(folds: Indices) -> list[tuple[Indices, Indices]]:
-    """For each fold, the positions to train on and those to hold out."""
+def fold_pairs(folds: Indices) -> list[Pair]:
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from pixlogit.splitting.folds import fold_pairs, make_folds, stratified_group_split
+from pixlogit.splitting.folds import Pair, fold_pairs, make_folds, stratified_group_split
 from pixlogit.splitting.relations import Relations
 from pixlogit.support.arrays import Floats, Indices, Mask
 from pixlogit.support.errors import PixlogitError
@@ -18,7 +19,7 @@ LEAST_IN_A_TEST = 20
 LEAST_GROUPS_IN_A_TEST = 5
 
 _AMPLE_TEST = 400
-NESTED = "nested cross-validation"
+NESTED, LATEST, FORWARD = "nested cross-validation", "latest rows", "forward validation"
 _NONE = np.empty(0, np.intp)
 
 
@@ -27,16 +28,35 @@ class Plan:
     """`train` and `test` list rows in an order that depends on content alone."""
 
     train: Indices
-    test: Indices  # empty where the score must come from nested cross-validation
+    test: Indices  # empty under nested cross-validation. In time, they are the latest of the training rows
     folds: Indices  # of each training row or, where there are none, of each test row
     groups: Indices  # of every item
     draws: Floats  # likewise; see `random_draws`
-    method: str  # of scoring: "test split", "test folder", "new data" or `NESTED`
+    method: str  # of scoring: "test split", "test folder", "new data", `NESTED`, `LATEST` or `FORWARD`
     recut: bool = False  # much of one class looks alike
+    forward: Sequence[Pair] = ()  # in time, these take the place of the folds; the latest come first
+    ages: Floats = field(default_factory=np.empty(0).copy)  # in time: the share of the training rows after each
+    rounds: Sequence[Plan] = ()  # the fits that give the score, where the model itself has seen every row
     copied_from_test: Indices = field(default_factory=lambda: _NONE)  # left out of training
     similar_to_train: Indices = field(default_factory=lambda: _NONE)  # test rows
 
-    def nested(self, y: Indices) -> list[Plan]:
+    @property
+    def in_time(self) -> bool:
+        return self.method in (LATEST, FORWARD)
+
+    @property
+    def pairs(self) -> Sequence[Pair]:
+        return self.forward or fold_pairs(self.folds)
+
+    @cached_property
+    def validated(self) -> Mask:
+        """The training rows that some pair holds out."""
+        held = np.full(len(self.train), not self.forward)
+        for _, positions in self.forward:
+            held[positions] = True
+        return held
+
+    def _nested(self, y: Indices) -> list[Plan]:
         """For each fold, a plan that tests on it and has folds of its own among the other training rows."""
         plans = []
         for inner, outer in fold_pairs(self.folds):
@@ -55,15 +75,20 @@ def plan_by_groups(relations: Relations, y: Indices, test_fraction: float) -> Pl
     if test_fraction > 0 and len(free):
         test = free[stratified_group_split(y[free], groups[free], draws[free], [1 - test_fraction, test_fraction]) == 1]
     train = rows[~np.isin(rows, test)]
-    # With many classes the accuracy rests on them all, so each may have fewer.
-    enough = LEAST_IN_A_TEST if classes == 2 or len(test) < _AMPLE_TEST else LEAST_OF_A_CLASS
-    too_few = np.bincount(y[test], minlength=classes).min() < enough
-    if too_few or groups_by_class(y[test], groups[test], classes).min() < LEAST_GROUPS_IN_A_TEST:
+    if not is_a_fair_test(y[test], groups[test], classes):
         train, test = rows, _NONE
     elif np.bincount(y[train], minlength=classes).min() < LEAST_OF_A_CLASS:
         raise PixlogitError(f"--test-fraction {test_fraction:g} leaves too little to train on. Choose a smaller share.")
     folds = make_folds(y[train], groups[train], draws[train])
-    return Plan(train, test, folds, groups, draws, "test split" if len(test) else NESTED, recut)
+    plan = Plan(train, test, folds, groups, draws, "test split" if len(test) else NESTED, recut)
+    return plan if len(test) else replace(plan, rounds=plan._nested(y))
+
+
+def is_a_fair_test(y: Indices, groups: Indices, classes: int) -> bool:
+    # With many classes the accuracy rests on them all, so each may have fewer.
+    enough = LEAST_IN_A_TEST if classes == 2 or len(y) < _AMPLE_TEST else LEAST_OF_A_CLASS
+    smallest = np.bincount(y, minlength=classes).min()
+    return bool(smallest >= enough and groups_by_class(y, groups, classes).min() >= LEAST_GROUPS_IN_A_TEST)
 
 
 def plan_as_given(relations: Relations, y: Indices, in_test: Mask) -> Plan:
@@ -79,7 +104,8 @@ def plan_as_given(relations: Relations, y: Indices, in_test: Mask) -> Plan:
     groups[test] = groups.max() + 1 + relations.groups(test)[0][test]
     folds = make_folds(y[train], groups[train], relations.draws[train])
     similar = relations.with_relatives(test, train)
-    return Plan(train, test, folds, groups, relations.draws, "test folder", recut, copied_from_test, similar)
+    plan = Plan(train, test, folds, groups, relations.draws, "test folder", recut)
+    return replace(plan, copied_from_test=copied_from_test, similar_to_train=similar)
 
 
 def plan_for_a_saved_model(relations: Relations, y: Indices) -> Plan:

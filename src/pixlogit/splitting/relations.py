@@ -1,5 +1,8 @@
 """Which items are copies of each other, and which are related."""
 
+from collections.abc import Sequence
+from functools import reduce
+
 import numpy as np
 
 from pixlogit.encoders.pool import Appearance, Pool
@@ -15,7 +18,10 @@ MOST_TO_COMPARE = 300_000  # photos; the search for similar ones takes quadratic
 class Relations:
     """Copies and groups among the usable items."""
 
-    def __init__(self, pool: Pool, usable: Indices, y: Indices, keys: Indices | None, seed: int) -> None:
+    def __init__(self, pool: Pool, usable: Indices, y: Indices, ties: Sequence[Indices | None], seed: int) -> None:
+        """Items that share a code in any of `ties` are related."""
+        given = [codes for codes in ties if codes is not None]
+        keys = reduce(join, given) if given else None
         self._pool, self._y, self._keys = pool, y, keys
         self.draws = random_draws(pool.fingerprints, seed)
         self.rows = usable[np.argsort(self.draws[usable], kind="stable")]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Matrix = Any  # (items, features) in float32: a NumPy array, or SciPy CSR where most entries are zero
+Matrix = Any  # (items, features): a NumPy array, or SciPy CSR where most entries are zero
 Indices = NDArray[np.intp]
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]

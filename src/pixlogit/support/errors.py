@@ -1,5 +1,6 @@
 """The errors that a user can act on."""
 
+import shlex
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
@@ -19,6 +20,11 @@ def some_of(names: Iterable[object], most: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """`1 row`, `1,200 rows`."""
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def typed(name: str) -> str:
+    """A name as the value of an option, ready for a shell."""
+    return shlex.quote(name) if "'" in name else f"'{name}'"
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -4,6 +4,12 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 
+def frame(page: str) -> str:
+    """A whole page, in a frame of its own, where its styles and the notebook's cannot meet."""
+    style = "width: 100%; height: 44rem; border: 0"
+    return f'<iframe sandbox="allow-scripts" srcdoc="{escape(page)}" style="{style}"></iframe>'
+
+
 def paragraphs(texts: Iterable[str]) -> str:
     return "".join(f"<p>{escape(text)}</p>" for text in texts)
 

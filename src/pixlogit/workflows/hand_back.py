@@ -9,13 +9,14 @@ import polars as pl
 
 from pixlogit.data.tables.table import Dialect, Table
 from pixlogit.data.tables.write import csv_text, write_csv, xlsx_bytes
+from pixlogit.model.drift import Batch
 from pixlogit.model.prediction import REASONS
 from pixlogit.support.files import atomic, write_text
 from pixlogit.support.progress import log
-from pixlogit.workflows.output import AllFailed, Output, Row
+from pixlogit.workflows.output import AllFailed, Output, Row, drift_json
 
 
-def hand_back_rows(table: Table, answers: Iterable[Row], output: Output) -> None:
+def hand_back_rows(table: Table, answers: Iterable[Row], output: Output, batch: Batch) -> None:
     rows, failure = [], None
     try:
         for row in answers:
@@ -34,16 +35,17 @@ def hand_back_rows(table: Table, answers: Iterable[Row], output: Output) -> None
             },
         ),
         output,
+        batch,
     )
     if failure:
         raise failure
 
 
-def hand_back(table: Table, answers: pl.DataFrame, output: Output) -> None:
+def hand_back(table: Table, answers: pl.DataFrame, output: Output, batch: Batch) -> None:
     path, suffix = output.path, output.suffix
     if output.as_json:
         rows = answers.drop(REASONS, strict=False).insert_column(0, pl.Series("item", list(table.row_names), pl.String))
-        text = json.dumps({"predictions": rows.to_dicts()}) + "\n"
+        text = json.dumps({"predictions": rows.to_dicts(), "drift": drift_json(batch)}) + "\n"
         write_text(path, text, output.replace) if path else sys.stdout.write(text)
         return
     for name in answers.columns:

@@ -8,7 +8,10 @@ from pixlogit.data.tables.options import TableOptions
 from pixlogit.encoders.base import Encoder
 from pixlogit.encoders.pool import Pool
 from pixlogit.evaluation.findings import Cue, Effect, Finding
+from pixlogit.evaluation.seen import Seen
 from pixlogit.model.model import Model
+from pixlogit.model.record import Record
+from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Indices
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.output import Output, PredictOptions
@@ -21,13 +24,23 @@ class Modality(Protocol):
     @property
     def ENCODER(self) -> type[Encoder]: ...
 
-    def read(self, dataset: Dataset, settings: Settings, runtime: Runtime, saved: Any) -> Pool:
-        """`saved` is the encoder of a model under evaluation, or None in training."""
+    def read(
+        self, dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: Any
+    ) -> tuple[Dataset, Pool]:
+        """The dataset comes back with what reading showed of how its items are related.
+
+        `saved` is the encoder of a model under evaluation, or None in training.
+        """
 
     def cues(self, pool: Any) -> list[Cue]: ...
 
-    def check(self, pool: Any, rows: Indices, y: Indices, groups: Indices, weak: bool, saved: Any) -> list[Finding]:
-        """`y` and `groups` go with `rows`."""
+    def check(self, pool: Any, rows: Indices, y: Indices, weak: bool, saved: Any) -> list[Finding]:
+        """`y` goes with `rows`."""
+
+    def remember(self, record: Record, pool: Any, y: Indices, plan: Plan) -> Record:
+        """Adds what `seen` needs besides the fingerprints."""
+
+    def seen(self, record: Record, pool: Any, rows: Indices, y: Indices) -> Seen: ...
 
     def effects(self, model: Model) -> list[Effect]: ...
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
+from pixlogit.model.drift import Batch
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import atomic
 from pixlogit.support.spreadsheet import as_text
@@ -49,7 +50,7 @@ class AllFailed(PixlogitError):
     """Every row is an error row. The rows are still written, and the command fails."""
 
 
-def write_predictions(rows: Iterable[Row], output: Output) -> None:
+def write_predictions(rows: Iterable[Row], output: Output, batch: Batch | None = None) -> None:
     failure = None
     with _destination(output) as file:
         writer = csv.writer(file, lineterminator="\n")
@@ -66,9 +67,13 @@ def write_predictions(rows: Iterable[Row], output: Output) -> None:
         except AllFailed as error:
             failure = error
         if output.as_json:
-            file.write("\n]}\n")
+            file.write(f'\n], "drift": {json.dumps(drift_json(batch))}}}\n')
     if failure:
         raise failure
+
+
+def drift_json(batch: Batch | None) -> list[dict[str, str]]:
+    return [change._asdict() for change in batch.changes()] if batch else []
 
 
 def _cell(value: str | float | bool | None) -> str:

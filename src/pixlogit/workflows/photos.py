@@ -2,8 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import tee
 from pathlib import Path
+
+import numpy as np
 
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.source import Photo, photos_in, printable
@@ -14,7 +17,12 @@ from pixlogit.encoders.photos.pool import PhotoPool, read_photos
 from pixlogit.encoders.photos.recipe import make_recipe
 from pixlogit.evaluation import photo_checks
 from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.evaluation.seen import seen_photos
+from pixlogit.model.drift import Batch
 from pixlogit.model.model import Model
+from pixlogit.model.record import Record
+from pixlogit.splitting.copies import sketches
+from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
@@ -24,19 +32,25 @@ from pixlogit.workflows.settings import Settings
 from pixlogit.workflows.sorting import Sorted, Sorter
 
 ENCODER = PhotoEncoder
-cues = photo_checks.cues
+cues, seen = photo_checks.cues, seen_photos
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
-def read(dataset: Dataset, settings: Settings, runtime: Runtime, saved: PhotoEncoder | None) -> PhotoPool:
+def read(
+    dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: PhotoEncoder | None
+) -> tuple[Dataset, PhotoPool]:
     recipe = saved.recipe if saved else make_recipe(settings.features, settings.size, settings.crop)
     pool = read_photos(dataset.items, recipe, runtime, dataset.in_test)
     refuse_if_many_are_lost(dataset, pool.errors)
-    return pool
+    return dataset, pool
 
 
-def check(pool: PhotoPool, rows: Indices, y: Indices, groups: Indices, weak: bool, saved: object) -> list[Finding]:
+def remember(record: Record, pool: PhotoPool, y: Indices, plan: Plan) -> Record:
+    return replace(record, sketches=sketches(pool, plan.train), sketch_labels=y[plan.train].astype(np.uint8))
+
+
+def check(pool: PhotoPool, rows: Indices, y: Indices, weak: bool, saved: object) -> list[Finding]:
     return photo_checks.resolution(pool, rows) if weak else []
 
 
@@ -51,6 +65,7 @@ def item_to_explain(model: Model, path: str, row: int | None, table: TableOption
 
 
 def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
+    batch = model.batch()
     if options.photo_column or (len(inputs) == 1 and Path(inputs[0]).suffix.lower() in _TABLES):
         from pixlogit.data.tables.labelled import listed_photos  # loads Polars
         from pixlogit.data.tables.read import read_table
@@ -61,19 +76,20 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
             raise PixlogitError("This model is for photos. For one table that lists them, add --photo-column.")
         listing = read_table(inputs[0], table, [column])
         photos, _ = listed_photos(listing, listing.find(column, "--photo-column"))
-        hand_back_rows(listing, _rows(model, photos, options), output)
+        hand_back_rows(listing, _rows(model, photos, options, batch), output, batch)
     elif output.suffix == ".xlsx":
         raise PixlogitError(f"Cannot write {output.path}: predictions for photos are written as .csv or .json.")
     else:
-        write_predictions(_rows(model, inputs, options), output)
+        write_predictions(_rows(model, inputs, options, batch), output, batch)
+    batch.warn()
 
 
-def _rows(model: Model, inputs: Sequence[str | Photo], options: PredictOptions) -> Iterator[Row]:
+def _rows(model: Model, inputs: Sequence[str | Photo], options: PredictOptions, batch: Batch) -> Iterator[Row]:
     """A row for every input, as soon as it is known."""
     sorter = options.sort_into and Sorter(options.sort_into, model, inputs)
     originals, photos = tee(sorter.originals(photos_in(inputs)) if sorter else photos_in(inputs))
     predictions = model.stream(
-        photos, threshold=options.threshold, precision=options.precision, cluster=options.cluster
+        photos, threshold=options.threshold, batch=batch, precision=options.precision, cluster=options.cluster
     )
     tally: Counter[str] = Counter()
     examples: dict[str, str] = {}

@@ -1,6 +1,5 @@
 """What `train` and `evaluate` hand back."""
 
-import html
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,19 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.dataset import Dataset
+from pixlogit.data.dataset import Dataset, several
 from pixlogit.data.outputs import check_output
 from pixlogit.data.photos.source import printable
 from pixlogit.encoders.pool import Pool
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.outcome import Outcome
+from pixlogit.evaluation.verdict import Verdict
 from pixlogit.model.model import Model
 from pixlogit.report.items import items_csv
 from pixlogit.report.terminal import summary_text
 from pixlogit.report.training import report_html
+from pixlogit.support import notebook
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, PathLike, numbered, write_text
+
+_MOST_NAMED = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,6 +43,10 @@ class Run:
         return self.outcome.assessment.metrics.values()
 
     @property
+    def verdict(self) -> Verdict:
+        return self.outcome.verdict
+
+    @property
     def findings(self) -> list[Finding]:
         return self.outcome.findings
 
@@ -50,11 +57,7 @@ class Run:
         return summary_text(self.outcome)
 
     def _repr_html_(self) -> str:
-        # In a frame of its own, where the page's styles and the notebook's cannot meet.
-        page = html.escape(report_html(self.outcome))
-        return (
-            f'<iframe sandbox="allow-scripts" srcdoc="{page}" style="width: 100%; height: 44rem; border: 0"></iframe>'
-        )
+        return notebook.frame(report_html(self.outcome))
 
     def save_report(self, path: PathLike, *, replace: bool = True) -> None:
         check_output(Path(path), replace, self.inputs)
@@ -76,6 +79,10 @@ class Run:
         if failures:
             raise PixlogitError(f"The model is saved in {model}. {' '.join(failures)}")
 
+    def save_items(self, path: PathLike, *, replace: bool = True) -> None:
+        check_output(Path(path), replace, self.inputs)
+        write_text(path, items_csv(self.outcome), replace)
+
     def _save_model(self, path: Path, replace: bool) -> None:
         """If another run has taken the name meanwhile, neither model is lost."""
         for free in numbered(path, ".pixlogit"):
@@ -91,8 +98,13 @@ def outputs(model_path: Path) -> tuple[Path, Path, Path]:
     return model_path, Path(f"{stem}.report.html"), Path(f"{stem}.items.csv")
 
 
+def beside(report: Path) -> Path:
+    """The list of items that goes with a report."""
+    return report.with_name(f"{report.stem.removesuffix('.report')}.items.csv")
+
+
 def paths_among(*inputs: Any) -> list[Path]:
-    return [Path(one).absolute() for one in inputs if isinstance(one, str | os.PathLike)]
+    return [Path(one).absolute() for given in inputs for one in several(given) if isinstance(one, str | os.PathLike)]
 
 
 def sift(dataset: Dataset, pool: Pool) -> tuple[Indices, dict[int, str]]:
@@ -103,7 +115,10 @@ def sift(dataset: Dataset, pool: Pool) -> tuple[Indices, dict[int, str]]:
 
 def command_line(start: list[str], data: Any, options: dict[str, Any]) -> list[str]:
     """The words of a command. Of the data it gives only the name, since a report may be passed on."""
-    words = ["pixlogit", *start, printable(Path(data).name or ".") if isinstance(data, str | os.PathLike) else "DATA"]
+    names = [
+        printable(Path(one).name or ".") if isinstance(one, str | os.PathLike) else "DATA" for one in several(data)
+    ]
+    words = ["pixlogit", *start, *(names if len(names) <= _MOST_NAMED else ["DATA"])]
     for name, value in options.items():
         words.append("--" + name.replace("_", "-"))
         if value is not True:

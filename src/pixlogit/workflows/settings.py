@@ -24,6 +24,7 @@ class Settings:
     size: int | None = None
     crop: str | Sequence[float] | None = None
     group_by: str | None = None
+    order_by: str | None = None
     test_fraction: float = 0.2
     seed: int = 0
     augment: bool = False

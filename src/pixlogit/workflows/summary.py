@@ -1,6 +1,7 @@
 """`pixlogit summary`: every row, no penalty, and a table of coefficients."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pixlogit.data.tables.kinds import AMOUNTS, LEFT_OUT, USED
 from pixlogit.data.tables.labelled import read_labelled
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
-from pixlogit.data.tables.variables import formula_columns, no_amounts
+from pixlogit.data.tables.variables import formula_columns, no_amounts, unit_of
 from pixlogit.inference.design import Design, build_design, term_name
 from pixlogit.inference.estimates import Inference, infer
 from pixlogit.inference.formula import split_formula
@@ -69,6 +70,7 @@ def summary(
             "values far outside their column's range."
         ) from error
 
+    terms = [Term(design.names[j], *row) for j, row in zip(fit.kept, fit.table.tolist(), strict=True)]
     categories = [variable for term in design.terms for variable in term if len(variable.levels) > 1]
     return Summary(
         origin=data.items.origin,
@@ -76,7 +78,7 @@ def summary(
         positive=classes[1],
         negative=classes[0],
         method="firth" if fit.firth else "maximum_likelihood",
-        terms=[Term(design.names[j], *row) for j, row in zip(fit.kept, fit.table.tolist(), strict=True)],
+        terms=[replace(term, unit=unit_of(data.items, term.name)) for term in terms],
         deviance=fit.deviance,
         null_deviance=fit.null_deviance,
         rows_used=len(y),
@@ -166,6 +168,8 @@ def _amounts(table: Table, name: str) -> Iterator[str]:
         )
     if kind == "number" and len(bounded := table.column(name).bounded):
         yield f"In '{name}', a limit counts as its value: {table.cells_at(name, bounded, 2)}."
+    if table.amounts(name).notation.percent:
+        yield f"'{name}' counts in percentage points, as it is written."
     if kind != "number":
         yield f"'{name}' holds " + ("dates, counted in days since 1970." if kind == "date" else "times, in seconds.")
 

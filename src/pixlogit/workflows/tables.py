@@ -1,64 +1,86 @@
 """What the workflows do for tables. See `Modality`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 import polars as pl
 
-from pixlogit.data.dataset import Dataset
+from pixlogit.data.dataset import NONE, Dataset
 from pixlogit.data.tables.column import is_blank
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import Table
+from pixlogit.encoders.tables.category import Category
 from pixlogit.encoders.tables.encoder import TableEncoder
 from pixlogit.encoders.tables.pool import TablePool, read_rows
 from pixlogit.evaluation import table_checks
 from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.evaluation.seen_rows import count_contents, seen_rows
 from pixlogit.heads.linear import LinearHead
 from pixlogit.model.calibration import probabilities
+from pixlogit.model.drift import Batch
 from pixlogit.model.model import Model
 from pixlogit.model.prediction import REASONS
+from pixlogit.model.record import Record
+from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Indices, Mask
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import log
+from pixlogit.workflows import arranging
 from pixlogit.workflows.hand_back import hand_back
 from pixlogit.workflows.output import AllFailed, Output, PredictOptions
 from pixlogit.workflows.settings import Settings
 
 ENCODER = TableEncoder
-cues = table_checks.cues
+cues, seen = table_checks.cues, seen_rows
 
 
-def read(dataset: Dataset, settings: Settings, runtime: Runtime, saved: TableEncoder | None) -> TablePool:
+def read(
+    dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: TableEncoder | None
+) -> tuple[Dataset, TablePool]:
+    rows = np.flatnonzero(dataset.labels >= 0)
     if saved:
-        return saved.parse(saved.open(dataset.items))
-    if (
-        settings.features not in (None, "columns")
-        or settings.size
-        or settings.crop
-        or settings.augment
-        or runtime.client
-    ):
-        raise PixlogitError(
-            "--features, --size, --crop, --augment and --cluster are for photos. "
-            "If this table lists photos, add --photo-column."
-        )
-    return read_rows(dataset.items)
+        pool = saved.parse(saved.open(dataset.items))
+    else:
+        if (
+            settings.features not in (None, "columns")
+            or settings.size
+            or settings.crop
+            or settings.augment
+            or runtime.client
+        ):
+            raise PixlogitError(
+                "--features, --size, --crop, --augment and --cluster are for photos. "
+                "If this table lists photos, add --photo-column."
+            )
+        if settings.group_by is None:
+            dataset = arranging.by_subject(dataset, rows)
+        dataset = arranging.in_time(dataset, rows, y, settings)
+        pool = read_rows(dataset.items)
+    ungrouped = (settings.group_by or "").casefold() == NONE and dataset.keys is None
+    return dataset if ungrouped else arranging.with_copies(dataset, pool, rows, y), pool
 
 
-def check(
-    pool: TablePool, rows: Indices, y: Indices, groups: Indices, weak: bool, saved: TableEncoder | None
-) -> list[Finding]:
-    return table_checks.findings(pool, rows, y, groups, saved)
+def check(pool: TablePool, rows: Indices, y: Indices, weak: bool, saved: TableEncoder | None) -> list[Finding]:
+    return table_checks.findings(pool, rows, y, saved)
+
+
+def remember(record: Record, pool: TablePool, y: Indices, plan: Plan) -> Record:
+    return replace(record, contents=count_contents(pool, y, plan))
 
 
 def effects(model: Model) -> list[Effect]:
     """The columns whose terms vary most come first."""
     coef = model.calibration.slopes[0] * cast(LinearHead, model.heads[0]).coef
-    found = [(*column.changes(own), column.name) for column, own in cast(TableEncoder, model.encoder).by_column(coef)]
+    found = [(*column.changes(own), column) for column, own in cast(TableEncoder, model.encoder).by_column(coef)]
     found.sort(key=lambda one: -one[0])
-    return [Effect(name, change, log_odds) for _, changes, name in found for change, log_odds in changes.items()]
+    return [
+        Effect(column.name, change, log_odds, isinstance(column, Category))
+        for _, changes, column in found
+        for change, log_odds in changes.items()
+    ]
 
 
 def item_to_explain(model: Model, path: str, row: int | None, table: TableOptions) -> Table:
@@ -78,10 +100,11 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
     rows = encoder.open(inputs[0], table)
     for note in rows.notes:
         log.info(note)
-    whole = encoder.parse(rows)
-    answers = pl.concat([_answers(model, block, options.threshold) for block in encoder.blocks(whole)])
+    whole, batch = encoder.parse(rows), model.batch()
+    answers = pl.concat([_answers(model, block, options.threshold, batch) for block in encoder.blocks(whole)])
     _tell_of_blanks(encoder, whole, answers["error"].is_null().to_numpy())
-    hand_back(rows, answers, output)
+    hand_back(rows, answers, output, batch)
+    batch.warn()
     errors = answers["error"].drop_nulls()
     if len(errors) == len(rows) > 0:
         raise AllFailed(f"No row has a prediction. In the first, {errors[0]}.")
@@ -91,7 +114,9 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
 
 def _tell_of_blanks(encoder: TableEncoder, pool: TablePool, scored: Mask) -> None:
     counts = {
-        own.name: (is_blank(pool.parsed[own.name]) & scored).sum() for own in encoder.columns if not own.blank_share
+        own.name: (is_blank(pool.parsed[own.name]) & scored).sum()
+        for own in encoder.columns
+        if own.width and not own.blank_share
     }
     if new := [f"{name} ({count:,})" for name, count in counts.items() if count]:
         log.info(
@@ -100,11 +125,12 @@ def _tell_of_blanks(encoder: TableEncoder, pool: TablePool, scored: Mask) -> Non
         )
 
 
-def _answers(model: Model, pool: TablePool, threshold: float | None) -> pl.DataFrame:
+def _answers(model: Model, pool: TablePool, threshold: float | None, batch: Batch) -> pl.DataFrame:
     """The columns of `Prediction.to_dict`, made a block at a time."""
     features = model.encoder.transform(pool, np.arange(len(pool.names)))
     scores = model.scores(features)
     proba, (parts, terms) = probabilities(scores), model.largest_terms(pool, scores, len(REASONS))
+    batch.add(pool, proba)
     label = pl.Series(model.classes).gather(model.decide(proba, threshold))
     answers = pl.DataFrame({"probability": model.headline(proba), "label": label, "unfamiliar": features.unfamiliar})
     answers = answers.with_columns(**dict.fromkeys([*REASONS, "error"], pl.lit(None, pl.String)))

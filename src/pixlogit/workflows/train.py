@@ -1,37 +1,46 @@
 """`train`: a careful engineer's checklist, from top to bottom."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from pixlogit.data.classes import choose_positive, model_classes
+from pixlogit.data.dataset import NONE, Dataset
 from pixlogit.data.labelled import data_name, read_data
 from pixlogit.encoders.pool import Pool
-from pixlogit.evaluation import checks
+from pixlogit.evaluation import change_checks, checks
 from pixlogit.evaluation.assessment import LabelledData, assess
+from pixlogit.evaluation.change_checks import OtherScore
 from pixlogit.evaluation.findings import most_serious_first
 from pixlogit.evaluation.illustrations import illustrate
+from pixlogit.evaluation.label_checks import about_the_labels
 from pixlogit.evaluation.learning import learning_curve
 from pixlogit.evaluation.metrics import Metrics, Predictions, compute_metrics
 from pixlogit.evaluation.outcome import Outcome
-from pixlogit.evaluation.stress import HeldOut, predict_held_out, stress_tests
+from pixlogit.evaluation.result_checks import about_the_results
+from pixlogit.evaluation.stress import stress_tests
 from pixlogit.fitting.fit import FitResult, fit_model
+from pixlogit.model.drift import learn_usual
+from pixlogit.model.model import Model
 from pixlogit.model.record import Record
-from pixlogit.splitting.copies import sketches
-from pixlogit.splitting.plan import LEAST_IN_A_TEST, NESTED, Plan, plan_as_given, plan_by_groups, require_enough
+from pixlogit.splitting.plan import FORWARD, LEAST_IN_A_TEST, NESTED, Plan, require_enough
 from pixlogit.splitting.relations import Relations
-from pixlogit.support.arrays import Indices
+from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.modality import modality_of
 from pixlogit.workflows.run import Run, command_line, paths_among, sift
+from pixlogit.workflows.scoring import Scorer, make_plan
 from pixlogit.workflows.settings import Settings
+
+_ENOUGH_ROWS = 20_000  # to learn what is usual from
 
 
 def train(data: Any, labels: Any = None, *, group_by: Any = None, cluster: str | None = None, **options: Any) -> Run:
-    """Train on a folder of class folders, on a table with a `target`, or on photos with their `labels`.
+    """Train on a folder of class folders, on a table with a `target`, on a list of either, or on photos with `labels`.
 
     The options are those of the command line, with underscores. Nothing is written until you save.
     """
@@ -48,32 +57,26 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         target=settings.target,
         photo_column=settings.photo_column,
         group_by=group_by,
+        order_by=settings.order_by,
         labels=labels,
         columns=settings.columns,
         ignore=settings.ignore,
         classes=[settings.positive] if settings.positive else [],
     )
-    if dataset.in_test is not None and "test_fraction" in settings.changed():
-        raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
-    positive, why_positive = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
-    classes, y = model_classes(dataset.classes, dataset.labels, positive)
-    if positive is None and (asked := settings.changed().keys() & vars(settings.threshold)):
-        raise PixlogitError(
-            f"--{min(asked).replace('_', '-')} needs a yes and a no, and there are {len(classes)} classes. "
-            "Name the one to look for with --positive."
-        )
-    require_enough(y[dataset.labels >= 0], None, classes, "example")
+    classes, y, meaning = _classes(dataset, settings)
     modality = modality_of(dataset.noun)
-    pool = modality.read(dataset, settings, runtime, None)
+    dataset, pool = modality.read(dataset, y, settings, runtime, None)
     usable, unusable = sift(dataset, pool)
     require_enough(y[usable], None, classes, dataset.noun)
 
-    # 2. Split before anything is learned. Copies and similar items stay on one side.
-    relations = Relations(pool, usable, y, dataset.keys, settings.seed)
-    if dataset.in_test is not None and dataset.in_test[usable].any():
-        plan = plan_as_given(relations, y, dataset.in_test)
-    else:
-        plan = plan_by_groups(relations, y, settings.test_fraction)
+    # 2. Split before anything is learned: in time, if the rows have one. Related items stay on one side.
+    relations = Relations(pool, usable, y, [dataset.keys, dataset.repeats], settings.seed)
+    plan = make_plan(dataset, relations, y, settings.test_fraction)
+    if dataset.times and settings.order_by and not plan.in_time:
+        raise PixlogitError(
+            f"By '{dataset.times.column}', the earlier or the later rows have too few of a class to train on the first "
+            f"and score the second. Add rows, or give --order-by {NONE}."
+        )
     require_enough(y[plan.train], plan.groups[plan.train], classes, f"training {dataset.noun}")
     left_out = dict.fromkeys(plan.copied_from_test.tolist(), "it has a copy in the test folder")
     data = LabelledData(dataset, y, classes, unusable, left_out)
@@ -88,84 +91,131 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
     fitted = fit(plan, plan.folds)
     model, proba = fitted.model, fitted.out_of_fold.copy()
 
-    # 4. Score items that chose nothing: the test set or, where it would be too small, the outer folds.
+    # 4. Score items that chose nothing: the test set or, where the model trains on all, the plan's rounds.
     # The out-of-fold rows of one fit would be cheaper, but they made its choices.
-    nested = plan.method == NESTED
-    held_out = [HeldOut(one.test, fit(one).model) for one in plan.nested(y)] if nested else [HeldOut(plan.test, model)]
-    scored = predict_held_out(pool, held_out, y, plan.groups)
-    if nested:
+    scorer = Scorer(dataset, pool, y, settings, lambda plan: fit(plan).model)
+    held_out = scorer.held_out(plan, model)
+    scored, others = scorer.predictions(plan, held_out), scorer.other_scores(plan)
+    if plan.method == NESTED:
         proba[np.argsort(plan.folds, kind="stable")] = scored.proba
         conflicted = relations.conflicted[scored.rows]
         scored = scored if conflicted.all() else scored.where(~conflicted)
-    out_of_fold = Predictions(plan.train, y[plan.train], proba, model.decide(proba), plan.groups[plan.train])
+    rows, proba = plan.train[plan.validated], proba[plan.validated]
+    out_of_fold = Predictions(rows, y[rows], proba, model.decide(proba), plan.groups[rows])
 
     # 5. Stress the model, set the figures beside baselines, and see whether more data would help.
     stress = stress_tests(pool, held_out, scored, plan.draws)
+    learning, half_life = [], model.record.fit["half_life"]
+    if any(model.calibration.slopes) and not half_life:
+        learning = learning_curve(model.encoder.transform(pool, plan.train).X, y, plan, fitted)
     assessment = assess(data, settings.threshold, scored, out_of_fold, plan, modality.cues(pool), stress)
+    assessment = replace(assessment, learning=learning, augmented=settings.augment, shortfall=fitted.shortfall)
     apart = scored.where(~np.isin(scored.rows, plan.similar_to_train))
     without_similar = compute_metrics(apart, settings.threshold) if 0 < len(apart.rows) < len(scored.rows) else None
-    learning = []
-    if any(model.calibration.slopes):
-        learning = learning_curve(model.encoder.transform(pool, plan.train).X, y, plan, fitted)
 
-    # 6. Say what was found.
+    # 6. Say what was found. Where the data change, mistakes are no sign of wrong labels.
+    changes = list(change_checks.about_other_scores(others, assessment.metrics))
+    if times := dataset.times if plan.in_time else None:
+        changes += change_checks.about_time(data, times, plan, assessment, scorer.ignoring_time(plan), half_life)
+    doubted = [] if changes else about_the_labels(data, assessment, model.record.fit.get("base_rate"))
     kept_out = not relations.conflicted[scored.rows].any()
     findings = most_serious_first(
         *checks.about_the_split(data, plan, assessment.metrics, without_similar),
         *checks.about_conflicts(data, relations.conflicted, relations.copies, kept_out),
-        *checks.about_the_fit(data, fitted),
-        *checks.about_the_results(data, assessment),
-        *modality.check(pool, plan.train, out_of_fold.y, out_of_fold.groups, assessment.weak, None),
+        *checks.about_copies(data, usable, assessment),
+        *checks.about_the_fit(data, fitted, assessment),
+        *changes,
+        *about_the_results(data, assessment),
+        *doubted,
+        *modality.check(pool, plan.train, y[plan.train], assessment.weak and not doubted, None),
     )
-    record = _record(data, pool, plan, settings, model.record.fit, assessment.metrics)
-    notes = [
-        f"The {len(classes)} classes are {some_of(classes, 12)}."
-        if positive is None
-        else f"Yes means '{classes[1]}' ({why_positive}), and no means '{classes[0]}'.",
-        *dataset.notes,
-        *_split_notes(data, plan, without_similar),
-    ]
+    record = Record(
+        trained_on=np.sort(pool.fingerprints[plan.train]),
+        tested_on=np.sort(pool.fingerprints[plan.test]),
+        keys=np.setdiff1d(dataset.key_hashes(plan.train), np.zeros(1, np.uint64)),
+        usual=_usual(model, dataset, pool, y, plan),
+        classes=dataset.classes,
+        settings=replace(settings, **dataset.reading).flat(),
+        fit=model.record.fit | {"method": plan.method, "ordered_by": times.column if times else None},
+        test=assessment.metrics.values(),
+    )
     return Outcome(
         title=data_name(source),
-        model=replace(model, record=record),
+        model=replace(model, record=modality.remember(record, pool, y, plan)),
         data=data,
         assessment=assessment,
         findings=findings,
         illustrations=illustrate(pool, held_out, scored, plan.groups, findings),
         effects=modality.effects(model),
         plan=plan,
-        notes=notes,
+        notes=[meaning, *dataset.notes, *_split_notes(data, plan, without_similar), *map(_other_note, others)],
         command=command_line(["train"], source, settings.changed()),
         without_similar=without_similar,
-        learning=learning,
+        other_scores=others,
     )
 
 
-def _split_notes(data: LabelledData, plan: Plan, without_similar: Metrics | None) -> list[str]:
-    trained, tested = data.count(len(plan.train)), f"{len(plan.test):,}"
+def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Indices, str]:
+    """The model's classes, each item's, and a sentence about them."""
+    if dataset.in_test is not None and "test_fraction" in settings.changed():
+        raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
+    positive, why = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
+    classes, y = model_classes(dataset.classes, dataset.labels, positive)
+    if positive is None and (asked := settings.changed().keys() & vars(settings.threshold)):
+        raise PixlogitError(
+            f"--{min(asked).replace('_', '-')} needs a yes and a no, and there are {len(classes)} classes. "
+            "Name the one to look for with --positive."
+        )
+    require_enough(y[dataset.labels >= 0], None, classes, "example")
+    if positive is None:
+        return classes, y, f"The {len(classes)} classes are {some_of(classes, 12)}."
+    return classes, y, f"Yes means '{classes[1]}' ({why}), and no means '{classes[0]}'."
+
+
+def _usual(model: Model, dataset: Dataset, pool: Pool, y: Indices, plan: Plan) -> Floats:
+    """A table's subjects come with all their rows, also in a later batch."""
+    rows, subjects = plan.train, None
+    if dataset.noun == "row":
+        rows = rows[plan.groups[rows] % (len(rows) // _ENOUGH_ROWS + 1) == 0]
+        subjects = plan.groups[rows]
+    proba = model.probabilities(model.encoder.transform(pool, rows))
+    return learn_usual(model.encoder.traits(pool, rows, fitted=True), y[rows], proba, subjects)
+
+
+def _split_notes(data: LabelledData, plan: Plan, without_similar: Metrics | None) -> Iterator[str]:
+    trained, tested, times = data.count(len(plan.train)), f"{len(plan.test):,}", data.dataset.times
+    if times and plan.in_time:
+        start = times.text(np.nanmin(times.values[plan.test]))
+        by = (
+            "each by a model of the periods before its own"
+            if plan.method == FORWARD
+            else "by a model of the earlier ones"
+        )
+        yield (
+            f"The rows are in time by '{times.column}' (--order-by overrules). Scored on the latest {tested}, from "
+            f"{start} on, {by}. The saved model was then trained on all {trained}."
+        )
+        return
+    if times:
+        yield f"By '{times.column}' the rows are in time, but too few of a class are early or late to score them so."
     if not len(plan.test):
-        return [
+        yield (
             f"Trained on all {trained} and scored by {NESTED}, as a test split would not hold "
             f"{LEAST_IN_A_TEST} of each class from several unrelated groups."
-        ]
-    if plan.method == "test split":
-        return [f"Trained on {trained}, and scored on {tested} others that were set aside first."]
-    similar = f"Test photos with a similar one in training: {len(plan.similar_to_train):,}."
-    if without_similar:
-        similar += f" The accuracy without them is {without_similar['accuracy'].value:.1%}."
-    return [f"Trained on {trained}, and scored on the {tested} in the test folder.", similar]
+        )
+    elif plan.method == "test split":
+        yield f"Trained on {trained}, and scored on {tested} others that were set aside first."
+    else:
+        yield f"Trained on {trained}, and scored on the {tested} in the test folder."
+        rest = f" The accuracy without them is {without_similar['accuracy'].value:.1%}." if without_similar else ""
+        yield f"Test photos with a similar one in training: {len(plan.similar_to_train):,}.{rest}"
 
 
-def _record(data: LabelledData, pool: Pool, plan: Plan, settings: Settings, fit: dict, metrics: Metrics) -> Record:
-    dataset, y, sketched = data.dataset, data.y, sketches(pool, plan.train)
-    return Record(
-        trained_on=np.sort(pool.fingerprints[plan.train]),
-        tested_on=np.sort(pool.fingerprints[plan.test]),
-        sketches=sketched,
-        sketch_labels=y[plan.train][: len(sketched)].astype(np.uint8),
-        keys=np.setdiff1d(dataset.key_hashes(plan.train), np.zeros(1, np.uint64)),
-        classes=dataset.classes,
-        settings=replace(settings, **dataset.reading).flat(),
-        fit=fit | {"method": plan.method},
-        test=metrics.values(),
+def _other_note(other: OtherScore) -> str:
+    what = "may say when each row arose" if other.doubt.times else "may be a subject or a category"
+    area, accuracy = other.metrics.estimates["auc"], other.metrics["accuracy"].value
+    ranking = f" and the AUC {area.value:.3f} ({area.low:.3f} to {area.high:.3f})" if area else ""
+    return (
+        f"'{other.doubt.column}' {what}. On {other.rows}, the accuracy is {accuracy:.1%}{ranking}; "
+        f"{other.option} makes that the score."
     )

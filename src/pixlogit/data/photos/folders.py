@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,46 +28,35 @@ class _ClassFolder:
 
 
 def read_folders(
-    root: str, group_by: str | None = None, for_training: bool = True, named: Sequence[str] = ()
+    roots: str | Sequence[str], group_by: str | None = None, for_training: bool = True, named: Sequence[str] = ()
 ) -> Dataset:
     """`named` holds the classes that the user or a model has named."""
-    root = resolved(root)
+    roots = [resolved(root) for root in ([roots] if isinstance(roots, str) else roots)]
     notes: list[str] = []
-    parts = _parts(root, notes)
-    folders = [
-        _ClassFolder(
-            unicodedata.normalize("NFC", printable(name)),
-            prefix + name,
-            resolved(f"{root}/{prefix}{name}"),
-            test,
-        )
-        for prefix, test in parts.items()
-        for name in _subfolders(f"{root}/{prefix}", root)
-    ]
-    if not folders:
-        raise PixlogitError(
-            f"{root} holds no class folders. Put the photos into one folder for each class, "
-            "such as cracked/ and sound/, and name the folder that holds those two."
-        )
+    folders: list[_ClassFolder] = []
+    loose: list[Photo] = []
+    for root, title in zip(roots, _titles(roots), strict=True):
+        parts = _parts(root, notes)
+        folders += _class_folders(root, title, parts)
+        loose += [
+            Photo(title + prefix + name, f"{root}/{prefix}{name}")
+            for prefix in dict.fromkeys(["", *parts])
+            for name, is_dir in entries(f"{root}/{prefix}")
+            if not is_dir and named_like_a_photo(name)
+        ]
     if not same_class(REVIEW, named):
         folders = _without_review(folders, notes, for_training)
     classes = _classes(folders)
 
     photos, labels, in_test = [], [], []
     for folder in folders:
-        found = list(walk(folder.location, apart=[root, *(other.location for other in folders)]))
+        found = list(walk(folder.location, apart=[*roots, *(other.location for other in folders)]))
         photos += [Photo(f"{folder.inside}/{inside}", location) for inside, location in found]
         labels += [same_class(folder.name, classes)[0]] * len(found)
         in_test += [folder.is_test] * len(found)
     if for_training:
         _check_classes(classes, folders, {label for label, test in zip(labels, in_test, strict=True) if not test})
 
-    loose = [
-        Photo(prefix + name, f"{root}/{prefix}{name}")
-        for prefix in dict.fromkeys(["", *parts])
-        for name, is_dir in entries(f"{root}/{prefix}")
-        if not is_dir and named_like_a_photo(name)
-    ]
     names = [photo.name for photo in photos + loose]
     skipped = dict.fromkeys(range(len(photos), len(names)), "not inside a class folder") | _raw_twins(names)
     labels = [-1 if row in skipped else labels[row] for row in range(len(names))]
@@ -82,6 +72,36 @@ def read_folders(
         key_names=key_names,
         notes=notes,
     )
+
+
+def _titles(roots: list[str]) -> list[str]:
+    """What the names of each folder's photos start with: as much of its path as tells it from the others."""
+    if len(roots) == 1:
+        return [""]
+    if inner := [(root, other) for root in roots for other in roots if root != other and holds(root, other)]:
+        raise PixlogitError("{1} lies inside {0}. Name one of them.".format(*inner[0]))
+    paths = [re.split(r"[/\\]", root) for root in roots]
+    depth = next(n for n in count(1) if len({tuple(path[-n:]) for path in paths}) == len(set(roots)))
+    return [printable("/".join(path[-depth:])) + "/" for path in paths]
+
+
+def _class_folders(root: str, title: str, parts: dict[str, bool]) -> list[_ClassFolder]:
+    folders = [
+        _ClassFolder(
+            unicodedata.normalize("NFC", printable(name)),
+            title + prefix + name,
+            resolved(f"{root}/{prefix}{name}"),
+            test,
+        )
+        for prefix, test in parts.items()
+        for name in _subfolders(f"{root}/{prefix}", root)
+    ]
+    if not folders:
+        raise PixlogitError(
+            f"{root} holds no class folders. Put the photos into one folder for each class, "
+            "such as cracked/ and sound/, and name the folder that holds those two."
+        )
+    return folders
 
 
 def _without_review(folders: list[_ClassFolder], notes: list[str], for_training: bool) -> list[_ClassFolder]:

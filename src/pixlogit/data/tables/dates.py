@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,23 @@ _COMPACT = r"^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)" + _CLOCK
 _SERIALS = (3_000, 100_000)  # a spreadsheet's day numbers, from 1908 to 2173; a year is none
 _SERIAL_OF_1970 = 25_569
 _MICROSECONDS_A_DAY = 86_400e6
+
+
+class Cycle(NamedTuple):
+    names: list[str]
+    table: NDArray[np.int64]  # for each day from 1970 on, until the cycle repeats
+
+    def of(self, days: NDArray[np.floating]) -> NDArray[np.intp]:
+        return self.table[np.floor(days).astype(np.intp) % len(self.table)]
+
+
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_MONTH_NAMES = "January February March April May June July August September October November December"
+CYCLES = {
+    "weekday": Cycle(_WEEKDAYS.split(), (np.arange(7) + 3) % 7),
+    # Four years repeat exactly from 1901 to 2099.
+    "month": Cycle(_MONTH_NAMES.split(), np.arange(1461).astype("M8[D]").astype("M8[M]").astype(np.int64) % 12),
+}
 
 
 def as_days(moments: pl.Series) -> NDArray[np.float64]:

@@ -191,7 +191,7 @@ def read_delimited(data: bytes, origin: str, options: TableOptions, expect: Sequ
         header = ["", *header]  # R writes no name above its row names
     above = [first for first, _, cells in head[:at] if filled(cells)]
     body = None if spaced else _regular_body(text, skip, len(header), between)
-    grid = Grid(header, pl.DataFrame(), np.empty(0, np.intp), above)
+    grid = Grid(header, pl.DataFrame(), np.empty(0, np.intp), at + 2 - text.lstrip('"').startswith("sep="), above)
     if body is None:
         _any_body(islice(_records(text, between, spaced, origin), at + 1, None), grid, between)
     else:

@@ -16,18 +16,23 @@ USED = (*AMOUNTS, "category")
 LEFT_OUT = ("identifier", "free text", "unreadable", "constant", "empty")
 
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "ssn", "mrn", "rowname", "rownames"}
-_SUBJECTS = "customer|client|patient|user|account|subject|participant|member|employee|student|person|household"
+SUBJECTS = "customer|client|patient|user|account|subject|participant|member|employee|student|person|household"
 _SERIALS = "order|invoice|ticket|serial|record|case|policy|loan|phone|row|transaction|session|claim|item"
 _ID_NAME = re.compile(
-    rf"({_SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?|({_SERIALS})(id|no|nr|number|names)|obs|unnamed0|column1"
+    rf"({SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?|({_SERIALS})(id|no|nr|number|names)|obs|unnamed0|column1"
 )
 # An ID with this many rows for each value names a shop or a region, from which there is something to learn.
 _ROWS_PER_LEVEL = 100
 FEW_LEVELS = 20
 
 
+def name_words(name: str) -> list[str]:
+    """`customerID` and `customer_id` both give "customer" and "id"."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
 def named_like_an_id(name: str) -> bool:
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    words = name_words(name)
     ends = {*words[:1], *words[-1:]}
     return bool(ends & _ID_WORDS or _ID_NAME.fullmatch("".join(words)))
 

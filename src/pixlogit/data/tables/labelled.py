@@ -3,21 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.data.dataset import Dataset
+from pixlogit.data.dataset import NONE, Dataset, Times, several
 from pixlogit.data.photos.folders import keys_by_pattern
 from pixlogit.data.photos.listed import find_listed
 from pixlogit.data.photos.source import Photo, as_photo
 from pixlogit.data.tables.column import is_blank
-from pixlogit.data.tables.kinds import USED
+from pixlogit.data.tables.dates import date_text
+from pixlogit.data.tables.joined import join_tables
+from pixlogit.data.tables.kinds import AMOUNTS, USED
 from pixlogit.data.tables.levels import as_keys
+from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
-from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table
+from pixlogit.data.tables.spelling import name_key
+from pixlogit.data.tables.table import SUBJECT, UNREADABLE_ADVICE, Table
+from pixlogit.data.tables.times import time_text
 from pixlogit.support.errors import PixlogitError, some_of
 
 
@@ -27,11 +32,26 @@ def read_labelled(
     target: str,
     options: TableOptions,
     group_by: str | None = None,
+    order_by: str | None = None,
     photo_column: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
 ) -> Dataset:
-    table = read_table(source, options, [name for name in (target, photo_column, group_by) if name])
+    """`source` is one table, or a list of them."""
+    expect = [name for name in (target, photo_column) if name]
+    expect += [name for name in (group_by, order_by) if name and name.casefold() != NONE]
+    tables = [read_table(one, options, expect) for one in several(source)]
+    table = tables[0]
+    if tables[1:]:
+        if photo_column and len({one.path and one.path.absolute().parent for one in tables}) > 1:
+            raise PixlogitError("Several tables that list photos must lie in one folder, where their paths start.")
+        named = {name_key(entry.partition(":")[0]) for entry in (*expect, *(columns or ()))}
+        spared = set(map(name_key, ignore or ()))
+        all_used = not photo_column and (not columns or "*" in named)
+        table = join_tables(
+            tables, options, lambda name: name_key(name) in named or (all_used and name_key(name) not in spared)
+        )
+        ignore = [name for name in ignore or () if table.match(name) or not any(one.match(name) for one in tables)]
     target = table.find(target, "--target")
     if not len(table):
         raise PixlogitError(f"There are no rows below the header of {table.origin}.")
@@ -41,12 +61,13 @@ def read_labelled(
     reserved = {target: "--target"}
     keys = None
     key_names: list[str] = []
-    if group_by is not None:
+    if _names_a_column(group_by, table):
         group_by = table.find(group_by, "--group-by")
         if group_by == target:
             raise PixlogitError(f"--group-by and --target both name '{target}'. Group by an ID column.")
         reserved[group_by] = "--group-by"
-        keys, key_names = _keys(table, group_by)
+        keys, key_names = subject_keys(table, group_by)
+    times = times_in(table, order_by, target) if _names_a_column(order_by, table) else None
 
     reading = {"target": target}
     if photo_column is None:
@@ -69,6 +90,7 @@ def read_labelled(
         skipped,
         keys=keys,
         key_names=key_names,
+        times=times,
         notes=table.notes,
         reading=reading,
         listed=True,
@@ -89,11 +111,26 @@ def label_photos(photos: list[Photo], labels: Any, group_by: Any) -> Dataset:
     dataset = Dataset(photos, names, classes.names, classes.codes.astype(np.intp), unlabelled, listed=True)
     if group_by is None:
         return dataset
-    keys, key_names = keys_by_pattern(names, group_by, dataset.notes) if by_pattern else _keys(table, "group_by")
+    keys, key_names = keys_by_pattern(names, group_by, dataset.notes) if by_pattern else subject_keys(table, "group_by")
     return replace(dataset, keys=keys, key_names=key_names)
 
 
-def _keys(table: Table, name: str) -> tuple[NDArray[np.intp], list[str]]:
+def _names_a_column(option: str | None, table: Table) -> TypeGuard[str]:
+    return option is not None and (option.casefold() != NONE or table.match(option) is not None)
+
+
+def times_in(table: Table, name: str, target: str | None = None) -> Times:
+    name = table.find(name, "--order-by")
+    if name == target:
+        raise PixlogitError(f"--order-by and --target both name '{name}'. Order by a date.")
+    table = replace(table, chosen={name: table.chosen[name]} if table.chosen.get(name) in AMOUNTS else {})
+    kind, values = table.kind(name), table.amounts(name).values
+    if np.isnan(values).mean() > 0.5 or np.nanmin(values) == np.nanmax(values):
+        raise PixlogitError(f"--order-by is '{name}', which must hold dates or numbers that differ, in most rows.")
+    return Times(name, values, {"date": date_text, "time": time_text}.get(kind, number_text))
+
+
+def subject_keys(table: Table, name: str) -> tuple[NDArray[np.intp], list[str]]:
     """Keys that differ in case alone stay together. Rows without a key have nothing in common."""
     levels = table.levels(name)
     codes = {key: code for code, key in enumerate(dict.fromkeys(map(str.casefold, levels.names)))}
@@ -119,7 +156,7 @@ def _features(
     ignore: Sequence[str] | None,
     labelled: NDArray[np.bool_],
 ) -> Table:
-    """The table without the target and the groups, and with the user's choices."""
+    """The table without the target, and with the user's choices."""
     chosen = {}
     if columns:
         asked = dict(_with_kind(table, entry) for entry in columns if entry.strip() != "*")
@@ -138,7 +175,8 @@ def _features(
         for name in others:
             if name not in chosen and is_blank(as_keys(table.column(name).text.filter(labelled).unique())).all():
                 chosen[name] = "empty"
-    return replace(table, cells=table.cells[others], chosen=chosen)
+    subjects = [name for name, option in reserved.items() if option == "--group-by"]
+    return replace(table, cells=table.cells[others + subjects], chosen=chosen | dict.fromkeys(subjects, SUBJECT))
 
 
 def kind_if_named(table: Table, name: str) -> str:

@@ -36,6 +36,7 @@ class Grid:
     header: list[str]
     body: pl.DataFrame
     lines: NDArray[np.intp]  # where each row of the body is in the file, from 1
+    first_row: int  # of the body, as a spreadsheet numbers it: there, a cell of several lines is in one row
     above: list[int]  # the lines with text above the header
     misfits: dict[int, str] = field(default_factory=dict)  # rows of the body with too few or too many cells
     notes: list[str] = field(default_factory=list)

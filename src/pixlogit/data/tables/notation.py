@@ -1,6 +1,7 @@
 """How a column writes its amounts. Training finds that out, and a model keeps it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,33 @@ class Notation:
     factors: dict[str, float] = field(default_factory=dict)  # other words, such as `k`, and what they multiply by
     bounds: bool = True  # `<0.2` counts as 0.2, and not as a stray word
     seconds: bool = False  # the numbers are seconds, so a duration fits the column
+    percent: bool = False  # they are written as percentages, and held as shares
+
+    @classmethod
+    def restore(cls, data: dict[str, Any], kind: str) -> "Notation":
+        notation = cls(**data)
+        sound = (
+            all(type(factor) is float and abs(factor) < 1e200 for factor in notation.factors.values())
+            and all(type(flag) is bool for flag in (notation.bounds, notation.seconds, notation.percent))
+            and (notation.unit + notation.currency).isprintable()
+            and notation.convention in (None, *CONVENTIONS[kind])
+            and isinstance(notation.delimiter, str | None)
+        )
+        if not sound:
+            raise ValueError("the notation of a column makes no sense")
+        return notation
+
+    @property
+    def shown_per_unit(self) -> int:
+        return 100 if self.percent else 1
+
+    def text(self, value: float, digits: int = 10) -> str:
+        """A number in the user's units: `22.9%`, `-$1,200`, `3 kg`."""
+        size = float(f"{abs(value) * self.shown_per_unit:.{digits}g}")
+        text = (f"{size:,.10g}" if self.currency or size >= 10_000 else f"{size:.10g}") + "%" * self.percent
+        if self.currency:
+            text = f"{text} {self.currency.upper()}" if self.currency.isalpha() else self.currency.upper() + text
+        return f"{'-' * bool(value < 0)}{text} {self.unit}".strip()
 
 
 @dataclass(frozen=True)

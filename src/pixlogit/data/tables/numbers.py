@@ -117,6 +117,9 @@ class WrittenNumbers:
         # `E11.9` is a code. Of the letters that touch a number, only the rand's and the ringgit's are money.
         touching = not spaced and any(affix.leads and (affix.word not in ("r", "rm") or not marked) for affix in counts)
         notation = choose_notation(counts, varied and not touching, marked)
+        notation = replace(
+            notation, percent=2 * sum(n for affix, n in counts.items() if affix.percent) > counts.total()
+        )
         if notation.factors.get("cr") == -1:
             # `₹1.46 Cr` among millions is in crores, and no credit.
             values = self.read(notation).under(False)

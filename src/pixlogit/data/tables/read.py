@@ -105,7 +105,8 @@ def _from_grid(grid: Grid, path: Path, dialect: Dialect | None, options: TableOp
     lines |= {int(grid.lines[row]): why for row, why in skipped.items()}
     if lines:
         notes.append(describe_skipped(lines))
-    return _table(columns, origin, options, from_program=False, notes=notes, broken=broken, path=path, dialect=dialect)
+    rest = {"notes": notes, "broken": broken, "path": path, "dialect": dialect, "lines": grid.first_row + kept}
+    return _table(columns, origin, options, False, **rest)
 
 
 def _kept_cells(column: pl.Series, grid: Grid, kept: NDArray[np.intp]) -> Cells:

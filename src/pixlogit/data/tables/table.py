@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,13 +16,16 @@ from numpy.typing import NDArray
 from pixlogit.data.outliers import Outliers
 from pixlogit.data.tables.column import Amounts, Column, Parsed
 from pixlogit.data.tables.conventions import Conventions
-from pixlogit.data.tables.kinds import AMOUNTS, FEW_LEVELS, guess_kind
+from pixlogit.data.tables.kinds import AMOUNTS, FEW_LEVELS, guess_kind, named_like_an_id
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import check_levels
 from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.spelling import name_key
 from pixlogit.support.errors import PixlogitError, some_of
 
+Parts = tuple[tuple[int, str], ...]  # where each of several joined tables starts, and its name
+
+SUBJECT = "says whose row it is"  # the kind of a --group-by column
 UNREADABLE_ADVICE = (
     "Write each cell as one number, in one unit or currency throughout. "
     "If they are labels and no amounts, add --columns '*,NAME:category'."
@@ -40,15 +44,24 @@ class Dialect:
 class RowNames(Sequence[str]):
     """The names `row 1`, `row 2` and so on, made when asked for."""
 
-    def __init__(self, indices: range) -> None:
-        self._indices = indices
+    def __init__(self, indices: range, parts: Parts = ()) -> None:
+        self._indices, self._parts = indices, parts
 
     def __len__(self) -> int:
         return len(self._indices)
 
     def __getitem__(self, index):  # type: ignore[no-untyped-def]
         picked = self._indices[index]
-        return RowNames(picked) if isinstance(picked, range) else f"row {picked + 1}"
+        if isinstance(picked, range):
+            return RowNames(picked, self._parts)
+        if not self._parts:
+            return f"row {picked + 1}"
+        start, origin = _part_with(picked, self._parts)
+        return f"row {picked - start + 1} of {origin}"
+
+
+def _part_with(row: int, parts: Parts) -> tuple[int, str]:
+    return parts[bisect_right(parts, row, key=lambda part: part[0]) - 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +80,9 @@ class Table:
     first_row: int = 0  # where this table starts in the one that it was cut from
     chosen: dict[str, str] = field(default_factory=dict)  # the kinds that the user asked for
     tiebreak: NDArray[np.intp] | None = None  # puts identical rows in an order that is not the file's
+    calendar: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the date that orders the rows, and its cycles
+    lines: NDArray[np.intp] | None = None  # each row's number in a spreadsheet that has opened the file
+    parts: Parts = ()
     _columns: dict[str, Column] = field(default_factory=dict, repr=False)
     _kinds: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -79,7 +95,27 @@ class Table:
 
     @property
     def row_names(self) -> RowNames:
-        return RowNames(range(self.first_row, self.first_row + len(self)))
+        return RowNames(range(self.first_row, self.first_row + len(self)), self.parts)
+
+    @cached_property
+    def identifier(self) -> str | None:
+        """The column by which users know a row."""
+        kinds = {name: self.chosen.get(name) or self.kind_or_none(name) for name in self.names}
+        names = [name for name, kind in kinds.items() if kind in ("identifier", SUBJECT)]
+        names = [name for name in names if self.cells[name].null_count() < len(self) / 2]
+        return min(names, key=lambda name: (kinds[name] == SUBJECT, not named_like_an_id(name)), default=None)
+
+    def where(self, row: int) -> str:
+        """As a person finds a row again: `line 344 (customerID 7590-VHVEG)`."""
+        place = self.row_names[row]
+        if self.lines is not None:
+            place = f"line {self.lines[row]}" + (f" of {_part_with(row, self.parts)[1]}" if self.parts else "")
+        cell = self.identifier and self.column(self.identifier).text[row]
+        return f"{place} ({self.identifier} {cell.strip()[:40]})" if cell else place
+
+    def _row_and_line(self, row: int) -> str:
+        plain = self.lines is None or self.parts or self.lines[row] == self.first_row + row + 2
+        return self.row_names[row] if plain else f"{self.row_names[row]} (line {self.lines[row]})"  # type: ignore[index]
 
     @cached_property
     def _by_key(self) -> dict[str, list[str]]:
@@ -130,6 +166,13 @@ class Table:
             self._kinds[name] = guess_kind(self.column(name))
         return self.chosen.get(name) or self._kinds[name]
 
+    def kind_or_none(self, name: str) -> str | None:
+        """None where the cells can be read in two ways, which is no fault in a column that is not used."""
+        try:
+            return self.kind(name)
+        except PixlogitError:
+            return None
+
     def amounts(self, name: str) -> Amounts:
         """As numbers, unless the column holds dates or times."""
         kind = self.kind(name)
@@ -158,7 +201,7 @@ class Table:
     def cells_at(self, name: str, rows: NDArray[np.intp], most: int = 8) -> str:
         """For a message: some cells as they were written, with their rows."""
         text = self.column(name).text
-        listed = [f"'{text[int(row)].strip()[:30]}' in {self.row_names[row]}" for row in rows[:most]]
+        listed = [f"'{text[int(row)].strip()[:30]}' in {self._row_and_line(row)}" for row in rows[:most]]
         return ", ".join(listed) + (f" and {len(rows) - most:,} more" if len(rows) > most else "")
 
     def cells_equal_to(self, name: str, values: Sequence[float]) -> str:
@@ -168,7 +211,9 @@ class Table:
         for value in values[:5]:
             rows = np.flatnonzero(amounts == value)
             cell = text[int(rows[0])].strip()[:30] if self.kind(name) != "number" else number_text(value)
-            listed.append(f"{cell} in {len(rows):,} rows" if len(rows) > 1 else f"{cell} in {self.row_names[rows[0]]}")
+            listed.append(
+                f"{cell} in {len(rows):,} rows" if len(rows) > 1 else f"{cell} in {self._row_and_line(rows[0])}"
+            )
         return ", ".join(listed) + (f" and {len(values) - 5:,} more" if len(values) > 5 else "")
 
     def why_unreadable(self, name: str) -> str:
@@ -208,7 +253,7 @@ class Table:
         broken = {new: self.broken[old] for new, old in enumerate(rows.tolist()) if old in self.broken}
         originals = {name: cells[rows] for name, cells in self.originals.items()}
         cut = replace(self, cells=self.cells[rows], broken=broken, originals=originals, tiebreak=None)
-        return replace(cut, _columns={}, _kinds={})
+        return replace(cut, lines=None if self.lines is None else self.lines[rows], parts=(), _columns={}, _kinds={})
 
 
 def unreadable(table: Table) -> str | None:

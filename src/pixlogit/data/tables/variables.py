@@ -16,6 +16,14 @@ def no_amounts(table: Table, name: str) -> tuple[float, ...]:
     return () if name in table.chosen else table.outliers(name).no_amounts
 
 
+def unit_of(table: Table, name: str) -> str:
+    """One unit of a column, as its cells would write it. Empty for a plain number, or a name that is no column's."""
+    if name not in table.names or table.kind(name) != "number":
+        return ""
+    notation = table.amounts(name).notation
+    return "" if (one := notation.text(1 / notation.shown_per_unit)) == "1" else one
+
+
 def formula_columns(table: Table) -> Columns:
     def variable(name: str, as_category: bool) -> Variable:
         own = table if table.kind(name) in USED else replace(table, chosen={})
@@ -24,7 +32,9 @@ def formula_columns(table: Table) -> Columns:
         cells = own.parsed(name)
         if isinstance(cells, Levels):
             return Variable(name, np.where(cells.codes < 0, np.nan, cells.codes), tuple(cells.names))
-        return Variable(name, np.where(np.isin(cells, no_amounts(own, name)), np.nan, cells))
+        values = np.where(np.isin(cells, no_amounts(own, name)), np.nan, cells)
+        # Rounding takes off what the multiplication adds: 0.07 * 100 is a little over 7.
+        return Variable(name, np.round(100 * values, 10) if own.amounts(name).notation.percent else values)
 
     usable = [name for name in table.names if table.kind(name) in USED]
     return Columns(table.names, usable, table.row_names, lambda name: table.find(name, "--formula"), variable)

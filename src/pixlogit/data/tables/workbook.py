@@ -140,6 +140,7 @@ def read_workbook(data: bytes, origin: str, sheet: str | None, expect: Sequence[
         header=header,
         body=pl.DataFrame({str(place): cells.series for place, cells in enumerate(columns)}),
         lines=np.arange(last + 1, len(rows)) + 1,
+        first_row=last + 2,
         above=[line for line, row in enumerate(head[:at], 1) if filled(row)],
         notes=[f"sheet '{chosen.name}'"],
         originals={str(place): cells.originals for place, cells in enumerate(columns) if cells.originals is not None},

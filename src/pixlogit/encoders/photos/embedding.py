@@ -18,12 +18,13 @@ from pixlogit.encoders.photos.alterations import alter
 from pixlogit.encoders.photos.cache import Cache
 from pixlogit.encoders.photos.engine import Engine, native_bf16
 from pixlogit.encoders.photos.recipe import Recipe
+from pixlogit.encoders.photos.thumbnails import sharpness
 from pixlogit.support.arrays import Arrays, Floats
 from pixlogit.support.parallel import Runtime, cores, map_threads
 
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, alterations or what an entry holds.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Embedding:
     width: int = 0
     height: int = 0
     format: str = ""
+    sharpness: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,9 @@ def _embed(job: Job, photo: Photo) -> Embedding:
         return Embedding(fingerprint, span=Span("float" if is_float else "integer", low, high))
     width, height = entry["size"].tolist()
     kind = entry["format"].tobytes().decode()
-    return Embedding(fingerprint, None, None, entry["vector"], entry["thumbnail"], width, height, kind)
+    return Embedding(
+        fingerprint, None, None, entry["vector"], entry["thumbnail"], width, height, kind, float(entry["sharpness"][0])
+    )
 
 
 def altered_frame(job: Job, source: Any) -> Image.Image:
@@ -146,6 +150,7 @@ def _compute(job: Job, source: Any) -> Arrays:
     tokens = job.recipe.extractor.extract(image, job.engine)
     return {name: tokens[name] for name in ("vector", "attention") if name in tokens} | {
         "thumbnail": np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=8)),
+        "sharpness": np.array([sharpness(image)]),
         "size": np.array([frame.width, frame.height]),
         "format": np.frombuffer(frame.format.encode(), np.uint8),
     }

@@ -17,7 +17,7 @@ from pixlogit.data.photos.deep import choose_ranges
 from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import Photo, content, photos_in
 from pixlogit.data.tables.options import TableOptions
-from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts, View
+from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts, Trait, View
 from pixlogit.encoders.photos.embedding import embed_all, make_job, tokens_of
 from pixlogit.encoders.photos.familiarity import Familiarity, learn_familiarity
 from pixlogit.encoders.photos.pool import PhotoPool
@@ -76,6 +76,22 @@ class PhotoEncoder(Encoder[PhotoPool]):
         whole.thumbnail((_PREVIEW, _PREVIEW))
         view = View(whole, extractor.view(frame), self.recipe.crop)
         return Parts(names if side > 1 else [extractor.part], X, 0 * X, view=view)
+
+    def traits(self, pool: PhotoPool, rows: Indices, fitted: bool = False) -> Iterator[Trait]:
+        """As logarithms, so that a change is a factor."""
+        assert self.familiarity is not None
+
+        def brighter(usual: float, now: float) -> str:
+            return f"brightness is {abs(np.expm1(now - usual)):.0%} {'higher' if now > usual else 'lower'}"
+
+        def sharper(usual: float, now: float) -> str:
+            return "sharpness is higher, or there is more noise" if now > usual else "sharpness is lower, as from blur"
+
+        yield Trait("brightness", np.log(pool.brightness(rows) + 0.01), 0.08, brighter)
+        yield Trait("sharpness", np.array([pool.embeddings[row].sharpness for row in rows]), 0.025, sharper)
+        distances = self.familiarity.held_out if fitted else self.familiarity.distances(self.transform(pool, rows).X)
+        assert distances is not None
+        yield Trait("content", np.log(distances + 1), 0.06, lambda *_: "the content is less familiar", may_fall=True)
 
     def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[PhotoPool]:
         job, (photos, again) = make_job(self.recipe, runtime), tee(photos_in(items))

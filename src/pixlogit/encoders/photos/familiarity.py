@@ -20,10 +20,14 @@ class Familiarity:
 
     whitener: NDArray[np.float32]
     limit: float
+    held_out: Floats | None = None  # after a fit, each training photo's distance from the other folds
+
+    def distances(self, X: Floats) -> Floats:
+        whitened = np.einsum("ij,jk->ik", X[:, : len(self.whitener)], self.whitener)  # no BLAS threads
+        return np.linalg.norm(whitened, axis=1)
 
     def exceeded(self, X: Floats) -> Mask:
-        whitened = np.einsum("ij,jk->ik", X[:, : len(self.whitener)], self.whitener)  # no BLAS threads
-        return np.linalg.norm(whitened, axis=1) > self.limit
+        return self.distances(X) > self.limit
 
     def add_to_graph(self, graph: Graph, x: str) -> str:
         whitened = graph.op("MatMul", graph.op("Slice", x, [0], [len(self.whitener)], [1]), self.whitener)
@@ -41,7 +45,7 @@ def learn_familiarity(X: Floats, signature: NDArray[np.float32], folds: Indices)
     margin = 1.12 + 0.7 / np.sqrt(len(S))
     # Half precision halves the model file. Rounding here keeps a saved model equal to a fresh one.
     whitener = (signature @ _whitener(S)).astype(np.float16).astype(np.float32)
-    return Familiarity(whitener, float(np.quantile(distances, 0.99) * margin))
+    return Familiarity(whitener, float(np.quantile(distances, 0.99) * margin), distances)
 
 
 def _whitener(S: Floats) -> Floats:

@@ -18,6 +18,7 @@ from pixlogit.data.photos.source import Photo, content
 from pixlogit.encoders.photos.alterations import ALTERATIONS, HARMLESS
 from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding, Job, altered_frame, embed_all, make_job
 from pixlogit.encoders.photos.recipe import Recipe
+from pixlogit.encoders.photos.thumbnails import LUMA
 from pixlogit.encoders.pool import Appearance, Pool, Variation
 from pixlogit.support.arrays import Floats, Indices, Mask
 from pixlogit.support.parallel import Runtime
@@ -75,6 +76,9 @@ class PhotoPool(Pool):
     def thumbnails(self, rows: Sequence[int] | Indices) -> NDArray[np.uint8]:
         blank = np.zeros((THUMBNAIL, THUMBNAIL, 3), np.uint8)
         return np.array([blank if row in self.errors else self.embeddings[row].thumbnail for row in rows])
+
+    def brightness(self, rows: Sequence[int] | Indices) -> Floats:
+        return self.thumbnails(rows).mean(axis=(1, 2), dtype=np.float32) @ LUMA
 
     def _picture(self, row: int, read: Callable[[Any], Image.Image]) -> Image.Image:
         """A photo that has gone since it was read stands in by its thumbnail."""

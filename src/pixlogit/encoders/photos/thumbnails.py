@@ -49,6 +49,21 @@ def contrast(grey: Floats) -> float:
     return float((grey * _contrast_weights(*grey.shape)).sum())
 
 
+def sharpness(frame: Image.Image) -> float:
+    """The logarithm of how much the finest detail bends the grey values, against detail three times as coarse.
+
+    That ratio hardly depends on the light, and far less on the subject than the amount of detail does.
+    """
+    size = min(frame.width, 224), min(frame.height, 224)
+    grey = np.asarray(frame.convert("L").resize(size, Image.Resampling.BILINEAR, reducing_gap=2), np.int16)
+
+    def bend(step: int) -> float:
+        lines = (side for side in (grey, grey.T) if len(side) > 6)
+        return 0.03 + sum(np.abs(g[2 * step :] + g[: -2 * step] - 2 * g[step:-step]).mean() for g in lines)
+
+    return float(np.log(bend(1) / bend(3)))
+
+
 def _add_thumbnail(graph: Graph, frame: str, size: int) -> str:
     op = graph.op
 

@@ -7,6 +7,7 @@ It gives one standardised feature. A blank, and each value that stands apart suc
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,14 +17,17 @@ from numpy.typing import NDArray
 from pixlogit.data.outliers import Outliers
 from pixlogit.data.tables.column import Amounts
 from pixlogit.data.tables.dates import date_text
-from pixlogit.data.tables.notation import CONVENTIONS, Notation
+from pixlogit.data.tables.notation import Notation
 from pixlogit.data.tables.times import time_text
+from pixlogit.encoders.base import Trait
+from pixlogit.encoders.tables.category import share_trait
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 if TYPE_CHECKING:
     from pixlogit.encoders.graph import Graph
 
 _MARGIN = 0.25  # a value is unfamiliar if it passes the training range by this share of that range
+_YEARS_TO_COME = 20 * 365.25  # a later date is not strange, unless it is later by this many days
 _MOST_DEVIATIONS = 1e6  # keeps a wild value, times its weight, within float32
 _STEPS = {
     "date": {"+1 day": 1.0, "+1 week": 7.0, "+30 days": 30.0, "+1 year": 365.25, "+10 years": 3652.5},
@@ -43,7 +47,7 @@ class Amount:
     high: float
     blank_share: float
     whole: bool  # every value was a whole number
-    clipped: bool  # training met far-out values, so a value beyond the familiar range counts as its end
+    clipped: bool  # a value beyond `low` to `high` counts as that end: for dates, and where training met wild values
     apart: list[float]
     apart_shares: list[float]
 
@@ -55,6 +59,7 @@ class Amount:
         ordinary = present[(present >= outliers.low) & (present <= outliers.high)]
         least, most = (float(ordinary.min()), float(ordinary.max())) if len(ordinary) else (0.0, 0.0)
         low, high = least - _MARGIN * (most - least), most + _MARGIN * (most - least)
+        high = most if kind == "date" else high  # no trend is followed into the future
         present = present.clip(low, high)
         return cls(
             name,
@@ -67,25 +72,20 @@ class Amount:
             high=high,
             blank_share=float(blank.mean()),
             whole=bool((ordinary == np.rint(ordinary)).all()),
-            clipped=bool(outliers.far),
+            clipped=bool(outliers.far) or kind == "date",
             apart=list(outliers.apart),
             apart_shares=[float(np.mean(values == value)) for value in outliers.apart],
         )
 
     @classmethod
     def restore(cls, data: dict[str, Any]) -> Amount:
-        notation = Notation(**data["notation"])
-        amount = replace(cls(**data), notation=notation)
+        amount = replace(cls(**data), notation=Notation.restore(data["notation"], data["kind"]))
         shares = [amount.blank_share, *amount.apart_shares]
-        figures = [amount.mean, amount.scale, amount.low, amount.high, *amount.apart, *notation.factors.values()]
-        flags = [amount.has_strays, amount.whole, amount.clipped, notation.bounds, notation.seconds]
+        figures = [amount.mean, amount.scale, amount.low, amount.high, *amount.apart]
         sound = (
             all(type(figure) is float and abs(figure) < 1e200 for figure in figures + shares)
-            and all(type(flag) is bool for flag in flags)
+            and all(type(flag) is bool for flag in (amount.has_strays, amount.whole, amount.clipped))
             and type(amount.name) is str
-            and (notation.unit + notation.currency).isprintable()
-            and notation.convention in (None, *CONVENTIONS[amount.kind])
-            and isinstance(notation.delimiter, str | None)
             and amount.scale > 0
             and amount.low <= amount.high
             and min(shares) >= 0
@@ -113,7 +113,7 @@ class Amount:
     def average(self) -> Floats:
         return np.array([0.0, *(share for _, share in self._specials)])
 
-    def entries(self, values: Floats) -> tuple[Any, Any]:
+    def entries(self, values: Floats) -> list[tuple[Any, Any]]:
         """Each row has at most one feature that is not zero: its place and its value."""
         within = values.clip(self.low, self.high) if self.clipped else values
         with np.errstate(over="ignore"):
@@ -124,15 +124,30 @@ class Amount:
         for place, (value, _) in enumerate(self._specials, 1):
             rows = blank if math.isnan(value) else values == value
             places[rows], standard[rows] = place, 1
-        return places, standard
+        return [(places, standard)]
+
+    def centres(self, coef: Floats) -> list[tuple[slice, Floats]]:
+        return []
+
+    def traits(self, values: Floats) -> Iterator[Trait]:
+        def change(usual: float, now: float) -> str:
+            return f"'{self.name}' averages {self.text(now, 3)}, against {self.text(usual, 3)} in training"
+
+        if self.kind != "date":
+            yield Trait(self.name, np.where(np.isin(values, self.apart), np.nan, values), self.scale / 4, change)
+        yield share_trait(self.name, "blank or unknown", np.isnan(values) | np.isin(values, self.apart))
+
+    @property
+    def _highest_familiar(self) -> float:
+        return self.high + _YEARS_TO_COME * (self.kind == "date")
 
     def unfamiliar(self, values: Floats) -> Mask:
-        beyond = ((values < self.low) | (values > self.high)) & ~np.isin(values, self.apart)
+        beyond = ((values < self.low) | (values > self._highest_familiar)) & ~np.isin(values, self.apart)
         return beyond | (np.isnan(values) & (self.blank_share == 0))
 
-    def text(self, value: float) -> str:
+    def text(self, value: float, digits: int = 10) -> str:
         if self.kind == "number":
-            return f"{value:.10g} {self.notation.unit}".strip()
+            return self.notation.text(value, digits)
         return date_text(value) if self.kind == "date" else time_text(value)
 
     @property
@@ -154,7 +169,7 @@ class Amount:
             # A round step near the usual spread, such as +10 years of age.
             step = 10.0 ** round(math.log10(self.scale))
             step = max(step, 1.0) if self.whole else step
-            change = f"+{step:,.10g} {self.notation.unit}".strip()
+            change = f"+{self.text(step)}" + (f" point{'s' * (step != 0.01)}" if self.notation.percent else "")
         else:
             change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
         changes = {change: coef[0] * step / self.scale} if self.high > self.low else {}
@@ -162,7 +177,7 @@ class Amount:
             changes["blank" if math.isnan(value) else self.text(value)] = own - shares @ coef[1:]
         return math.sqrt(max(0, variance.sum())), changes
 
-    def add_to_graph(self, graph: Graph, name: str) -> tuple[str, str, str]:
+    def add_to_graph(self, graph: Graph, name: str) -> tuple[list[tuple[str, str]], str]:
         """As `entries` and `unfamiliar`. In float64, where a date or an amount in millions keeps its digits."""
         op, number = graph.op, np.float64
         x = graph.input(name, number, ["items"])
@@ -171,12 +186,14 @@ class Amount:
         standard = op("Div", op("Sub", within, number(self.mean)), number(self.scale))
         standard = op("Clip", standard, number(-_MOST_DEVIATIONS), number(_MOST_DEVIATIONS))
         place, entry = op("Where", blank, 0, 0), op("Where", blank, 0.0, graph.cast(standard, np.float32))
-        unfamiliar = op("Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self.high))), blank)
+        unfamiliar = op(
+            "Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self._highest_familiar))), blank
+        )
         for own_place, (value, _) in enumerate(self._specials, 1):
             rows = blank if math.isnan(value) else op("Equal", x, number(value))
             place, entry = op("Where", rows, own_place, place), op("Where", rows, 1.0, entry)
             unfamiliar = op("And", unfamiliar, op("Not", rows))
-        return place, entry, unfamiliar
+        return [(place, entry)], unfamiliar
 
     def awkward(self) -> NDArray[np.float64]:
         inner = [self.mean, self.mean - self.scale / 3, self.mean + self.scale / 3]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from pixlogit.data.tables.column import Column
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import MOST_LEVELS
 from pixlogit.data.tables.spelling import BLANKS, cased_keys, level_keys
+from pixlogit.encoders.base import Trait
 from pixlogit.support.arrays import Floats, Mask
 
 if TYPE_CHECKING:
@@ -22,8 +24,15 @@ if TYPE_CHECKING:
 
 Places = NDArray[np.int32]  # each row's level among the model's, or -1 for one that it has not seen
 
-_LEVELS_SHOWN = 12
+_LEVELS_WATCHED = 10
 _FILLED = "filled in"
+
+
+def share_trait(column: str, what: str, rows: Mask) -> Trait:
+    def change(usual: float, now: float) -> str:
+        return f"'{column}' is {what} in {now:.0%} of the rows, against {usual:.0%} in training"
+
+    return Trait(column, rows.astype(float), 0.1, change)
 
 
 def presence(column: Column) -> Levels:
@@ -130,21 +139,30 @@ class Category:
             places.append(cased.get(cased_key, folded.get(key, otherwise)))
         return places
 
-    def entries(self, places: Places) -> tuple[Any, Any]:
-        return np.maximum(places, 0), places >= 0
+    def entries(self, places: Places) -> list[tuple[Any, Any]]:
+        return [(np.maximum(places, 0), places >= 0)]
+
+    def centres(self, coef: Floats) -> list[tuple[slice, Floats]]:
+        """Every training row has one level, so the mean weight might as well be in the intercept."""
+        return [(slice(None), self.average @ coef)]
+
+    def traits(self, places: Places) -> Iterator[Trait]:
+        common = [at for at in np.argsort(-self.average, kind="stable")[:_LEVELS_WATCHED] if self.average[at] >= 0.02]
+        for at in common:
+            yield share_trait(self.name, f"'{self.levels[at]}'" if self.levels[at] else "blank", places == at)
+        yield share_trait(self.name, "a rare or new value", ~np.isin(places, common))
 
     def unfamiliar(self, places: Places) -> Mask:
         return places < 0
 
     def changes(self, coef: Floats) -> tuple[float, dict[str, Floats]]:
-        """The spread of this column's term, and how far the chief levels move each score from the average row's."""
+        """The spread of this column's term, and how far each level moves each score from the average row's."""
         moves = coef - self.average @ coef
         variance = self.average * (moves**2).sum(axis=1)
-        shown = np.argsort(-variance, kind="stable")[:_LEVELS_SHOWN]
-        shown = shown[np.argsort(-moves[shown].max(axis=1), kind="stable")]
+        shown = np.argsort(-variance, kind="stable")
         return float(np.sqrt(variance.sum())), {self.levels[at] or "blank": moves[at] for at in shown}
 
-    def add_to_graph(self, graph: Graph, name: str) -> tuple[str, str, str]:
+    def add_to_graph(self, graph: Graph, name: str) -> tuple[list[tuple[str, str]], str]:
         """ONNX cannot trim text, nor fold its case without a locale, so the usual spellings are listed."""
         cased = {
             spelling
@@ -162,7 +180,7 @@ class Category:
             default_int64=int(self.lookup([_FILLED])[0]) if self.kind == "presence" else -1,
         )
         unseen = graph.op("Less", place, 0)
-        return graph.op("Where", unseen, 0, place), graph.op("Where", unseen, 0.0, 1.0), unseen
+        return [(graph.op("Where", unseen, 0, place), graph.op("Where", unseen, 0.0, 1.0))], unseen
 
     def awkward(self) -> NDArray[np.object_]:
         levels = self.levels[:: self.width // 100 + 1]

@@ -21,8 +21,9 @@ from pixlogit.data.tables.limits import MOST_COLUMNS
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import Table
-from pixlogit.encoders.base import OUTPUTS, Encoder, Features, GraphFeatures, Parts
+from pixlogit.encoders.base import OUTPUTS, Encoder, Features, GraphFeatures, Parts, Trait
 from pixlogit.encoders.tables.amount import Amount
+from pixlogit.encoders.tables.calendar import Calendar
 from pixlogit.encoders.tables.category import Category
 from pixlogit.encoders.tables.pool import TablePool
 from pixlogit.support.arrays import Arrays, Floats, Indices, Matrix
@@ -32,15 +33,27 @@ from pixlogit.support.parallel import Runtime, map_threads
 if TYPE_CHECKING:
     from pixlogit.encoders.graph import Graph
 
+Coded = Amount | Category | Calendar
 Values = Sequence[NDArray[Any]]  # for each of the model's columns: amounts, or places among its levels
 
 _CELLS_AT_ONCE = 1_000_000
 _ALWAYS_DENSE = 128
+_TITLES = {
+    "number": "Numbers",
+    "category": "Categories (levels)",
+    "date": "Dates",
+    "calendar": "The calendar",
+    "time": "Times",
+    "presence": "Only whether filled in",
+    "blank": "Blanks",
+    "left out": "Left out",
+}
+_BY_KIND: dict[str, type[Coded]] = {"category": Category, "presence": Category, "calendar": Calendar}
 
 
 @dataclass(eq=False)
 class TableEncoder(Encoder[TablePool]):
-    columns: list[Amount | Category]
+    columns: list[Coded]
     left_out: dict[str, str]  # each other column, and why
     salt: str  # see `fingerprints`
 
@@ -57,21 +70,26 @@ class TableEncoder(Encoder[TablePool]):
     def fit(cls, pool: TablePool, rows: Indices, folds: Indices | None = None) -> TableEncoder:
         table = pool.table
 
-        def fit_column(name: str) -> Amount | Category:
+        def fit_column(name: str) -> Coded:
             cells, kind = pool.parsed[name], table.kind(name)
             if isinstance(cells, Levels):
                 return Category.fit(name, kind if kind in USED else "presence", cells.names, cells.codes[rows])
+            if name in table.calendar:
+                return Calendar.fit(name, table.amounts(name), table.calendar[name], rows)
             return Amount.fit(name, kind, table.amounts(name), table.outliers(name), rows)
 
         left_out = {name: table.kind(name) for name in table.names if name not in pool.parsed}
         return cls(list(map_threads(fit_column, pool.parsed)), left_out, pool.salt)
 
-    def by_column(self, coef: Floats) -> Iterator[tuple[Amount | Category, Floats]]:
+    def by_column(self, coef: Floats) -> Iterator[tuple[Coded, Floats]]:
         return zip(self.columns, np.split(coef, self._edges[1:-1]), strict=True)
 
     def describe(self) -> list[str]:
-        lines: dict[str, list[str]] = {key: [] for key in ("number", "category", "date", "time", "presence", "blank")}
+        lines: dict[str, list[str]] = {key: [] for key in _TITLES}
         for column in self.columns:
+            if isinstance(column, Calendar):
+                lines["calendar"] += [f"{column.name} ({' and '.join(column.cycles)})"] if column.cycles else []
+                continue
             if column.kind == "presence":
                 lines["presence"].append(column.name)
                 continue
@@ -85,11 +103,10 @@ class TableEncoder(Encoder[TablePool]):
                 filled = f"filled with {column.fill}"
             if share:
                 lines["blank"].append(f"{column.name} ({amount}, {filled})")
-        titles = ("Numbers", "Categories (levels)", "Dates", "Times", "Only whether filled in", "Blanks", "Left out")
-        left_out = [f"{name} ({why})" for name, why in self.left_out.items()]
+        lines["left out"] = [f"{name} ({why})" for name, why in self.left_out.items()]
         return [
             f"{title}: {', '.join(names[:60])}" + (f" and {len(names) - 60:,} more" if len(names) > 60 else "")
-            for title, names in zip(titles, [*lines.values(), left_out], strict=True)
+            for title, names in zip(_TITLES.values(), lines.values(), strict=True)
             if names
         ]
 
@@ -105,9 +122,7 @@ class TableEncoder(Encoder[TablePool]):
     def restore(cls, data: dict[str, Any], arrays: Arrays) -> TableEncoder:
         if not 0 < len(data["columns"]) <= MOST_COLUMNS:
             raise ValueError("the number of columns is out of range")
-        columns = [
-            (Category if one["kind"] in ("category", "presence") else Amount).restore(one) for one in data["columns"]
-        ]
+        columns = [_BY_KIND.get(one["kind"], Amount).restore(one) for one in data["columns"]]
         features = cls(columns, dict(data["left_out"]), data["salt"])
         texts = [*features.names, *features.left_out, *features.left_out.values()]
         sound = (
@@ -133,9 +148,9 @@ class TableEncoder(Encoder[TablePool]):
     def parse(self, table: Table) -> TablePool:
         """Each column, read as it was in training whatever it looks like here."""
         amounts = {
-            own.name: table.column(own.name).amounts_as(own.kind, own.notation)
+            own.name: table.column(own.name).amounts_as(_read_as(own), own.notation)
             for own in self.columns
-            if isinstance(own, Amount)
+            if not isinstance(own, Category)
         }
         _refuse_another_locale(table, amounts)
         parsed: dict[str, Parsed] = {}
@@ -166,36 +181,45 @@ class TableEncoder(Encoder[TablePool]):
             for own in self.columns
         ]
 
-    def _matrix(self, values: Values, entries_per_row: int) -> Matrix:
-        """Every column gives each row one entry, which makes CSR the natural form to build."""
-        count, each = len(values[0]), len(self.columns)
+    def _matrix(self, values: Values, by_column: bool = False) -> Matrix:
+        """Each column gives every row the same number of entries, which makes CSR the natural form to build."""
+        slots = [len(own.entries(cells[:0])) for own, cells in zip(self.columns, values, strict=True)]
+        count, each = len(values[0]), sum(slots)
         places, data = np.empty((count, each), np.int32), np.empty((count, each), np.float32)
         for start in range(0, count, self._rows_at_once):
             block = slice(start, start + self._rows_at_once)
-            entries = [own.entries(cells[block]) for own, cells in zip(self.columns, values, strict=True)]
-            places[block] = np.array([place for place, _ in entries], np.int32).T + self._edges[:-1]
+            entries = [
+                one for own, cells in zip(self.columns, values, strict=True) for one in own.entries(cells[block])
+            ]
+            places[block] = np.array([place for place, _ in entries], np.int32).T + np.repeat(self._edges[:-1], slots)
             data[block] = np.array([value for _, value in entries], np.float32).T
-        starts = np.arange(0, data.size + 1, entries_per_row, dtype=np.int32 if data.size < 2**31 else np.int64)
+        starts = np.zeros(1 + count * (len(slots) if by_column else 1), np.int32 if data.size < 2**31 else np.int64)
+        np.cumsum(np.tile(np.array(slots if by_column else [each], starts.dtype), count), out=starts[1:])
         return sparse.csr_array((data.ravel(), places.ravel(), starts), shape=(len(starts) - 1, self.width))
 
     def transform(self, pool: TablePool, rows: Indices) -> Features:
-        values, each = self._values(pool, rows), len(self.columns)
-        X = self._matrix(values, each)
+        values = self._values(pool, rows)
+        X = self._matrix(values)
         unfamiliar = reduce(np.logical_or, (own.unfamiliar(v) for own, v in zip(self.columns, values, strict=True)))
-        return Features(X.toarray() if self.width <= max(_ALWAYS_DENSE, 2 * each) else X, unfamiliar)
+        return Features(X.toarray() if self.width <= max(_ALWAYS_DENSE, 2 * len(values)) else X, unfamiliar)
 
     def parts(self, pool: TablePool, rows: Indices) -> Parts:
         averages = np.concatenate([column.average for column in self.columns])
-        average = sparse.csr_array((averages, np.arange(self.width), self._edges))
+        average = sparse.csr_array((averages, np.arange(self.width), self._edges), shape=(len(self.names), self.width))
         shown = [_shown(own, pool.parsed[own.name], rows[0]) for own in self.columns] if len(rows) == 1 else None
-        return Parts(self.names, self._matrix(self._values(pool, rows), 1), average, shown)
+        return Parts(self.names, self._matrix(self._values(pool, rows), by_column=True), average, shown)
+
+    def traits(self, pool: TablePool, rows: Indices, fitted: bool = False) -> Iterator[Trait]:
+        for own, values in zip(self.columns, self._values(pool, rows), strict=True):
+            yield from () if isinstance(own, Calendar) else own.traits(values)
 
     def neutralise(self, coef: Floats) -> tuple[Floats, Floats]:
-        """Every training row has one level of a category, so a shift of its weights is an intercept."""
-        shifts = [
-            own.average @ part if isinstance(own, Category) else 0 * part[0] for own, part in self.by_column(coef)
-        ]
-        return coef - np.repeat(shifts, np.diff(self._edges), axis=0), np.sum(shifts, axis=0)
+        coef, shift = coef.copy(), np.zeros(coef.shape[1])
+        for own, weights in self.by_column(coef):
+            for part, centre in own.centres(weights):
+                weights[part] -= centre
+                shift += centre
+        return coef, shift
 
     @property
     def _inputs(self) -> list[str]:
@@ -206,9 +230,10 @@ class TableEncoder(Encoder[TablePool]):
             return graph.op("Concat", *(graph.op("Unsqueeze", column, [1]) for column in columns), axis=1)
 
         added = [own.add_to_graph(graph, name) for own, name in zip(self.columns, self._inputs, strict=True)]
-        places, entries, flags = zip(*added, strict=True)
-        unfamiliar = reduce(lambda one, other: graph.op("Or", one, other), flags)
-        return GraphFeatures(side_by_side(entries), unfamiliar, graph.op("Add", side_by_side(places), self._edges[:-1]))
+        unfamiliar = reduce(lambda one, other: graph.op("Or", one, other), (flag for _, flag in added))
+        places, entries = zip(*(pair for pairs, _ in added for pair in pairs), strict=True)
+        starts = np.repeat(self._edges[:-1], [len(pairs) for pairs, _ in added])
+        return GraphFeatures(side_by_side(entries), unfamiliar, graph.op("Add", side_by_side(places), starts))
 
     def probes(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
         if items is None:
@@ -229,18 +254,22 @@ class TableEncoder(Encoder[TablePool]):
             yield table.take(rows), dict(zip(self._inputs, feeds, strict=True))
 
 
-def _shown(own: Amount | Category, cells: Parsed, row: int) -> str:
+def _shown(own: Coded, cells: Parsed, row: int) -> str:
     if isinstance(cells, Levels):
         return cells.names[cells.codes[row]] if cells.codes[row] >= 0 else "blank"
-    assert isinstance(own, Amount)
+    assert not isinstance(own, Category)
     return own.shown(float(cells[row]))
 
 
-def _faults(own: Amount, amounts: Amounts) -> Iterator[tuple[NDArray[np.intp], str]]:
+def _read_as(own: Coded) -> str:
+    return "date" if isinstance(own, Calendar) else own.kind
+
+
+def _faults(own: Amount | Calendar, amounts: Amounts) -> Iterator[tuple[NDArray[np.intp], str]]:
     if not own.has_strays:
         unit = own.notation.currency or own.notation.unit
-        yield amounts.strays, f"is not a {own.kind}" + (f" in {unit}" if unit else "")
-    if own.kind == "date" and own.notation.convention:
+        yield amounts.strays, f"is not a {_read_as(own)}" + (f" in {unit}" if unit else "")
+    if _read_as(own) == "date" and own.notation.convention:
         yield amounts.against, f"does not fit the column's --date-order, {amounts.notation.convention}"
 
 
@@ -255,10 +284,10 @@ def _refuse_another_locale(table: Table, amounts: dict[str, Amounts]) -> None:
             )
 
 
-def _as_cells(own: Amount | Category, feed: NDArray[Any]) -> pl.Series:
+def _as_cells(own: Coded, feed: NDArray[Any]) -> pl.Series:
     if isinstance(own, Category):
         return pl.Series(own.name, feed.tolist(), dtype=pl.String)
     cells = pl.Series(own.name, feed, nan_to_null=True)
-    if own.kind == "date":
+    if _read_as(own) == "date":
         return (cells * 86_400e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))
     return (cells * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Duration("us")) if own.kind == "time" else cells

@@ -28,7 +28,7 @@ _COMMON_REPEATS = 0.01
 _NOISY_BITS = np.uint64(26)  # programs disagree on the last digits of a float
 
 
-def _cells(column: Parsed) -> Hashes:
+def cell_hashes(column: Parsed) -> Hashes:
     if isinstance(column, Levels):
         names = pl.Series([*column.names, ""], dtype=pl.String)
         folded = level_keys(names)
@@ -39,10 +39,10 @@ def _cells(column: Parsed) -> Hashes:
     return (bits + (np.uint64(1) << (_NOISY_BITS - np.uint64(1)))) >> _NOISY_BITS
 
 
-def _content(parsed: Mapping[str, Parsed]) -> Hashes:
+def content_hashes(parsed: Mapping[str, Parsed]) -> Hashes:
     hashes = np.zeros(1, np.uint64)
     for name in sorted(parsed, key=lambda name: (name_key(name), name)):
-        hashes = mix(hashes ^ _cells(parsed[name]))
+        hashes = mix(hashes ^ cell_hashes(parsed[name]))
     return hashes
 
 
@@ -55,6 +55,11 @@ def _choose_salt(hashes: Hashes, table: Table) -> str:
     return WHOLE_TABLE
 
 
+def first_fingerprints(parsed: Mapping[str, Parsed]) -> Hashes:
+    """What each row's fingerprint would be without a salt, were it the first of its kind."""
+    return mix(content_hashes(parsed))
+
+
 def fingerprints(table: Table, parsed: Mapping[str, Parsed], salt: str | None = None) -> tuple[Hashes, str]:
     """Identical rows are different cases, so their repeats are numbered.
 
@@ -62,11 +67,11 @@ def fingerprints(table: Table, parsed: Mapping[str, Parsed], salt: str | None = 
     in: an ID column or, failing that, a digest of all rows, by which only the very same table is known again.
     Given no `salt`, this chooses one, and says which.
     """
-    hashes = _content(parsed)
+    hashes = content_hashes(parsed)
     salt = _choose_salt(hashes, table) if salt is None else salt
     if salt != NO_SALT:
         by_column = salt != WHOLE_TABLE and table.match(salt)
-        hashes = mix(hashes ^ (_cells(table.column(salt).keys) if by_column else hashes.sum()))
+        hashes = mix(hashes ^ (cell_hashes(table.column(salt).keys) if by_column else hashes.sum()))
     order = np.argsort(hashes)
     is_first = np.append(True, np.diff(hashes[order]) != 0)
     if table.tiebreak is not None and not is_first.all():

@@ -95,7 +95,8 @@ class TablePool(Pool):
                 blanked[name] = replace(cells, codes=np.where(blank, -1, cells.codes))
                 continue
             blanked[name] = np.where(blank, np.nan, cells)
-            if len(np.unique(cells[~np.isnan(cells)])) > 2:  # a column of 0 and 1 is no measurement
+            # A column of 0 and 1 is no measurement, nor is the calendar.
+            if len(np.unique(cells[~np.isnan(cells)])) > 2 and name not in self.table.calendar:
                 noisy[name] = _with_noise(cells, rng.standard_normal(len(rows))[rank])
 
         def variation(name: str, description: str, altered: dict[str, Parsed]) -> Variation:

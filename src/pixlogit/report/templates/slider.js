@@ -1,4 +1,4 @@
-const steps = JSON.parse(document.getElementById("steps").textContent);
+const { steps, commands } = JSON.parse(document.getElementById("steps").textContent);
 const slider = document.getElementById("threshold");
 const put = (id, text) => { document.getElementById(id).textContent = text; };
 const percent = (share) => share === null ? "undefined" : (100 * share).toFixed(1) + "%";
@@ -13,7 +13,7 @@ function show() {
   put("at-precision", percent(step.precision));
   put("at-cost", step.cost.toFixed(3));
   put("at-predict", "--threshold " + short(t));
-  put("at-train", t <= 0.5 ? "--cost-fn " + short((1 - t) / t) : "--cost-fp " + short(t / (1 - t)));
+  put("at-command", commands[slider.value]);
   slider.setAttribute("aria-valuetext", short(t));
 }
 

@@ -1,0 +1,180 @@
+"""Finds the column that says whose row each is, where a patient or a customer has several. The label plays no part.
+
+A subject must not straddle the split, and is no feature: the next one will be new. A category, such as a postcode,
+comes back in use and is worth learning. The two are told apart by their names and by these signs of a subject:
+about equal numbers of rows, values that are codes, and other columns that are constant within a value.
+"""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from pixlogit.data.tables.kinds import AMOUNTS, SUBJECTS, name_words, named_like_an_id
+from pixlogit.data.tables.spelling import spread
+from pixlogit.data.tables.table import Table
+from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.parallel import map_threads
+
+FEWEST_SUBJECTS = 30
+
+_MORE_SUBJECTS = "respondent|subj|child|individual|volunteer|donor|animal|driver|player|speaker|borrower|device|pid"
+_SUBJECT = re.compile(rf"({SUBJECTS}|{_MORE_SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?")
+_CATEGORY = re.compile(
+    r"state|countr(y|ies)|nation(ality)?|county|province|region|city|town|district|area|zone|zip|(zip|post)code|postal"
+    r"|plz|store|shop|branch|education|occupation|job|industry|sector|department|product|sku|brand|model|make|type"
+    r"|category|language|currency|diagnosis|icd\d*|item|question|airport|origin|dest(ination)?"
+)
+_MEASURE = re.compile(r"age|(year|month|week|day|hour|minute|second)s?|time|period|wave|trial|step|dose|count|size")
+_COMPARED_COLUMNS, _COMPARED_ROWS = 100, 4000
+_MOST_DOUBTED = 2
+
+
+@dataclass(frozen=True)
+class Subjects:
+    column: str | None = None
+    aliases: list[str] = field(default_factory=list)  # other names for the same subjects
+    measured: list[str] = field(default_factory=list)  # where no column names them: measurements that together do
+    doubted: list[str] = field(default_factory=list)  # each may be a subject or a category
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    name: str
+    codes: Indices
+    levels: int
+    verdict: str  # "subject", "measured" or "doubted"
+    named: bool
+    signs: int
+
+
+def level_codes(table: Table, name: str) -> Indices:
+    """Equal cells share a code, and those of amounts rise with them. A blank has -1."""
+    kind = table.kind(name)
+    if kind in AMOUNTS:
+        ranks = pl.Series(table.amounts(name).values, nan_to_null=True).rank("dense")
+        return ranks.fill_null(0).to_numpy().astype(np.intp) - 1
+    column = table.column(name)
+    return (column.levels if kind == "category" else column.keys).codes.astype(np.intp)
+
+
+def find_subjects(table: Table, rows: Indices) -> Subjects:
+    """Among all columns, also those that the user has left out: their rows are related all the same."""
+    asked_for = {name for name, kind in table.chosen.items() if kind in (*AMOUNTS, "category")}
+    table = replace(table, chosen={name: table.chosen[name] for name in asked_for})
+
+    def codes_of(name: str) -> Indices | None:
+        kind = table.kind_or_none(name)
+        unique = kind in ("identifier", "free text") and table.cells[name].n_unique() > 0.98 * len(table)
+        return None if unique or kind in (None, "constant", "empty", "unreadable") else level_codes(table, name)[rows]
+
+    names = sorted(table.names, key=lambda name: (not named_like_an_id(name), name))[: 10 * _COMPARED_COLUMNS]
+    coded = {name: codes for name, codes in zip(names, map_threads(codes_of, names), strict=True) if codes is not None}
+    found = [one for one in map_threads(lambda name: _judge(table, name, coded), coded) if one]
+    found = [replace(one, verdict="doubted") if one.name in asked_for else one for one in found]
+    found.sort(key=lambda one: (-one.levels, not one.named, -one.signs))
+
+    chosen = next((one for one in found if one.verdict == "subject"), None)
+    if chosen and not chosen.named:  # a visit lies within its patient
+        chosen = next((one for one in found if one.named and one.verdict == "subject" and _within(chosen, one)), chosen)
+    if chosen:
+        twins = (one for one in found if one is not chosen and one.levels == chosen.levels and _within(chosen, one))
+        return Subjects(chosen.name, [one.name for one in twins if table.kind(one.name) == "category"])
+    measured = [one.name for one in found if one.verdict == "measured"]
+    # Where they settle every other column as well, the rows are copies.
+    if (
+        len(measured) < 3
+        or 1.1 * (joint_codes([coded[name] for name in measured]).max() + 1) > joint_codes([*coded.values()]).max()
+    ):
+        measured = []
+    doubted = [one.name for one in found if one.verdict == "doubted"]
+    return Subjects(measured=sorted(measured), doubted=doubted[:_MOST_DOUBTED])
+
+
+def joint_codes(columns: list[Indices]) -> Indices:
+    return pl.DataFrame(columns).select(pl.struct(pl.all()).rank("dense") - 1).to_series().to_numpy().astype(np.intp)
+
+
+def _within(fine: _Candidate, coarse: _Candidate) -> bool:
+    outer = np.zeros(fine.codes.max() + 2, np.intp)
+    outer[fine.codes] = coarse.codes
+    return bool(np.mean((outer[fine.codes] == coarse.codes)[fine.codes >= 0]) > 0.99)
+
+
+def _judge(table: Table, name: str, coded: dict[str, Indices]) -> _Candidate | None:
+    codes, kind, words = coded[name], table.kind(name), name_words(name)
+    counts = np.bincount(codes[codes >= 0])
+    counts = counts[counts > 0]
+    named = bool(_SUBJECT.fullmatch("".join(words)))
+    is_category = not named and any(map(_CATEGORY.fullmatch, words))
+    is_id = (named or named_like_an_id(name)) and (kind != "number" or _are_whole(table, name))
+    named &= is_id
+    repeated = counts[counts > 1].sum() / len(codes)
+    if kind in ("date", "time") or len(counts) < (10 if is_id else FEWEST_SUBJECTS):
+        return None
+    if repeated < (0.05 if is_id else 0.5):
+        return None
+
+    constant, unrelated, alike, shared = _other_columns(name, coded)
+    balanced = counts.mean() >= 2 and counts.var() < counts.mean() / 2  # more equal than chance would make them
+    if kind == "number" and not is_id:
+        # Age has its age group and minutes have their charge, so what follows a number smoothly is no sign.
+        are_codes = _are_serial(table, name) and not (is_category or any(map(_MEASURE.fullmatch, words)))
+        signs = sum(map(bool, (are_codes, balanced, constant)))
+        if are_codes and (unrelated or (balanced and (constant or alike or len(counts) >= 100))):
+            verdict = "subject"
+        else:
+            verdict = "measured" if shared >= 2 else "doubted" if are_codes and balanced else ""
+    else:
+        equal = balanced or (2 <= counts.mean() <= 20 and counts.std() <= counts.mean() / 2)
+        sample = spread(table.column(name).text)
+        are_codes = sample.str.contains(r"\d").sum() > 0.9 * len(sample)
+        signs = sum(map(bool, (are_codes, equal, constant)))
+        sure = named or signs + bool(is_id and counts.mean() < 100) >= 2 or (is_id and kind != "category")
+        if sure and not is_category and len(counts) >= FEWEST_SUBJECTS:
+            verdict = "subject"
+        else:
+            verdict = "doubted" if signs or is_id or (counts.mean() < 50 and not is_category) else ""
+    return _Candidate(name, codes, len(counts), verdict, named, signs) if verdict else None
+
+
+def _are_whole(table: Table, name: str) -> bool:
+    amounts = table.amounts(name)
+    return not (amounts.notation.currency or amounts.notation.unit or (amounts.values % 1 > 0).any())
+
+
+def _are_serial(table: Table, name: str) -> bool:
+    """Counted from 0 or 1 (or 101, or 1001), or long and all of one length."""
+    if not _are_whole(table, name):
+        return False
+    values = table.amounts(name).values
+    values = values[~np.isnan(values)]
+    low, high = values.min(), values.max()
+    counted = low % 100 <= 1 and high - low < 1.25 * pl.Series(values).n_unique()
+    return bool(counted or (low >= 1000 and len(f"{low:.0f}") == len(f"{high:.0f}") and (values % 10 > 0).mean() > 0.7))
+
+
+def _other_columns(name: str, coded: dict[str, Indices]) -> list[int]:
+    """How many others are constant within its levels. Then, of those that jump from one level to the next, how many
+    are constant, how many are at least alike, and how many mostly agree although they have many values."""
+    codes = coded[name]
+    last = np.full(codes.max() + 2, -1)  # a row of each level
+    last[codes] = np.arange(len(codes))
+    rows = np.flatnonzero((codes >= 0) & (last[codes] != np.arange(len(codes))))
+    rows = rows[:: len(rows) // _COMPARED_ROWS + 1]
+    levels = last[:-1][last[:-1] >= 0]
+    lower = np.arange(len(levels) - 1)[:: len(levels) // _COMPARED_ROWS + 1]
+    others = [other for key, other in coded.items() if key != name][:_COMPARED_COLUMNS]
+
+    def gaps(a: Indices, b: Indices) -> Floats:
+        return np.abs(np.array([other[a] - other[b] for other in others], float)).reshape(len(others), len(a))
+
+    within, between = gaps(rows, last[codes[rows]]), gaps(rows, np.random.default_rng(0).permutation(rows))
+    differ, differ_within = (between > 0).mean(axis=1), (within > 0).mean(axis=1)
+    varies = differ >= max(0.1, 10 / len(rows))
+    constant = varies & (differ_within <= 0.03 * differ)
+    alike = varies & (within.mean(axis=1) < 0.75 * between.mean(axis=1))
+    shared = (differ > 0.9) & (differ_within < 0.7)
+    jumps = gaps(levels[lower], levels[lower + 1]).mean(axis=1) > 0.7 * between.mean(axis=1)
+    return [int(mask.sum()) for mask in (constant, constant & jumps, alike & jumps, shared & jumps)]

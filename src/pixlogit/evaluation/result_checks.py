@@ -1,0 +1,158 @@
+"""What can be wrong with the figures of any model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pixlogit.evaluation.assessment import Assessment, LabelledData
+from pixlogit.evaluation.findings import Finding
+from pixlogit.splitting.plan import LEAST_IN_A_TEST, groups_by_class
+from pixlogit.support.errors import counted, some_of, typed
+
+
+def about_the_results(data: LabelledData, assessment: Assessment) -> Iterator[Finding]:
+    shortcuts = list(_shortcuts(data, assessment))
+    yield from shortcuts
+    no_gain = _no_gain(data, assessment) or (None if shortcuts else _one_cue_will_do(data, assessment))
+    yield from filter(
+        None, [no_gain, _missed_target(assessment), _fragile(assessment), _few_examples(data, assessment)]
+    )
+    if unusable := sorted(data.unusable):
+        listed = "; ".join(f"{data.dataset.names[row]}: {data.unusable[row]}" for row in unusable[:3])
+        listed += "; ..." if unusable[3:] else ""
+        yield Finding(
+            "skipped",
+            "note",
+            f"{len(unusable):,} of {len(data.y):,} inputs could not be used ({listed}).",
+            "Repair or remove them. The report lists them with their reasons.",
+        )
+
+
+def _shortcuts(data: LabelledData, assessment: Assessment) -> Iterator[Finding]:
+    """Cues that call for the same advice make one finding. A model that does far better has more to go on."""
+    alike: dict[tuple[str, str], list[tuple[str, bool]]] = {}
+    left_to_gain = 1 - assessment.auc.value if assessment.auc else 1
+    for cue, area, marks in assessment.cues:
+        if area.value >= cue.suspect_above and area.low > 0.55:
+            outdone = cue.kind == "shortcut" and area.value < 0.98 and left_to_gain < (1 - area.value) / 3
+            alike.setdefault((cue.kind, cue.advice), []).append((f"{cue.name} alone (AUC {area.value:.2f})", outdone))
+        elif marks is not None and not cue.baseline:  # a class may well be the darkest, but not the only PNG
+            alike.setdefault((cue.kind, cue.advice), []).append((f"{cue.name} alone, for {data.quoted(marks)}", False))
+    for (kind, advice), cues in alike.items():
+        listed = ", or from ".join(text for text, _ in cues)
+        if all(outdone for _, outdone in cues):
+            message = f"The label can partly be told from {listed}, though the model does far better."
+            yield Finding(kind, "warning", message, advice)
+        else:
+            yield Finding(kind, "serious", f"The label can be told from {listed}.", advice)
+
+
+def _no_gain(data: LabelledData, assessment: Assessment) -> Finding | None:
+    if (area := assessment.auc) is None:
+        return None
+    if not assessment.beats_chance:
+        return Finding(
+            "no_gain",
+            "serious",
+            f"The model cannot be told from chance: its AUC is {area.value:.2f} ({area.low:.2f} to {area.high:.2f}), "
+            "and guessing gets 0.50.",
+            f"Check that the labels are right and that the evidence is there{assessment.or_more_data}.",
+        )
+    if assessment.metrics.estimates["auc"] is None:
+        return None
+    options, predicted = assessment.options, assessment.scored.predicted
+    label, cost = assessment.best_constant
+    if options.target:
+        if predicted.min() < predicted.max():
+            return None
+        label, advice = predicted[0], f"Train again with a lower --min-{options.target[0]}."
+    elif assessment.cost.value < cost - 1e-12:
+        return None
+    elif len(data.classes) > 2:
+        advice = "Train again for one of the rarer classes, with --positive and --min-recall."
+    elif not assessment.is_training:
+        advice = "Try another --threshold: the report's slider shows what each gives."
+    elif options.cost_fp != options.cost_fn:
+        advice = "At these costs, that constant answer is the best there is. The probabilities can still rank."
+    else:
+        option = "--cost-fn or --min-recall" if label == 0 else "--cost-fp or --min-precision"
+        advice = f"If it is worse to miss {data.quoted(1 - label)} than to say it wrongly, train again with {option}."
+    message = (
+        f"The model ranks better than chance, but its decisions are no better than always saying {data.quoted(label)}."
+    )
+    return Finding("no_gain", "serious", message, advice)
+
+
+def _one_cue_will_do(data: LabelledData, assessment: Assessment) -> Finding | None:
+    if assessment.metrics.estimates["auc"] is None or len(assessment.baselines) < 2:
+        return None
+    baseline, loss = assessment.baselines[1], assessment.metrics["log_loss"]
+    rule = baseline.rule
+    is_the_model = sum(one.cue.baseline for one in assessment.cues) == 1 and data.dataset.noun == "row"
+    if rule is None or (loss.low if is_the_model else loss.value) < baseline.metrics["log_loss"].value:
+        return None
+    if data.dataset.noun == "photo":
+        advice = "See on the heat maps whether it looks at the evidence, and if not, keep only that region with --crop."
+    else:
+        ways = [f"say {data.quoted(1)} where {rule.text}"] if rule.text else []
+        ways += [f"train again with --columns {typed(rule.column)}"] if rule.is_monotone and not is_the_model else []
+        advice = f"For something simpler, {', or '.join(ways)}." if ways else "Look for columns that tell more."
+    return Finding("no_gain", "warning", f"The model is no better than {baseline.name}.", advice)
+
+
+def _missed_target(assessment: Assessment) -> Finding | None:
+    """A threshold that was chosen for a target meets it nine times in ten, so a near miss may be chance."""
+    if not assessment.options.target or assessment.shortfall:
+        return None
+    name, target = assessment.options.target
+    measured = assessment.metrics.estimates[name]
+    if measured is None or measured.value >= target:
+        return None
+    missed = measured.high < target
+    advice = f"Try a {'lower' if name == 'recall' else 'higher'} --threshold, or train again with these included."
+    return Finding(
+        "threshold",
+        "serious" if missed else "warning",
+        f"The {name} here is {measured.value:.1%} ({measured.low:.0%} to {measured.high:.0%}), below the "
+        f"{100 * target:g}% that the threshold was chosen for.",
+        f"Count on that lower figure, or train again with a higher --min-{name}." if assessment.is_training else advice,
+    )
+
+
+def _fragile(assessment: Assessment) -> Finding | None:
+    shaky = sorted((s for s in assessment.stress if s.flipped.low > 0.1), key=lambda s: -s.flipped.value)
+    if not shaky or not assessment.beats_chance:
+        return None
+    can_augment = shaky[0].sample and not assessment.augmented and {"lighting", "noise"} & {s.name for s in shaky}
+    return Finding(
+        "fragile",
+        "warning",
+        "Small changes flip many decisions: " + ", ".join(f"{s.name} {s.flipped.value:.0%}" for s in shaky) + ".",
+        "Keep these steady in use, or train again with examples that have them"
+        + (" (--augment makes some, for lighting and noise)." if can_augment else "."),
+    )
+
+
+def _few_examples(data: LabelledData, assessment: Assessment) -> Finding | None:
+    scored, label = assessment.scored, assessment.scarce_class
+    if label is None:
+        return None
+    sizes = np.bincount(scored.y, minlength=len(data.classes))
+    if (recall := assessment.metrics.by_class[label]["recall"]) is None:
+        missing = some_of(name for name, size in zip(data.classes, sizes, strict=True) if not size)
+        message = (
+            f"No {data.dataset.noun} of the class {missing} was scored, so the figures that need one are undefined."
+        )
+        return Finding("few_examples", "warning", message, "Test on every class.")
+    groups = groups_by_class(scored.y, scored.groups, len(data.classes))
+    related = f" in {counted(groups[label], 'group')}" if groups[label] < sizes[label] else ""
+    others = [data.classes[at] for at in np.argsort(groups, kind="stable")[1:] if groups[at] < LEAST_IN_A_TEST]
+    return Finding(
+        "few_examples",
+        "warning",
+        f"The score rests on {data.members(label, sizes[label])}{related}, so the share of them that the model "
+        f"finds could be anywhere from {recall.low:.0%} to {recall.high:.0%}"
+        + (f"; there are also few of {some_of(others, 8)}." if others else "."),
+        f"{'Collect' if assessment.is_training else 'Evaluate on'} more of them. "
+        "Scoring about 100 unrelated ones pins that share to within 10 points.",
+    )

@@ -1,0 +1,32 @@
+"""Which items a saved model was trained on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pixlogit.encoders.pool import Pool
+from pixlogit.model.record import Record
+from pixlogit.splitting.copies import resaved, sketches
+from pixlogit.support.arrays import Indices, Mask
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Each mask goes with the rows that were asked about."""
+
+    same: Mask
+    alike: Mask  # probably trained on, and so not scored either
+    unknown: Mask  # scored, though nothing shows whether they are new
+
+    @property
+    def left_out(self) -> Mask:
+        return self.same | self.alike
+
+
+def seen_photos(record: Record, pool: Pool, rows: Indices, y: Indices) -> Seen:
+    same = np.isin(pool.fingerprints[rows], record.trained_on)
+    # With the other label, it may be the same part after its damage.
+    match, alike = resaved(sketches(pool, rows), record.sketches), np.zeros(len(rows), bool)
+    near = np.flatnonzero(match >= 0)
+    alike[near] = (record.sketch_labels[match[near]] == y[near]) & ~same[near]
+    return Seen(same, alike, np.zeros(len(rows), bool))
