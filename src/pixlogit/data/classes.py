@@ -28,6 +28,13 @@ def class_key(name: str) -> str:
     return re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", name.strip()).casefold())
 
 
+def spoken(name: str, target: str | None) -> str:
+    """A class, as a reader can place it: `cracked`, but `Survived = 1`."""
+    if not re.fullmatch(r"[+-]?[\d.]+|\w|yes|no|true|false", name, re.IGNORECASE):
+        return name
+    return f"{target} = {name}" if target else f"class {name}"
+
+
 def find_class(name: str, classes: Sequence[str]) -> int:
     """The index of the class that the user named with --positive."""
     matching = same_class(name, classes)

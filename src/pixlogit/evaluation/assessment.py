@@ -1,12 +1,12 @@
 """All that is measured about a model on held-out items, whether it was just trained or loaded."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from pixlogit.data.classes import spoken
 from pixlogit.data.dataset import Dataset
 from pixlogit.evaluation.baselines import Baseline, RankedCue, cue_alone, larger_class, rank_cues
 from pixlogit.evaluation.findings import Cue
@@ -21,7 +21,6 @@ from pixlogit.support.errors import counted
 
 _ACROSS_FOLDS = 1.2
 _RARE = 0.2
-_BARE = re.compile(r"[+-]?[\d.]+|\w|yes|no|true|false", re.IGNORECASE)  # a class name that says nothing by itself
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,7 @@ class LabelledData:
         return f"{listed} and {len(rows) - most:,} more" if len(rows) > most else listed
 
     def spoken(self, label: int) -> str:
-        """A class, as a reader can place it: `cracked`, but `Survived = 1`."""
-        name, target = self.classes[label], self.dataset.reading.get("target")
-        if not _BARE.fullmatch(name):
-            return name
-        return f"{target} = {name}" if target else f"class {name}"
+        return spoken(self.classes[label], self.dataset.reading.get("target"))
 
     def quoted(self, label: int) -> str:
         return f"'{self.spoken(label)}'"

@@ -150,7 +150,7 @@ def _few_examples(data: LabelledData, assessment: Assessment) -> Finding | None:
     return Finding(
         "few_examples",
         "warning",
-        f"The score rests on {data.members(label, sizes[label])}{related}, so the share of them that the model "
+        f"The score rests on only {data.members(label, sizes[label])}{related}, so the share of them that the model "
         f"finds could be anywhere from {recall.low:.0%} to {recall.high:.0%}"
         + (f"; there are also few of {some_of(others, 8)}." if others else "."),
         f"{'Collect' if assessment.is_training else 'Evaluate on'} more of them. "

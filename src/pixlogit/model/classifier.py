@@ -106,4 +106,5 @@ class Classifier:
             positive=self.classes[toward],
             negative=self.classes[against],
             unfamiliar=bool(features.unfamiliar[0]),
+            target=self.record.settings.get("target"),
         )

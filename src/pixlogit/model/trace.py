@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pixlogit.data.classes import spoken
 from pixlogit.encoders.base import View
 from pixlogit.model.pictures import data_url, heat_map
 from pixlogit.support import notebook
@@ -56,6 +57,10 @@ class Trace:
     positive: str
     negative: str
     unfamiliar: bool
+    target: str | None = None  # the column that held the labels
+
+    def spoken(self, name: str) -> str:
+        return spoken(name, self.target)
 
     def to_json(self) -> dict[str, Any]:
         terms = self.terms
@@ -70,15 +75,21 @@ class Trace:
         rows = [["Intercept (the average training item)", "", f"{self.intercept:+.4f}"]]
         rows += [[f"  {line.name}", line.shown, f"{line.value:+.4f}"] for line in terms.lines(8 if terms.view else 15)]
         if self.threshold is None:
-            rows.append([f"Log-odds of {self.positive} against {self.negative}", "", f"{self.score:+.4f}"])
+            rows.append(
+                [
+                    f"Log-odds of {self.spoken(self.positive)} against {self.spoken(self.negative)}",
+                    "",
+                    f"{self.score:+.4f}",
+                ]
+            )
             rows += [
-                [f"Probability of {name}", "", f"{self.probabilities[name]:.4f}"]
+                [f"Probability of {self.spoken(name)}", "", f"{self.probabilities[name]:.4f}"]
                 for name in (self.positive, self.negative)
             ]
         else:
             rows += [
                 ["Score, in log-odds", "", f"{self.score:+.4f}"],
-                [f"Probability of {self.positive}", "", f"{self.probability:.4f}"],
+                [f"Probability of {self.spoken(self.positive)}", "", f"{self.probability:.4f}"],
                 ["Threshold", "", f"{self.threshold:.4f}"],
             ]
         return rows

@@ -104,7 +104,7 @@ def verdict_details(outcome: Outcome) -> list[str]:
     """A few plain sentences to stand under the verdict."""
     assessment, data = outcome.assessment, outcome.data
     metrics, accuracy, sentences = assessment.metrics, assessment.metrics["accuracy"], []
-    if assessment.rare_class is None:
+    if assessment.rare_class is None and f"{accuracy.value:.1%}" not in outcome.verdict.message:
         sentences.append(
             f"Scored on {data.count(len(assessment.scored.rows))}, the model was right "
             f"{accuracy.value:.1%} of the time; on more like them, expect {accuracy.low:.0%} to {accuracy.high:.0%}."
