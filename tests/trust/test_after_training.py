@@ -64,6 +64,7 @@ def test_a_table_names_the_columns_that_changed(caplog):
     assert sum(bool(changes(model, rows(50, seed))) for seed in range(1, 101)) <= 5
     new = rows(50, 1)
     assert changes(model, new.with_columns(pl.col("x0") + 1.5)) == ["x0"]
+    assert changes(model, new.with_columns(pl.col("x1") * 3)) == ["x1"]
     assert changes(model, new.with_columns(plan=pl.lit("new"))) == ["plan"]
     assert changes(model, new.with_columns(pl.when(pl.int_range(50) % 3 > 0).then("x2"))) == ["x2"]
     assert changes(model, new.with_columns(pl.col("x0") + 9)[:5]) == []
@@ -146,3 +147,11 @@ def test_tables_that_are_written_in_different_ways_give_the_model_of_one(tmp_pat
     with pytest.raises(pixlogit.PixlogitError, match=r"c\.parquet lacks 'x2'"):
         pixlogit.train(paths, target="y")
     assert "x2" not in pixlogit.train(paths, target="y", ignore="x2").model.encoder.names
+
+
+def test_tables_that_disagree_are_refused():
+    table = cases(100).with_columns(x1=(30 + 5 * pl.col("x1")).round(1))
+    with pytest.raises(pixlogit.PixlogitError, match="no % sign"):
+        pixlogit.train([table.with_columns(x1=pl.format("{}%", "x1")), table], target="y")
+    with pytest.raises(pixlogit.PixlogitError, match="same names"):
+        pixlogit.train([table.with_columns(pl.col("y").replace_strict({0: "no", 1: "yes"})), table], target="y")

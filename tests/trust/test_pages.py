@@ -43,7 +43,7 @@ def test_the_sliders_command_gives_what_it_promises(cli, pages, page):
 
 def test_amounts_are_in_the_users_units(cli, pages, page):
     for name, expected in {
-        "t.report": ["+10% points", "+$1,000"],
+        "t.report": ["+10 percentage points", "+$1,000"],
         "summary": ["rate (per 1%)", "income (per $1)"],
     }.items():
         page.goto(pages[name])

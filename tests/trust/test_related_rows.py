@@ -37,6 +37,9 @@ def found(options=None, **columns):
         ({"who": coded(UNEVEN)}, (None, ["who"])),
         ({"postcode": coded(EVEN), "rent": OWN[EVEN, 0]}, (None, ["postcode"])),
         ({"patient": coded(EVEN % 15)}, (None, ["patient"])),
+        ({"c7": coded(UNEVEN % 33), "fee": OWN[UNEVEN % 33, 0]}, (None, ["c7"])),
+        ({"c7": 1001 + 37 * (UNEVEN % 33), "doors": OWN[UNEVEN % 33, 0].round()}, (None, [])),
+        ({"percentile": np.arange(N) % 100 + 1}, (None, [])),
         ({"state": worded(UNEVEN)}, (None, [])),
         ({"country": worded(np.sort(UNEVEN))}, (None, [])),
         ({"age": EVEN % 60, "decade": EVEN % 60 // 10}, (None, [])),
@@ -88,6 +91,15 @@ def test_a_few_copies_stay_together():
 
 def ticks(count, width, seed=0):
     return cases(count, seed, width=width).with_columns(pl.exclude("y") > 0.3)
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_a_multiplied_class_is_found_among_common_rows(drawn):
+    table = ticks(2000, 9).with_columns(y=(pl.int_range(2000) % 20 == 0) * 1)
+    rare = table.filter(y=1)
+    more = rare.sample(1800, with_replacement=True, seed=0) if drawn else pl.concat([rare] * 18)
+    run = pixlogit.train(pl.concat([table, more]), target="y")
+    assert ("copies" in kinds(run), run.verdict.level) == (True, "stop")
 
 
 @pytest.mark.parametrize("width", [3, 8, 14])

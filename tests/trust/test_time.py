@@ -57,6 +57,20 @@ def test_which_dates_say_when_a_row_arose(name, span, expected):
     assert order_of(cases(600, **{name: days(600, span, "1960-01-01")})) == expected
 
 
+@pytest.mark.parametrize("written", ["%YQ%q", "%G-W%V", "%Y%m", "%Y%m%d", "%s"])
+def test_periods_and_numbers_that_are_dates(written):
+    cells = pl.Series(days(600, 1000)).cast(pl.Datetime).dt.to_string(written)
+    assert order_of(cases(600, created_at=cells)) == ("created_at", [])
+
+
+def test_the_first_event_orders_the_rows_also_where_lines_share_an_order():
+    when = days(200).repeat(3)
+    later = when + np.random.default_rng(0).integers(1, 60, 600)
+    assert order_of(cases(600, opened=when, handled=later)) == ("opened", [])
+    assert order_of(cases(600, order_id=np.arange(600) // 3, order_date=when)) == ("order_date", [])
+    assert order_of(cases(600, date=np.where(np.arange(600) < 590, when[0], when[-1]))) == (None, [])
+
+
 def test_a_date_that_only_one_outcome_has_orders_nothing():
     table = cases(800, offset=2, date=days(800))
     assert order_of(table.with_columns(pl.when(pl.col("y") == 1).then("date"))) == (None, [])
@@ -100,6 +114,8 @@ def test_weekday_and_season_are_features_where_they_matter(tmp_path):
 def test_a_date_that_gives_no_feature_still_exports(tmp_path):
     model = pixlogit.train(cases(400, date=days(400)), target="y").model
     assert model.encoder.width == 4
+    assert not model.predict(cases(1))[0].error
+    assert "cannot be known" in pixlogit.evaluate(model, cases(400)).findings[-1].message
     assert model.export(tmp_path / "m.onnx")["score_gap"] < 1e-4
 
 

@@ -21,6 +21,7 @@ def train(
         Option(metavar="NAME", help="dinov2-small (the default), dinov2-base, pixels or contrast."),
     ] = None,
     size: Annotated[int | None, Option(help="The side, in pixels, to which photos are resized.")] = None,
+    tiles: Annotated[int, Option(help="For large photos: see each as about this many square tiles.")] = 1,
     crop: Annotated[
         str | None,
         Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="The region to keep, in fractions of the frame."),

@@ -50,6 +50,17 @@ def same_class(name: str, classes: Sequence[str]) -> list[int]:
     return [index for index, other in enumerate(classes) if class_key(other) == class_key(name)]
 
 
+def require_shared(classes: dict[str, list[str]]) -> None:
+    """Of several folders or tables, by name. One that has classes of its own alone has only named them otherwise."""
+    for source, own in classes.items():
+        others = [name for other, names in classes.items() if other != source for name in names]
+        if len(own) > 1 and len(set(others)) > 1 and not any(same_class(name, others) for name in own):
+            raise PixlogitError(
+                f"{source} has the classes {some_of(own)}, and the rest {some_of(dict.fromkeys(others))}. "
+                "Give the classes the same names."
+            )
+
+
 def evident_positive(classes: Sequence[str]) -> int | None:
     """The index of the class, out of two, whose name makes it the "yes", if there is one."""
     keys = [class_key(name) for name in classes]

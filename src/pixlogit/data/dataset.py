@@ -23,7 +23,7 @@ class Times(NamedTuple):
     """When each item arose."""
 
     column: str
-    values: NDArray[np.float64]  # NaN where it is not known
+    values: NDArray[np.floating]  # NaN where it is not known
     text: Callable[[float], str]
 
 

@@ -24,6 +24,11 @@ def data_name(data: Any) -> str:
     return printable(path.stem if path.is_file() else path.name) or "data"
 
 
+def data_title(data: Any) -> str:
+    names = list(dict.fromkeys(map(data_name, several(data))))
+    return "+".join(names) if len(names) <= 3 else f"{names[0]}+{len(names) - 1}-more"
+
+
 def names_in(names: str | Sequence[str] | None) -> Sequence[str] | None:
     """Column names, as a list or as they are typed: `age,sex`."""
     return names.split(",") if isinstance(names, str) else names

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
@@ -28,6 +28,7 @@ class Features:
 
     X: Matrix
     unfamiliar: Mask
+    patches: Sequence[Floats] = ()  # for each photo, (patches, scores), where the encoder gives any
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,17 @@ class GraphFeatures:
     X: str
     unfamiliar: str
     places: str | None = None  # where most features are zero, `X` has only those at these places
+    patches: str | None = None
 
 
 @dataclass(frozen=True)
 class View:
-    """The photo behind parts that form a square grid."""
+    """The photo behind parts that form a grid."""
 
     photo: Image  # upright and in its true shape
     seen: Image  # after cropping and resizing
     region: tuple[float, float, float, float]  # of `photo`, that the grid covers
+    grid: tuple[int, ...]  # its parts, down and across
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Parts:
     average: Matrix  # (parts, features): those of the average training item
     shown: list[str] | None = None  # of a single item, the value of each part
     view: View | None = None  # likewise
+    patches: Sequence[Floats] = ()  # as in `Features`
 
 
 class Trait(NamedTuple):
@@ -69,12 +73,32 @@ class Trait(NamedTuple):
     may_fall: bool = False  # only a rise matters
 
 
+class Tokens(ABC):
+    """The vectors of each patch of a pool's photos. They are too large to hold for all."""
+
+    @abstractmethod
+    def counts(self, rows: Indices) -> Indices: ...
+
+    @abstractmethod
+    def of(self, rows: Indices) -> Iterator[Floats]:
+        """(patches, width) for each photo that can still be read."""
+
+    @abstractmethod
+    def times(self, rows: Indices, matrix: Floats) -> Iterator[Floats]:
+        """(patches, scores) for each photo, from a matrix of (scores, width)."""
+
+    @abstractmethod
+    def scoring(self, matrix: Floats) -> Encoder:
+        """The encoder, now also giving those scores as `Features.patches`."""
+
+
 class Encoder(ABC, Generic[P]):
     """How an item becomes features, with all that this learned from the training rows."""
 
     noun: ClassVar[str]  # "photo" or "row"
     name: str
     width: int
+    patch_scores = 0
 
     @classmethod
     @abstractmethod
@@ -94,6 +118,13 @@ class Encoder(ABC, Generic[P]):
     @abstractmethod
     def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[P]:
         """Whatever a user may pass to `predict`, read as in training: in order, and a small pool at a time."""
+
+    def tokens(self, pool: P) -> Tokens | None:
+        return None
+
+    def locate(self, pool: P, row: int, patch: int) -> tuple[int, int]:
+        """The middle of a patch, in the item's own pixels from its top left corner."""
+        raise NotImplementedError
 
     def neutralise(self, coef: Floats) -> tuple[Floats, Floats | float]:
         """Equivalent weights under which an unseen value adds nothing, and what to add to the intercepts."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from pixlogit.data.classes import spoken
 from pixlogit.data.dataset import Dataset
@@ -121,6 +122,11 @@ class Assessment:
         if self.options.cost_fp != self.options.cost_fn:
             costs = costs * [self.options.cost_fn, self.options.cost_fp]
         return int(costs.argmin()), float(costs.min())
+
+    @property
+    def constant_log_loss(self) -> float:
+        """Of giving every item the shares of the scored classes."""
+        return float(entr(self._rates).sum())
 
     @property
     def rare_class(self) -> int | None:

@@ -54,7 +54,7 @@ def about_new_data(data: LabelledData, seen: Seen, related: Mask, record: Record
         yield Finding(
             "leak",
             "note" if expected else "serious" if related.mean() > 0.1 else "warning",
-            f"{related.sum():,} of the {data.count(len(related), 'scored')} share their --group-by key with "
+            f"{related.sum():,} of the {data.count(len(related), 'scored')} share their subject with "
             "training data, so the score may be too good for new subjects.",
             "To score those, evaluate on other subjects.",
         )
@@ -67,9 +67,9 @@ def about_new_data(data: LabelledData, seen: Seen, related: Mask, record: Record
         yield Finding(
             "trained_on",
             "note",
-            f"Equal rows are common in this kind of table, so for {data.count(seen.unknown.sum(), 'scored')} it cannot "
-            "be known whether the model was trained on them.",
-            "The figures hold only if it was not. A column of IDs, here and in training, would settle that.",
+            f"For {data.count(seen.unknown.sum(), 'scored')} it cannot be known whether the model was trained on them.",
+            "The figures hold only if it was not. It takes all the columns of training to tell, and where equal rows "
+            "are common, a column of IDs too.",
         )
 
 

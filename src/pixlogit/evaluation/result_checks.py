@@ -62,12 +62,15 @@ def _no_gain(data: LabelledData, assessment: Assessment) -> Finding | None:
         return None
     options, predicted = assessment.options, assessment.scored.predicted
     label, cost = assessment.best_constant
+    misleads = assessment.metrics["log_loss"].low > assessment.constant_log_loss
     if options.target:
         if predicted.min() < predicted.max():
             return None
         label, advice = predicted[0], f"Train again with a lower --min-{options.target[0]}."
-    elif assessment.cost.value < cost - 1e-12:
+    elif assessment.cost.value < cost - 1e-12 and not (assessment.cost.high > cost and misleads):
         return None
+    elif np.mean(predicted == label) < np.mean(assessment.scored.y == label) and misleads:
+        advice = "Its probabilities do not fit these items. Find out how they differ from those that it learned from."
     elif len(data.classes) > 2:
         advice = "Train again for one of the rarer classes, with --positive and --min-recall."
     elif not assessment.is_training:

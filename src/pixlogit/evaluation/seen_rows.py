@@ -36,10 +36,13 @@ def _frame(pool: TablePool, rows: Indices, y: Indices) -> pl.DataFrame:
 
 def seen_rows(record: Record, pool: TablePool, rows: Indices, y: Indices) -> Seen:
     fingerprints, none = pool.fingerprints[rows], np.zeros(len(rows), bool)
+    if pool.lacks_a_column:
+        return Seen(none, none, ~none)
     same = np.isin(fingerprints, record.trained_on)
     if pool.salt == NO_SALT:
         again = np.isin(first_fingerprints(pool.parsed)[rows], record.trained_on)
-        return Seen(same | (again & ~np.isin(fingerprints, record.tested_on)), none, none)
+        same |= again & ~np.isin(fingerprints, record.tested_on)
+        return Seen(same, none, none) if same.mean() > 0.02 else Seen(none, same, none)  # so few may be chance
     has_ids = pool.salt != WHOLE_TABLE and pool.table.match(pool.salt) is not None
     if same.any() and not has_ids:  # the very table
         return Seen(same, none, none)

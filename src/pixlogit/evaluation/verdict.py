@@ -37,7 +37,8 @@ def judge(data: LabelledData, assessment: Assessment, findings: list[Finding]) -
         confusion = assessment.metrics.confusion
         found, alarms = confusion[rare, rare], confusion[1 - rare, rare]
         members = data.members(rare, confusion[rare].sum())
-        lead = f"It finds {found:,} of the {members}, with {counted(alarms, 'false alarm')}"
+        lead = f"It finds {found:,} of the {members}"
+        lead += "" if assessment.options.prevalence else f", with {counted(alarms, 'false alarm')}"
         return Verdict(level, f"{lead}{', and' if level == 'use' else ';'} {reason}.")
     if level == "use":
         return Verdict(level, f"{_gain(data, assessment)}, and {reason}.")

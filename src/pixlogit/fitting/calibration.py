@@ -1,5 +1,7 @@
 """calibrated score = slope * score + offset: Platt scaling (Platt, 1999), and its like for a softmax."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, logit
@@ -7,6 +9,8 @@ from scipy.special import log_softmax, logit
 from pixlogit.logistic.solve import solve
 from pixlogit.model.calibration import probabilities
 from pixlogit.support.arrays import Floats, Indices
+
+_LEAST_GAIN = 1.5  # in summed log loss. A score of pure noise gains that much one time in 24
 
 
 def base_rate(y: Indices) -> float:
@@ -41,6 +45,30 @@ def slope_and_offset(scores: Floats, y: Indices) -> tuple[float, float | Floats]
 def calibrated_losses(scores: Floats, y: Indices) -> Floats:
     slope, offset = slope_and_offset(scores, y)
     return -np.log(probabilities(slope * scores + offset)[np.arange(len(y)), y].clip(1e-15))
+
+
+class Mix(NamedTuple):
+    first: float
+    second: float
+    loss: float
+
+
+def best_mix(first: Floats, second: Floats, y: Indices) -> Mix:
+    """Weights for two heads' scores. The second must earn its place, and then the first its own."""
+    sizes = [float((scores - scores.mean(axis=0)).std()) or 1.0 for scores in (first, second)]
+
+    def mix(share: float) -> Mix:
+        a, b = 1 - share, share * sizes[0] / sizes[1]
+        return Mix(a, b, float(calibrated_losses(a * first + b * second, y).sum()))
+
+    def is_clearly_better(one: Mix, other: Mix) -> bool:
+        return one.loss < other.loss - max(_LEAST_GAIN, 0.01 * other.loss)
+
+    mixes = [mix(share) for share in np.linspace(0, 1, 11).tolist()]
+    best = min(mixes, key=lambda one: one.loss)
+    if not is_clearly_better(best, mixes[0]):
+        return mixes[0]
+    return best if is_clearly_better(best, mixes[-1]) or not is_clearly_better(mixes[-1], mixes[0]) else mixes[-1]
 
 
 def shift_to_the_shares(scores: Floats, y: Indices, weights: Floats) -> Floats:

@@ -1,24 +1,30 @@
 """From the training rows of a plan to a model. No other row is looked at."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit
 
 from pixlogit.encoders.base import Encoder
 from pixlogit.encoders.pool import Pool, Variation
-from pixlogit.fitting.calibration import base_rate, shift_to_the_shares, slope_and_offset
-from pixlogit.fitting.linear import fit_linear
+from pixlogit.fitting.calibration import base_rate, best_mix, shift_to_the_shares, slope_and_offset
+from pixlogit.fitting.linear import LinearFit, fit_linear, scores_at
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.fitting.recency import favour_the_latest, recency_weights
+from pixlogit.fitting.spot import MOST_CLASSES, SpotFit, SpotProblem
 from pixlogit.fitting.threshold import choose_threshold
-from pixlogit.heads.linear import LinearHead, product
+from pixlogit.heads.base import Head
+from pixlogit.heads.linear import LinearHead
+from pixlogit.heads.spot import SpotHead
 from pixlogit.model.calibration import Calibration, probabilities
 from pixlogit.model.model import Model
 from pixlogit.model.record import Record
+from pixlogit.splitting.folds import Pair
 from pixlogit.splitting.plan import Plan
-from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.arrays import Floats, Indices, Matrix
+
+Refit = Callable[[Sequence[Pair]], Floats]  # out-of-fold scores on other pairs, with every choice as it was made
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,18 @@ class FitResult:
     out_of_fold: Floats  # (training rows, classes): calibrated probabilities, or NaN where never held out
     converged: bool
     shortfall: str | None  # why the data cannot support a target for recall or precision
+    refit: Refit
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A head, before its calibration."""
+
+    head: Head
+    offset: Floats | float  # what its out-of-fold scores have beyond the head's own
+    out_of_fold: Floats
+    refit: Refit
+    weight: float = 1.0
 
 
 def fit_model(
@@ -39,31 +57,79 @@ def fit_model(
     variations: Sequence[Variation] = (),
 ) -> FitResult:
     """`encoder` has been fitted on the same training rows."""
-    rows, y = plan.train, y[plan.train]
+    rows, y, held = plan.train, y[plan.train], plan.validated
     X = encoder.transform(pool, rows).X
     if variations:
         X = np.vstack([X, *(encoder.transform(one.pool, one.positions(rows)).X for one in variations)])
     linear = fit_linear(X, y, len(classes), plan.pairs)
     linear, half_life = favour_the_latest(X, y, plan, linear) if plan.forward else (linear, None)
-    held = plan.validated
-    scores, y, groups = linear.out_of_fold[held], y[held], plan.groups[rows[held]]
+    parts = [_linear_part(encoder, X, y, linear)]
+    if linear.C and len(classes) <= MOST_CLASSES:
+        encoder, parts = _with_a_spot(encoder, pool, y, len(classes), plan, variations, parts[0])
 
+    scores, y = np.sum([part.weight * part.out_of_fold[held] for part in parts], axis=0), y[held]
     slope, offset = slope_and_offset(scores, y)
     in_use = 0.0 if options.prevalence is None else float(logit(options.prevalence) - logit(base_rate(y)))
     out_of_fold = np.full((len(rows), len(classes)), np.nan)
     out_of_fold[held] = probabilities(slope * scores + offset + in_use)
     threshold, reason, shortfall = None, None, None
     if len(classes) == 2:
-        threshold, reason, shortfall = choose_threshold(out_of_fold[held, 1], y, groups, options)
+        threshold, reason, shortfall = choose_threshold(out_of_fold[held, 1], y, plan.groups[rows[held]], options)
 
+    slopes = tuple(slope * part.weight for part in parts)
+    intercept = np.zeros(scores.shape[1]) + offset + sum(s * part.offset for s, part in zip(slopes, parts, strict=True))
+    fit = {
+        "C": linear.C,
+        "calibration_slope": slope,
+        "threshold_reason": reason,
+        "base_rate": base_rate(y) if len(classes) == 2 else None,
+        "half_life": half_life and round(half_life * len(rows)),
+    }
+    model = Model(
+        encoder, tuple(p.head for p in parts), Calibration(slopes, intercept), classes, threshold, Record(fit=fit)
+    )
     if plan.forward:
         # That offset is how far each period lay from those before it. To add it once more would extend a trend.
-        final = slope * (product(X, linear.coef)[: len(rows)][held] + linear.intercept)
-        offset = shift_to_the_shares(final, y, recency_weights(plan.ages[held], half_life))
+        final = model.scores(encoder.transform(pool, rows[held]))
+        intercept = intercept + shift_to_the_shares(final, y, recency_weights(plan.ages[held], half_life))
+
+    def refit(pairs: Sequence[Pair]) -> Floats:
+        return slope * np.sum([part.weight * part.refit(pairs) for part in parts], axis=0) + offset
+
+    model = replace(model, calibration=Calibration(slopes, intercept + in_use))
+    return FitResult(model, out_of_fold, linear.converged, shortfall, refit)
+
+
+def _linear_part(encoder: Encoder, X: Matrix, y: Indices, linear: LinearFit) -> _Part:
     coef, shift = encoder.neutralise(linear.coef)
-    calibration = Calibration((slope,), slope * (linear.intercept + shift) + offset + in_use)
-    rate = base_rate(y) if len(classes) == 2 else None
-    fit = {"C": linear.C, "calibration_slope": slope, "threshold_reason": reason, "base_rate": rate}
-    record = Record(fit=fit | {"half_life": half_life and round(half_life * len(rows))})
-    model = Model(encoder, (LinearHead(coef),), calibration, classes, threshold, record)
-    return FitResult(model, out_of_fold, linear.converged, shortfall)
+    outputs = coef.shape[1]
+    return _Part(
+        LinearHead(coef),
+        linear.intercept + shift,
+        linear.out_of_fold,
+        lambda pairs: scores_at(X, y, outputs, pairs, linear.C),
+    )
+
+
+def _with_a_spot(
+    encoder: Encoder, pool: Pool, y: Indices, classes: int, plan: Plan, variations: Sequence[Variation], linear: _Part
+) -> tuple[Encoder, list[_Part]]:
+    """The heads that earn their place, with their weights."""
+    if (tokens := encoder.tokens(pool)) is None:
+        return encoder, [linear]
+    varied = [(own, one.positions(plan.train)) for one in variations if (own := encoder.tokens(one.pool))]
+    problem, held = SpotProblem((tokens, plan.train), y, classes, varied), plan.validated
+    spots: list[SpotFit] = problem.fit(plan.pairs, [1, -1] if classes == 2 else [1])
+    mixes = [best_mix(linear.out_of_fold[held], spot.out_of_fold[held], y[held]) for spot in spots]
+    mix, spot = min(zip(mixes, spots, strict=True), key=lambda pair: pair[0].loss)
+    if not mix.second:
+        return encoder, [linear]
+
+    def refit(pairs: Sequence[Pair]) -> Floats:
+        return problem.fit(pairs, [spot.sign])[0].out_of_fold
+
+    parts = [
+        replace(linear, weight=mix.first),
+        _Part(SpotHead(spot.sign, spot.average), spot.offset, spot.out_of_fold, refit, mix.second),
+    ]
+    return tokens.scoring(spot.matrix), [part for part in parts if part.weight]

@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from pixlogit.fitting.calibration import calibrate_softmax
+from pixlogit.heads.linear import product
 from pixlogit.logistic.checks import checked_rows
 from pixlogit.logistic.path import Folds, Path, Stage, cross_validate
-from pixlogit.logistic.solve import Fit, Status
+from pixlogit.logistic.solve import Fit, Status, solve
 from pixlogit.logistic.threads import own_threads
 from pixlogit.support.arrays import Floats, Indices, Matrix
 
@@ -44,6 +45,15 @@ def fit_linear(X: Matrix, y: Indices, classes: int, pairs: Folds) -> LinearFit:
         thinned = [(train[train % k == 0] // k, held[held % k == 0] // k) for train, held in pairs]
         Cs = np.array([walk(X[::k], y[::k], thinned, Cs).C])
     return walk(X, y, pairs, Cs)
+
+
+def scores_at(X: Matrix, y: Indices, outputs: int, pairs: Folds, C: float) -> Floats:
+    """Out-of-fold scores at a given penalty."""
+    scores = np.full((len(y), outputs), np.nan)
+    for train, held in pairs:
+        fits = [solve(X[train], y[train] == label, C) for label in ([1] if outputs == 1 else range(outputs))]
+        scores[held] = np.column_stack([product(X[held], fit.coef) + fit.intercept for fit in fits])
+    return scores
 
 
 def _with_variations(X: Matrix, y: Indices, pairs: Folds) -> tuple[Indices, Folds]:

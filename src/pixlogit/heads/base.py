@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, ClassVar, Self
 
-from pixlogit.encoders.base import Features, GraphFeatures, Parts
+from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts
 from pixlogit.support.arrays import Arrays, Floats
 
 if TYPE_CHECKING:
@@ -32,5 +32,5 @@ class Head(ABC):
 
     @classmethod
     @abstractmethod
-    def restore(cls, arrays: Arrays, width: int, outputs: int) -> Self:
+    def restore(cls, arrays: Arrays, encoder: Encoder, outputs: int) -> Self:
         """Raises KeyError or ValueError unless the arrays fit."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pixlogit.encoders.base import Features, GraphFeatures, Parts
+from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts
 from pixlogit.heads.base import Head
 from pixlogit.support.arrays import Arrays, Floats, Matrix
 
@@ -45,7 +45,7 @@ class LinearHead(Head):
         return {"coef": self.coef}
 
     @classmethod
-    def restore(cls, arrays: Arrays, width: int, outputs: int) -> LinearHead:
-        if arrays["coef"].dtype != np.float64 or arrays["coef"].shape != (width, outputs):
+    def restore(cls, arrays: Arrays, encoder: Encoder, outputs: int) -> LinearHead:
+        if arrays["coef"].dtype != np.float64 or arrays["coef"].shape != (encoder.width, outputs):
             raise ValueError("its coef has the wrong type or shape")
         return cls(arrays["coef"])

@@ -17,7 +17,7 @@ from pixlogit.support.progress import log
 
 FIGURES = 4  # that are kept of a trait before its mean in each class; see `learn_usual`
 FEWEST_IN_A_BATCH = 20
-_FALSE_ALARMS = 0.02  # for an unchanged batch, shared among the traits
+_FALSE_ALARMS = 0.01  # for an unchanged batch, shared among the traits
 _LEAST_SHIFT = 0.3  # in standard deviations
 _MOST_DEVIATIONS = 3  # so that a few wild items cannot speak for the batch
 _ENOUGH = 3000  # items of one pool
@@ -73,7 +73,7 @@ class Batch:
             self._traits[place : place + 1] = [trait._replace(values=np.empty(0))]
 
     def changes(self) -> list[Change]:
-        """The largest first, and one for each column."""
+        """One for each column. Those with a direction come first, and among them the largest."""
         found = []
         limit = -NormalDist().inv_cdf(_FALSE_ALARMS / max(2 * len(self._traits), 1))
         for trait, usual, (n, *sums) in zip(self._traits, self._usual, self._sums, strict=False):
@@ -84,9 +84,9 @@ class Batch:
             sign = 1 if trait.may_fall else np.sign(residual)
             large = min(sign * residual, sign * (now - mean)) > max(trait.least, _LEAST_SHIFT * spread)
             if large and sign * bounded > limit * np.sqrt(together * (1 / n + 1 / trained)):
-                found.append((-abs(bounded), Change(trait.name, trait.change(mean, now))))
+                found.append((trait.may_fall, -abs(bounded), Change(trait.name, trait.change(mean, now))))
         largest: dict[str, Change] = {}
-        for _, change in sorted(found):
+        for *_, change in sorted(found):
             largest.setdefault(change.name, change)
         return list(largest.values())
 

@@ -13,6 +13,7 @@ from safetensors.numpy import save as to_bytes
 from pixlogit.encoders.registry import encoder_named
 from pixlogit.heads.base import Head
 from pixlogit.heads.linear import LinearHead
+from pixlogit.heads.spot import SpotHead
 from pixlogit.model.calibration import Calibration
 from pixlogit.model.classifier import Classifier
 from pixlogit.model.drift import FIGURES
@@ -25,7 +26,7 @@ from pixlogit.support.version import __version__
 FORMAT = 2
 MAX_BYTES = 500_000_000
 
-_HEADS: dict[str, type[Head]] = {head.kind: head for head in (LinearHead,)}
+_HEADS: dict[str, type[Head]] = {head.kind: head for head in (LinearHead, SpotHead)}
 
 
 def to_document(model: Classifier) -> tuple[dict[str, Any], Arrays]:
@@ -142,7 +143,7 @@ def _from_document(document: dict[str, Any], arrays: Arrays) -> Classifier:
         raise ValueError("a test figure is not a number")
     encoder = encoder_named(field("features", dict)["name"]).restore(document["features"], under("features."))
     heads = tuple(
-        _HEADS[head["kind"]].restore(under(f"heads.{number}."), encoder.width, len(intercept))
+        _HEADS[head["kind"]].restore(under(f"heads.{number}."), encoder, len(intercept))
         for number, head in enumerate(document["heads"])
     )
     record = Record(

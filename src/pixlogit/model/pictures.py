@@ -2,7 +2,6 @@
 
 import base64
 import io
-import math
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -41,7 +40,7 @@ def _colours(shares: Floats) -> Image.Image:
 
 def heat_map(terms: Floats, view: View, side: int) -> Image.Image:
     """Over a pale grey photo, so that the photo's own colours are not taken for heat."""
-    grid = terms.reshape(math.isqrt(len(terms)), -1)
+    grid = terms.reshape(view.grid)
     picture = ImageOps.grayscale(fitted(view.photo, side)).point(lambda value: 70 + value * 0.72).convert("RGB")
     left, top, right, bottom = (round(edge * size) for edge, size in zip(view.region, picture.size * 2, strict=True))
     size = max(1, right - left), max(1, bottom - top)

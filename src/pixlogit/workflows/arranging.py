@@ -69,7 +69,7 @@ def in_time(dataset: Dataset, rows: Indices, y: Indices, settings: Settings) -> 
         table = replace(table, calendar={name: cycles})
     elif table.kind(name) in USED:
         table = replace(table, chosen=table.chosen | {name: "says when it arose"})
-    return replace(dataset, items=table)
+    return replace(dataset, items=table, doubts=[doubt for doubt in dataset.doubts if doubt.column != name])
 
 
 def with_copies(dataset: Dataset, pool: TablePool, rows: Indices, y: Indices) -> Dataset:

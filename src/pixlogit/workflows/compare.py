@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixlogit.data.classes import same_class
-from pixlogit.data.labelled import data_name
+from pixlogit.data.labelled import data_title
 from pixlogit.data.outputs import check_output
 from pixlogit.data.photos.source import printable
 from pixlogit.data.tables.options import TableOptions
@@ -95,7 +95,7 @@ def compare(
         *_cautions("B", new, for_b, rows),
     ]
     comparison = Comparison(
-        (names[0], names[1]), data_name(data), labelled, threshold_options(new), first, second, notes, {}
+        (names[0], names[1]), data_title(data), labelled, threshold_options(new), first, second, notes, {}
     )
     images = {row: for_b.pool.preview(row) for row in rows[comparison.changed[:_PICTURES]].tolist()}
     previews = {row: image and fitted(image, 400) for row, image in images.items()}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.labelled import data_name
+from pixlogit.data.labelled import data_title
 from pixlogit.data.photos.source import printable
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.evaluation import checks
@@ -65,7 +65,7 @@ def evaluate(
 
     # 3. Say what was found. Where the data have changed, mistakes are no sign of wrong labels.
     batch = model.batch()
-    batch.add(pool, scored.proba, scored.rows)
+    batch.add(pool, np.eye(len(model.classes))[scored.y], scored.rows)
     changes = list(about_drift(labelled, assessment, batch.changes(), model.encoder.transform(pool, rows).unfamiliar))
     doubted = [] if changes else about_the_labels(labelled, assessment, record.fit.get("base_rate"))
     findings = most_serious_first(
@@ -77,7 +77,7 @@ def evaluate(
         *modality.check(pool, rows, scored.y, assessment.weak and not doubted and not changes, model.encoder),
     )
     meaning = f"Yes means '{model.positive}', and no means '{model.negative}'. " if model.is_binary else ""
-    unseen = "" if new.seen.unknown.any() else f", of which none was recognised as a training {dataset.noun}"
+    unseen = "" if new.seen.unknown.any() else " that were not recognised from training"
     notes = [
         f"{meaning}The classes here are {some_of(dataset.classes, 12)}.",
         *dataset.notes,
@@ -86,5 +86,5 @@ def evaluate(
     options = given | table_options | {"threshold": threshold}
     command = command_line(["evaluate", name], data, {k: v for k, v in options.items() if isinstance(v, str | float)})
     shown = illustrate(pool, held_out, scored, plan.groups, findings), modality.effects(model)
-    outcome = Outcome(data_name(data), model, labelled, assessment, findings, *shown, plan, notes, command)
+    outcome = Outcome(data_title(data), model, labelled, assessment, findings, *shown, plan, notes, command)
     return Run(replace(outcome, drift=batch.changes()), inputs)

@@ -40,8 +40,8 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 def read(
     dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: PhotoEncoder | None
 ) -> tuple[Dataset, PhotoPool]:
-    recipe = saved.recipe if saved else make_recipe(settings.features, settings.size, settings.crop)
-    pool = read_photos(dataset.items, recipe, runtime, dataset.in_test)
+    recipe = saved.recipe if saved else make_recipe(settings.features, settings.size, settings.crop, settings.tiles)
+    pool = read_photos(dataset.items, recipe, runtime, dataset.in_test, for_training=not saved)
     refuse_if_many_are_lost(dataset, pool.errors)
     return dataset, pool
 

@@ -22,6 +22,7 @@ class Settings:
     positive: str | None = None
     features: str | None = None
     size: int | None = None
+    tiles: int = 1
     crop: str | Sequence[float] | None = None
     group_by: str | None = None
     order_by: str | None = None

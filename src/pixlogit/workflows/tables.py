@@ -44,15 +44,10 @@ def read(
     if saved:
         pool = saved.parse(saved.open(dataset.items))
     else:
-        if (
-            settings.features not in (None, "columns")
-            or settings.size
-            or settings.crop
-            or settings.augment
-            or runtime.client
-        ):
+        for_photos = settings.changed().keys() & {"size", "tiles", "crop", "augment"}
+        if for_photos or settings.features not in (None, "columns") or runtime.client:
             raise PixlogitError(
-                "--features, --size, --crop, --augment and --cluster are for photos. "
+                "--features, --size, --tiles, --crop, --augment and --cluster are for photos. "
                 "If this table lists photos, add --photo-column."
             )
         if settings.group_by is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from pixlogit.data.classes import choose_positive, model_classes
 from pixlogit.data.dataset import NONE, Dataset
-from pixlogit.data.labelled import data_name, read_data
+from pixlogit.data.labelled import data_title, read_data
 from pixlogit.encoders.pool import Pool
 from pixlogit.evaluation import change_checks, checks
 from pixlogit.evaluation.assessment import LabelledData, assess
@@ -107,7 +107,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
     stress = stress_tests(pool, held_out, scored, plan.draws)
     learning, half_life = [], model.record.fit["half_life"]
     if any(model.calibration.slopes) and not half_life:
-        learning = learning_curve(model.encoder.transform(pool, plan.train).X, y, plan, fitted)
+        learning = learning_curve(y, plan, fitted)
     assessment = assess(data, settings.threshold, scored, out_of_fold, plan, modality.cues(pool), stress)
     assessment = replace(assessment, learning=learning, augmented=settings.augment, shortfall=fitted.shortfall)
     apart = scored.where(~np.isin(scored.rows, plan.similar_to_train))
@@ -140,7 +140,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         test=assessment.metrics.values(),
     )
     return Outcome(
-        title=data_name(source),
+        title=data_title(source),
         model=replace(model, record=modality.remember(record, pool, y, plan)),
         data=data,
         assessment=assessment,

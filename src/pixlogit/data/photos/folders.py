@@ -9,7 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.data.classes import REVIEW, class_key, same_class
+from pixlogit.data.classes import REVIEW, class_key, require_shared, same_class
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.letter_case import one_thing
 from pixlogit.data.photos.formats import named_like_a_photo, named_like_raw
@@ -35,7 +35,8 @@ def read_folders(
     notes: list[str] = []
     folders: list[_ClassFolder] = []
     loose: list[Photo] = []
-    for root, title in zip(roots, _titles(roots), strict=True):
+    titles = _titles(roots)
+    for root, title in zip(roots, titles, strict=True):
         parts = _parts(root, notes)
         folders += _class_folders(root, title, parts)
         loose += [
@@ -44,6 +45,7 @@ def read_folders(
             for name, is_dir in entries(f"{root}/{prefix}")
             if not is_dir and named_like_a_photo(name)
         ]
+    require_shared({title: [one.name for one in folders if one.inside.startswith(title)] for title in titles})
     if not same_class(REVIEW, named):
         folders = _without_review(folders, notes, for_training)
     classes = _classes(folders)

@@ -4,10 +4,12 @@ import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import polars as pl
 from scipy.special import chdtrc
 
 from pixlogit.data.tables.dates import CYCLES
 from pixlogit.data.tables.kinds import name_words
+from pixlogit.data.tables.spelling import spread
 from pixlogit.data.tables.table import Table
 from pixlogit.support.arrays import Floats, Indices, Mask
 
@@ -15,13 +17,16 @@ _BIRTH = re.compile(r"birth|born|\bdob\b|\bbday|geb(urt|oorte|oren)|naiss|naci|n
 # Dates in the life of a row's subject, or ones that came after the row. They may follow from the outcome.
 _OTHER_EVENT = re.compile(
     r"\b(last|latest|first|prev|next|end|expir|due|until|valid|updat|modif|clos|cancel|churn|terminat|death|died|left"
-    r"|discharg|resol|renew|matur|hire|join|sign ?up|since|regist|enrol|member|built|found|licen)"
+    r"|discharg|resol|renew|matur|hire|join|sign ?up|since|regist|enrol|member|built|found|licen"
+    r"|account|contract|start|effective|manufactur|paid|ship|deliver|complet|status|export)"
 )
 _OWN_EVENT = re.compile(
     r"^(date|datum|fecha|data|day|month|week|time|datetime|date time|period)$|\b(time ?stamp|creat|order|transact|visit"
-    r"|event|arriv|book|purchas|sale|invoice|appl|submi|record|measur|observ|sampl|inspect|admi|snapshot|report)"
+    r"|event|arriv|book|purchas|sale|invoice|appl|submi|record|measur|observ|sampl|inspect|admi|snapshot|report|issue)"
 )
 _PERIODS = {"year", "yr", "month", "week", "day", "period", "yearmonth"}
+_CLOCK_WORDS = re.compile(r"\b(date|time ?stamp|time|dt|ts|at|epoch|period|month)\b")
+_PERIOD = r"(?i)^\W*(?:(?:FY ?)?(?<year>\d{4})\W?[QWHM](?<part>\d\d?)|[QWH](?<first>\d\d?)\W?(?<last>\d{4}))\W*$"
 _LONGEST_UNNAMED = 15 * 365  # days. Birth dates span more
 _SEASONS_FROM = 400  # days: the test rows must fall in months that earlier rows have shown
 
@@ -40,38 +45,59 @@ def earlier_rows(times: Floats, share: float) -> Mask:
     return times <= moments[np.argmin(np.abs(before - share * len(times)))]
 
 
+def periods(table: Table, name: str) -> Floats | None:
+    """Numbers in the order of a column such as `2023Q1` or `2023-W05`, if it is one."""
+    text = table.column(name).text
+    if not len(sample := spread(text)) or sample.str.contains(_PERIOD).sum() < 0.95 * len(sample):
+        return None
+    parts = text.str.extract_groups(_PERIOD).struct.unnest().cast(pl.Float64)
+    return parts.select(100 * pl.coalesce("year", "last") + pl.coalesce("part", "first")).to_series().to_numpy()
+
+
+def _moments(table: Table, name: str, words: str) -> tuple[Floats, bool] | None:
+    """A column's values if they may be moments in time, and whether they surely are."""
+    kind = table.kind_or_none(name)
+    if kind == "date":
+        return table.amounts(name).values, True
+    if kind in ("category", "identifier") and (values := periods(table, name)) is not None:
+        return values, True
+    is_period = words.replace(" ", "") in _PERIODS
+    if kind not in ("number", "identifier") or not (is_period or _CLOCK_WORDS.search(words)):
+        return None
+    known = (values := table.amounts(name).values)[~np.isnan(values)]
+    if not len(known) or (known % 1 > 0).any():
+        return None
+    # 202401, 20240131, and seconds or milliseconds since 1970.
+    spans = ((190_001, 209_912, 12), (19_000_101, 20_991_231, 31), (6e8, 4e9, 100), (6e11, 4e12, 100))
+    if any(low <= known.min() and known.max() <= high and (known % 100).max() <= last for low, high, last in spans):
+        return values, True
+    # A small number is a place in the calendar, which comes round.
+    return (values, False) if is_period and known.max() > 31 else None
+
+
 def find_order(table: Table, rows: Indices, y: Indices, test_fraction: float, subjects: Indices | None) -> Order:
     """`y` and `subjects` go with `rows`. A column that the user has left out still says when each row arose."""
     asked_for = {name for name, kind in table.chosen.items() if kind in ("date", "number")}
     table = replace(table, chosen={name: table.chosen[name] for name in asked_for})
     sure, doubted = [], []
     for name in sorted(table.names):
-        words, kind = " ".join(name_words(name)), table.kind_or_none(name)
-        if kind == "number" or (kind == "identifier" and table.column(name).cells.dtype.is_numeric()):
-            is_date = bool(re.search(r"\b(date|time ?stamp)\b", words)) and _count_time(table.amounts(name).values)
-            if not is_date and words.replace(" ", "") not in _PERIODS:
-                continue
-        elif not (is_date := kind == "date"):
+        words = " ".join(name_words(name))
+        if _BIRTH.search(words) or not (found := _moments(table, name, words)):
             continue
-        times = table.amounts(name).values[rows]
+        times, is_date = found[0][rows], found[1]
         blank, earlier = np.isnan(times), earlier_rows(times, 1 - test_fraction)
-        if _BIRTH.search(words) or blank.mean() > 0.5 or earlier.all() or _tells(blank[earlier], y[earlier], 0.001):
-            continue
-        if not is_date and words != "year" and np.nanmax(times) <= 31:  # a place in the calendar, which comes round
+        if blank.mean() > 0.5 or earlier.all() or _tells(blank[earlier], y[earlier], 0.001):
             continue
         named = bool(_OWN_EVENT.search(words))
-        brief = kind != "date" or np.ptp(np.quantile(times[~blank], [0.01, 0.99])) < _LONGEST_UNNAMED
-        own = not _OTHER_EVENT.search(words) and not _fixed_for_each(subjects, times)
-        if is_date and own and (named or brief) and blank.mean() < 0.3:
-            sure.append((not named, blank.sum(), -np.nanmedian(times), name))
-        else:
+        brief = table.kind(name) != "date" or np.ptp(np.quantile(times[~blank], [0.01, 0.99])) < _LONGEST_UNNAMED
+        own = not _OTHER_EVENT.search(words) and (named or (brief and not _fixed_for_each(subjects, times)))
+        is_even = test_fraction / 4 <= 1 - earlier.mean() <= (1 + test_fraction) / 2
+        divides = is_even and np.sum(np.bincount(y[earlier]) >= 5) > 1
+        if is_date and own and divides and blank.mean() < 0.3:
+            sure.append((not named, blank.sum(), np.nanmedian(times), name))
+        elif divides:
             doubted.append(name)
     return Order(min(sure)[-1]) if sure else Order(doubted=doubted[:2])
-
-
-def _count_time(values: Floats) -> bool:
-    """20240131, or a count of seconds since 1970."""
-    return bool(np.nanmin(values) > 1.9e7)
 
 
 def _fixed_for_each(subjects: Indices | None, times: Floats) -> bool:

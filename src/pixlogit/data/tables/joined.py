@@ -16,6 +16,8 @@ from pixlogit.support.errors import PixlogitError, some_of
 
 def join_tables(tables: Sequence[Table], options: TableOptions, is_needed: Callable[[str], bool]) -> Table:
     """Columns are matched by name. Each that is needed must be in every table."""
+    if len({table.origin for table in tables}) < len(tables):
+        tables = [replace(table, origin=f"{table.origin} ({number})") for number, table in enumerate(tables, 1)]
     first = tables[0]
     for table in tables:
         for other in tables:
@@ -49,6 +51,12 @@ def _joined(tables: Sequence[Table], name: str) -> Cells:
     for place, column in enumerate(columns if kind in ("number", "date") else ()):
         with suppress(PixlogitError):  # what one table leaves open, the others may settle
             notations[place] = column.amounts(str(kind)).notation
+    if any(notation.percent for notation in notations.values()):
+        for place in (place for place, notation in notations.items() if not notation.percent):
+            if np.mean(np.abs(columns[place].amounts("number").values) > 2) > 0.5:
+                raise PixlogitError(
+                    f"'{name}' has no % sign in {tables[place].origin}, as it has elsewhere. Write it alike in all."
+                )
     differ = len({notation.convention for notation in notations.values()} - {None}) > 1
     one_type = len({column.cells.dtype for column in columns}) == 1
     if one_type and not differ and not any(table.find(name) in table.originals for table in tables):

@@ -8,21 +8,21 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
+from pixlogit.data.classes import require_shared
 from pixlogit.data.dataset import NONE, Dataset, Times, several
 from pixlogit.data.photos.folders import keys_by_pattern
 from pixlogit.data.photos.listed import find_listed
 from pixlogit.data.photos.source import Photo, as_photo
+from pixlogit.data.tables.chronology import periods
 from pixlogit.data.tables.column import is_blank
 from pixlogit.data.tables.dates import date_text
 from pixlogit.data.tables.joined import join_tables
 from pixlogit.data.tables.kinds import AMOUNTS, USED
 from pixlogit.data.tables.levels import as_keys
-from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.spelling import name_key
 from pixlogit.data.tables.table import SUBJECT, UNREADABLE_ADVICE, Table
-from pixlogit.data.tables.times import time_text
 from pixlogit.support.errors import PixlogitError, some_of
 
 
@@ -41,6 +41,8 @@ def read_labelled(
     expect = [name for name in (target, photo_column) if name]
     expect += [name for name in (group_by, order_by) if name and name.casefold() != NONE]
     tables = [read_table(one, options, expect) for one in several(source)]
+    for table in tables:
+        table.find(target, "--target")
     table = tables[0]
     if tables[1:]:
         if photo_column and len({one.path and one.path.absolute().parent for one in tables}) > 1:
@@ -59,6 +61,7 @@ def read_labelled(
     labels = classes.codes.astype(np.intp)
     skipped = dict.fromkeys(np.flatnonzero(labels < 0).tolist(), f"its '{target}' is blank") | table.broken
     reserved = {target: "--target"}
+    _require_shared_classes(table, classes.codes, classes.names)
     keys = None
     key_names: list[str] = []
     if _names_a_column(group_by, table):
@@ -115,6 +118,11 @@ def label_photos(photos: list[Photo], labels: Any, group_by: Any) -> Dataset:
     return replace(dataset, keys=keys, key_names=key_names)
 
 
+def _require_shared_classes(table: Table, codes: NDArray[np.integer], names: list[str]) -> None:
+    parts = zip(table.parts, np.split(codes, [start for start, _ in table.parts[1:]]), strict=False)
+    require_shared({origin: [names[code] for code in np.unique(own[own >= 0])] for (_, origin), own in parts})
+
+
 def _names_a_column(option: str | None, table: Table) -> TypeGuard[str]:
     return option is not None and (option.casefold() != NONE or table.match(option) is not None)
 
@@ -124,10 +132,15 @@ def times_in(table: Table, name: str, target: str | None = None) -> Times:
     if name == target:
         raise PixlogitError(f"--order-by and --target both name '{name}'. Order by a date.")
     table = replace(table, chosen={name: table.chosen[name]} if table.chosen.get(name) in AMOUNTS else {})
-    kind, values = table.kind(name), table.amounts(name).values
+    kind = table.kind(name)
+    values = table.amounts(name).values if kind in AMOUNTS or (found := periods(table, name)) is None else found
+
+    def as_written(value: float) -> str:
+        return table.column(name).text[int(np.argmax(values == value))].strip()
+
     if np.isnan(values).mean() > 0.5 or np.nanmin(values) == np.nanmax(values):
         raise PixlogitError(f"--order-by is '{name}', which must hold dates or numbers that differ, in most rows.")
-    return Times(name, values, {"date": date_text, "time": time_text}.get(kind, number_text))
+    return Times(name, values, date_text if kind == "date" else as_written)
 
 
 def subject_keys(table: Table, name: str) -> tuple[NDArray[np.intp], list[str]]:

@@ -44,6 +44,7 @@ class Notation:
         size = float(f"{abs(value) * self.shown_per_unit:.{digits}g}")
         text = (f"{size:,.10g}" if self.currency or size >= 10_000 else f"{size:.10g}") + "%" * self.percent
         if self.currency:
+            text = f"{size:,.2f}" if text[-2:-1] == "." else text
             text = f"{text} {self.currency.upper()}" if self.currency.isalpha() else self.currency.upper() + text
         return f"{'-' * bool(value < 0)}{text} {self.unit}".strip()
 

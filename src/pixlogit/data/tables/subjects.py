@@ -20,13 +20,18 @@ from pixlogit.support.parallel import map_threads
 FEWEST_SUBJECTS = 30
 
 _MORE_SUBJECTS = "respondent|subj|child|individual|volunteer|donor|animal|driver|player|speaker|borrower|device|pid"
+_MORE_SUBJECTS += "|email(address)?|fullname"
 _SUBJECT = re.compile(rf"({SUBJECTS}|{_MORE_SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?")
 _CATEGORY = re.compile(
     r"state|countr(y|ies)|nation(ality)?|county|province|region|city|town|district|area|zone|zip|(zip|post)code|postal"
     r"|plz|store|shop|branch|education|occupation|job|industry|sector|department|product|sku|brand|model|make|type"
     r"|category|language|currency|diagnosis|icd\d*|item|question|airport|origin|dest(ination)?"
+    r"|procedure|drg|tariff|plan|route|mcc"
 )
-_MEASURE = re.compile(r"age|(year|month|week|day|hour|minute|second)s?|time|period|wave|trial|step|dose|count|size")
+_MEASURE = re.compile(
+    r"age|(year|month|week|day|hour|minute|second)s?|time|period|wave|trial|step|dose|count|size"
+    r"|price|amount|score|rank|percent(ile)?|level"
+)
 _COMPARED_COLUMNS, _COMPARED_ROWS = 100, 4000
 _MOST_DOUBTED = 2
 
@@ -118,11 +123,12 @@ def _judge(table: Table, name: str, coded: dict[str, Indices]) -> _Candidate | N
 
     constant, unrelated, alike, shared = _other_columns(name, coded)
     balanced = counts.mean() >= 2 and counts.var() < counts.mean() / 2  # more equal than chance would make them
+    is_coarse = len(counts) < 100 and counts.mean() > 30 and not balanced  # as a category is
     if kind == "number" and not is_id:
         # Age has its age group and minutes have their charge, so what follows a number smoothly is no sign.
         are_codes = _are_serial(table, name) and not (is_category or any(map(_MEASURE.fullmatch, words)))
         signs = sum(map(bool, (are_codes, balanced, constant)))
-        if are_codes and (unrelated or (balanced and (constant or alike or len(counts) >= 100))):
+        if are_codes and not is_coarse and (unrelated or (balanced and (constant or alike or len(counts) > 100))):
             verdict = "subject"
         else:
             verdict = "measured" if shared >= 2 else "doubted" if are_codes and balanced else ""
@@ -131,7 +137,7 @@ def _judge(table: Table, name: str, coded: dict[str, Indices]) -> _Candidate | N
         sample = spread(table.column(name).text)
         are_codes = sample.str.contains(r"\d").sum() > 0.9 * len(sample)
         signs = sum(map(bool, (are_codes, equal, constant)))
-        sure = named or signs + bool(is_id and counts.mean() < 100) >= 2 or (is_id and kind != "category")
+        sure = named or (signs + is_id >= 2 and not is_coarse) or (is_id and kind != "category")
         if sure and not is_category and len(counts) >= FEWEST_SUBJECTS:
             verdict = "subject"
         else:

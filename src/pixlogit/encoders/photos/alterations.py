@@ -39,7 +39,7 @@ def _noise(frame: Image.Image, rng: np.random.Generator, _: Floats | None) -> Im
 
 
 def _blur(frame: Image.Image, rng: np.random.Generator, _: Floats | None) -> Image.Image:
-    return frame.filter(ImageFilter.GaussianBlur(min(frame.size) / _SIDE))
+    return frame.filter(ImageFilter.GaussianBlur(min(*frame.size, 2 * _SIDE) / _SIDE))
 
 
 def _compression(frame: Image.Image, rng: np.random.Generator, _: Floats | None) -> Image.Image:
@@ -51,9 +51,8 @@ def _compression(frame: Image.Image, rng: np.random.Generator, _: Floats | None)
 def _background(frame: Image.Image, rng: np.random.Generator, attention: Floats | None) -> Image.Image:
     if attention is None:  # without a network, the border stands for the background
         distance = np.abs(np.arange(16) - 7.5)
-        attention = -np.maximum.outer(distance, distance).ravel()
-    side = round(len(attention) ** 0.5)
-    least = (attention <= np.quantile(attention, 0.2)).reshape(side, side)
+        attention = -np.maximum.outer(distance, distance)
+    least = attention <= np.quantile(attention, 0.2)
     mask = Image.fromarray(least.astype(np.uint8) * 255).resize(frame.size, Image.Resampling.NEAREST)
     smear = frame.filter(ImageFilter.GaussianBlur(max(frame.size) / 16))
     return Image.composite(smear, frame, mask)
@@ -71,8 +70,10 @@ ALTERATIONS = {
 HARMLESS = ("lighting", "noise")
 
 
-def alter(frame: Image.Image, name: str, size: int, seed: int, attention: Floats | None) -> Image.Image:
+def alter(frame: Image.Image, name: str, size: tuple[int, int], seed: int, attention: Floats | None) -> Image.Image:
     """Large frames are first brought down to what the features see, or noise and blur would vanish there."""
-    side = max(size, _SIDE)
-    frame = frame.resize((min(frame.width, side), min(frame.height, side)), Image.Resampling.BICUBIC)
+    width, height = (max(side, _SIDE) for side in size)
+    # Tiles need the frame's shape, which their size has.
+    smaller = (min(frame.width, width), min(frame.height, height))
+    frame = frame.resize(smaller, Image.Resampling.BICUBIC) if width == height or smaller == (width, height) else frame
     return ALTERATIONS[name].change(frame, np.random.default_rng(seed), attention)

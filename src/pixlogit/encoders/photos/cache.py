@@ -7,7 +7,6 @@ a damaged entry is only a miss. A cache that cannot be written slows a run down 
 import hashlib
 import os
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,42 +19,40 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import atomic
 from pixlogit.support.progress import log
 
-_SHARDS = 256
-_DEFAULT_MEGABYTES = 2000
+_SHARDS = 16
+_DEFAULT_MEGABYTES = 10_000
+_SLACK = 0.01  # of a shard: how much is written between two looks at its size, on average
+_SMALL, _LARGE = ".entry", ".tokens"
 _warned: set[Path] = set()
 
 
 class Cache:
     def __init__(self) -> None:
-        self._folder = Path(os.environ.get("PIXLOGIT_CACHE") or user_cache_path("pixlogit")) / "vectors"
+        self._folder = Path(os.environ.get("PIXLOGIT_CACHE") or user_cache_path("pixlogit")) / "photos"
         limit = os.environ.get("PIXLOGIT_CACHE_MB") or str(_DEFAULT_MEGABYTES)
         if not limit.isdecimal():
             raise PixlogitError(f"PIXLOGIT_CACHE_MB is '{limit}'. Set it to a whole number of megabytes.")
         self._shard_bytes = int(limit) * 1_000_000 // _SHARDS
 
-    def _path(self, key: str) -> Path:
+    def _path(self, key: str, large: bool) -> Path:
         name = hashlib.sha256(key.encode()).hexdigest()[:40]
-        return self._folder / name[:2] / f"{name}.entry"
+        return self._folder / name[0] / f"{name}{_LARGE if large else _SMALL}"
 
-    def get(self, key: str) -> Arrays | None:
-        path = self._path(key)
+    def get(self, key: str, large: bool = False) -> Arrays | None:
+        path = self._path(key, large)
         try:
             data = path.read_bytes()
         except OSError:
             return None
-        if data[:4] != _checksum(key, data[4:]):
+        if data[:4] != _checksum(key, memoryview(data)[4:]):
             return None
         with suppress(OSError):
             os.utime(path)  # the entries that were used longest ago are the first to go
         return load(data[4:])
 
-    def through(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
-        if (entry := self.get(key)) is None:
-            self.put(key, entry := compute())
-        return entry
-
-    def put(self, key: str, entry: Arrays) -> None:
-        path = self._path(key)
+    def put(self, key: str, entry: Arrays, large: bool = False) -> None:
+        """Large entries are the first to go."""
+        path = self._path(key, large)
         data = save({name: np.ascontiguousarray(array) for name, array in entry.items()})
         if len(data) > self._shard_bytes / 2:  # it would push out all the others
             return
@@ -63,7 +60,8 @@ class Cache:
             path.parent.mkdir(parents=True, exist_ok=True)
             with atomic(path, durable=False) as file:
                 file.write(_checksum(key, data) + data)
-            self._trim(path.parent)
+            if int(path.name[1:9], 16) / 16**8 < len(data) / (_SLACK * self._shard_bytes):
+                self._trim(path.parent)
         except (OSError, PixlogitError):
             if self._folder not in _warned:
                 _warned.add(self._folder)
@@ -74,15 +72,17 @@ class Cache:
         files = []
         for file in os.scandir(shard):
             with suppress(FileNotFoundError):  # another run trimmed it first
-                if file.name.endswith((".entry", ".partial")):
-                    files.append((file.stat().st_mtime_ns, file.stat().st_size, file.path))
-        excess = sum(size for _, size, _ in files) - self._shard_bytes
-        for _, size, path in sorted(files):
+                if file.name.endswith((_SMALL, _LARGE, ".partial")):
+                    files.append(
+                        (not file.name.endswith(_LARGE), file.stat().st_mtime_ns, file.stat().st_size, file.path)
+                    )
+        excess = sum(size for *_, size, _ in files) - self._shard_bytes * (1 - 8 * _SLACK)
+        for *_, size, path in sorted(files):
             if excess <= 0:
                 break
             Path(path).unlink(missing_ok=True)
             excess -= size
 
 
-def _checksum(key: str, data: bytes) -> bytes:
+def _checksum(key: str, data: bytes | memoryview) -> bytes:
     return zlib.crc32(data, zlib.crc32(key.encode())).to_bytes(4, "little")

@@ -14,11 +14,13 @@ _STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
 def add_network(op: Callable[..., Any], image: Any, backbone: Backbone, weights: Weights, size: int) -> dict[str, Any]:
-    """`op` adds one operator to a graph. `image` is (size, size, 3) in float32, from 0 to 255. The results are
+    """`op` adds one operator to a graph. `image` is (tiles, size, size, 3) in float32, from 0 to 255.
+    The results have the patches of one tile after another:
 
     last       (patches, channels)  the patch tokens after the last layer
-    middle     (patches, channels)  the patch tokens after half of the layers
-    attention  (patches,)           the class token's attention in the last layer; it sums to 1
+    late       (patches, channels)  after three quarters of the layers
+    middle     (patches, channels)  after half of them
+    attention  (patches,)           the class token's attention in the last layer; a tile's sums to 1
     """
     channels, heads, patch = backbone.channels, backbone.heads, backbone.patch
     grid = size // patch
@@ -33,23 +35,25 @@ def add_network(op: Callable[..., Any], image: Any, backbone: Backbone, weights:
         return op("LayerNormalization", x, weights[f"{name}.weight"], weights[f"{name}.bias"], epsilon=1e-6)
 
     def by_head(x: Any, order: list[int]) -> Any:
-        return op("Transpose", op("Reshape", x, [1, -1, heads, channels // heads]), perm=order)
+        return op("Transpose", op("Reshape", x, [-1, grid**2 + 1, heads, channels // heads]), perm=order)
 
     def patch_tokens(x: Any) -> Any:
         return op("Reshape", op("Slice", norm(x, "layernorm"), [1], [grid**2 + 1], [1]), [-1, channels])
 
     x = op("Mul", op("Sub", image, _MEAN), 1 / _STD)
-    x = op("Transpose", op("Reshape", x, [grid, patch, grid, patch, 3]), perm=[0, 2, 1, 3, 4])
+    x = op("Transpose", op("Reshape", x, [-1, patch, grid, patch, 3]), perm=[0, 2, 1, 3, 4])
     kernel = weights["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0)
-    x = op("MatMul", op("Reshape", x, [1, grid**2, -1]), kernel.reshape(-1, channels))
+    x = op("MatMul", op("Reshape", x, [-1, grid**2, 3 * patch**2]), kernel.reshape(-1, channels))
     positions = weights["embeddings.position_embeddings"][0]
     x = op(
         "Add",
         x,
         _resize_positions(positions[1:], grid) + weights["embeddings.patch_embeddings.projection.bias"],
     )
-    x = op("Concat", weights["embeddings.cls_token"] + positions[0], x, axis=1)  # (1, 1 + patches, channels)
+    zeros = op("Mul", op("Slice", x, [0], [1], [1]), np.zeros(1, np.float32))  # one row for each tile
+    x = op("Concat", op("Add", zeros, weights["embeddings.cls_token"] + positions[0]), x, axis=1)
 
+    after = []  # each layer's (tiles, 1 + patches, channels)
     for layer in range(backbone.layers):
         block = f"encoder.layer.{layer}"
         h = norm(x, f"{block}.norm1")
@@ -58,16 +62,16 @@ def add_network(op: Callable[..., Any], image: Any, backbone: Backbone, weights:
         key = by_head(linear(h, f"{block}.attention.attention.key"), [0, 2, 3, 1])
         value = by_head(linear(h, f"{block}.attention.attention.value"), [0, 2, 1, 3])
         h = op("MatMul", op("Softmax", op("MatMul", query, key), axis=-1), value)
-        h = op("Reshape", op("Transpose", h, perm=[0, 2, 1, 3]), [1, -1, channels])
+        h = op("Reshape", op("Transpose", h, perm=[0, 2, 1, 3]), [-1, grid**2 + 1, channels])
         x = op("Add", x, linear(h, f"{block}.attention.output.dense", weights[f"{block}.layer_scale1.lambda1"]))
         h = op("Gelu", linear(norm(x, f"{block}.norm2"), f"{block}.mlp.fc1"))
         x = op("Add", x, linear(h, f"{block}.mlp.fc2", weights[f"{block}.layer_scale2.lambda1"]))
-        if layer + 1 == backbone.layers // 2:
-            middle = patch_tokens(x)
+        after.append(x)
 
     logits = op("MatMul", op("Slice", query, [0], [1], [2]), op("Slice", key, [1], [grid**2 + 1], [3]))
-    attention = op("ReduceMean", op("Softmax", logits, axis=-1), [0, 1, 2], keepdims=0)
-    return {"last": patch_tokens(x), "middle": middle, "attention": attention}
+    attention = op("Reshape", op("ReduceMean", op("Softmax", logits, axis=-1), [1, 2], keepdims=0), [-1])
+    depths = {"last": backbone.layers, "late": 3 * backbone.layers // 4, "middle": backbone.layers // 2}
+    return {name: patch_tokens(after[depth - 1]) for name, depth in depths.items()} | {"attention": attention}
 
 
 def _resize_positions(positions: NDArray[np.float32], grid: int) -> NDArray[np.float32]:

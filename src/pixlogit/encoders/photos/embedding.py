@@ -19,12 +19,13 @@ from pixlogit.encoders.photos.cache import Cache
 from pixlogit.encoders.photos.engine import Engine, native_bf16
 from pixlogit.encoders.photos.recipe import Recipe
 from pixlogit.encoders.photos.thumbnails import sharpness
+from pixlogit.encoders.photos.tokens import Lens, packed
 from pixlogit.support.arrays import Arrays, Floats
 from pixlogit.support.parallel import Runtime, cores, map_threads
 
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, alterations or what an entry holds.
-_CACHE_VERSION = 4
+_CACHE_VERSION = 5
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Embedding:
     height: int = 0
     format: str = ""
     sharpness: float = 0.0
+    grid: tuple[int, ...] = ()  # of patches, down and across
+    patches: Floats | None = None  # their scores, if the recipe has a lens
+    tokens: Arrays | None = None  # if the job returns them
 
 
 @dataclass(frozen=True)
@@ -49,13 +53,18 @@ class Job:
     engine: Engine
     alteration: str | None = None
     caches_images: bool = False  # those in memory too. A camera's frames never come again
+    stores_tokens: bool = False  # in the cache. They are large, and only training needs them twice
+    returns_tokens: bool = False
 
     def frame(self, source: Any) -> Frame:
-        side = None if self.exact else max(self.recipe.extractor.size, 224)
+        side = None if self.exact else max(self.recipe.extractor.detail, 224)
         return decode(source, self.recipe.ranges, self.recipe.crop, side)
 
     def with_ranges(self, ranges: Ranges | None) -> "Job":
         return replace(self, recipe=replace(self.recipe, ranges=ranges))
+
+    def with_lens(self, lens: Lens | None) -> "Job":
+        return replace(self, recipe=replace(self.recipe, lens=lens))
 
 
 def make_job(recipe: Recipe, runtime: Runtime) -> Job:
@@ -90,17 +99,26 @@ def _embed(job: Job, photo: Photo) -> Embedding:
         is_float, low, high = entry["span"].tolist()
         return Embedding(fingerprint, span=Span("float" if is_float else "integer", low, high))
     width, height = entry["size"].tolist()
-    kind = entry["format"].tobytes().decode()
     return Embedding(
-        fingerprint, None, None, entry["vector"], entry["thumbnail"], width, height, kind, float(entry["sharpness"][0])
+        fingerprint,
+        vector=entry["vector"],
+        thumbnail=entry["thumbnail"],
+        width=width,
+        height=height,
+        format=entry["format"].tobytes().decode(),
+        sharpness=float(entry["sharpness"][0]),
+        grid=entry["attention"].shape if "attention" in entry else (),
+        patches=entry.get("patches"),
+        tokens={name: entry[name] for name in ("codes", "scales")} if "codes" in entry else None,
     )
 
 
 def altered_frame(job: Job, source: Any) -> Image.Image:
     assert job.alteration is not None
     digest = _digest(job, source)
-    attention = _entry(replace(job, alteration=None), source, digest).get("attention")
-    return alter(job.frame(source).image, job.alteration, job.recipe.extractor.size, int(digest[:8], 16), attention)
+    plain = replace(job.with_lens(None), alteration=None, returns_tokens=False)
+    attention, frame = _entry(plain, source, digest).get("attention"), job.frame(source).image
+    return alter(frame, job.alteration, job.recipe.extractor.seen_at(*frame.size), int(digest[:8], 16), attention)
 
 
 def _digest(job: Job, source: Any) -> str:
@@ -117,11 +135,14 @@ def _digest(job: Job, source: Any) -> str:
     return hashlib.sha256(f"{samples.dtype} {samples.shape} {about}".encode() + samples.tobytes()).hexdigest()
 
 
-def tokens_of(job: Job, source: Any, frame: Image.Image) -> Arrays:
-    """They are cached so that a repeated run need not load the network for its maps."""
-    compute = partial(job.recipe.extractor.extract, frame, job.engine)
-    digest = _digest(job, source)
-    return Cache().through(f"{_key(job, digest)} {job.recipe.ranges} tokens", compute) if digest else compute()
+def outputs_of(job: Job, source: Any, frame: Image.Image) -> Arrays:
+    """All that the extractor gives, unrounded. Training caches it, so that a repeated run need not load the network."""
+    key = f"{_key(job, _digest(job, source))} {job.recipe.ranges} outputs" if job.stores_tokens else None
+    if not key or (outputs := Cache().get(key, large=True)) is None:
+        outputs = job.recipe.extractor.extract(frame, job.engine)
+        if key:
+            Cache().put(key, outputs, large=True)
+    return outputs
 
 
 def _key(job: Job, digest: str) -> str:
@@ -132,25 +153,54 @@ def _key(job: Job, digest: str) -> str:
 
 def _entry(job: Job, source: Any, digest: str) -> Arrays:
     if not digest:
-        return _compute(job, source)
-    cache, key, ranges = Cache(), _key(job, digest), job.recipe.ranges
+        return _with_patches(job, *_compute(job, source))
+    key, ranges = _key(job, digest), job.recipe.ranges
     # An 8-bit photo's entry holds at any ranges. Under the same key, a deep photo has only its span.
-    entry = cache.through(key, lambda: _compute(job.with_ranges(None), source))
+    entry = _through_the_cache(job.with_ranges(None), source, key)
     if "span" in entry and ranges is not None:
-        entry = cache.through(f"{key} {sorted(ranges.items())}", lambda: _compute(job, source))
+        entry = _through_the_cache(job, source, f"{key} {sorted(ranges.items())}")
     return entry
 
 
-def _compute(job: Job, source: Any) -> Arrays:
+def _through_the_cache(job: Job, source: Any, key: str) -> Arrays:
+    cache, lens = Cache(), job.recipe.lens
+    entry = cache.get(key)
+    if entry and ("attention" not in entry or not (lens or job.returns_tokens)):
+        return entry
+    # A saved model's scores for the patches are small, and spare it the tokens.
+    scores_key = f"{key} {lens.key}" if lens and not job.stores_tokens else None
+    if entry and scores_key and (scores := cache.get(scores_key)):
+        return entry | scores
+    if not entry or not (tokens := cache.get(key, large=True)):
+        entry, tokens = _compute(job, source)
+        cache.put(key, entry)
+        if tokens and job.stores_tokens:
+            cache.put(key, tokens, large=True)
+    entry = _with_patches(job, entry, tokens)
+    if scores_key and "patches" in entry:
+        cache.put(scores_key, {"patches": entry["patches"]})
+    return entry
+
+
+def _with_patches(job: Job, entry: Arrays, tokens: Arrays) -> Arrays:
+    if tokens and job.recipe.lens:
+        entry = entry | {"patches": job.recipe.lens(tokens)}
+    return entry | tokens if job.returns_tokens else entry
+
+
+def _compute(job: Job, source: Any) -> tuple[Arrays, Arrays]:
+    """The entry, and the tokens if the job has a use for them."""
     try:
         frame = job.frame(source)
     except RangesNeeded as deep:
-        return {"span": np.array([deep.span.kind == "float", deep.span.low, deep.span.high])}
+        return {"span": np.array([deep.span.kind == "float", deep.span.low, deep.span.high])}, {}
     image = altered_frame(job, source) if job.alteration else frame.image
-    tokens = job.recipe.extractor.extract(image, job.engine)
-    return {name: tokens[name] for name in ("vector", "attention") if name in tokens} | {
+    outputs = job.recipe.extractor.extract(image, job.engine)
+    entry = {name: outputs[name] for name in ("vector", "attention") if name in outputs} | {
         "thumbnail": np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=8)),
         "sharpness": np.array([sharpness(image)]),
         "size": np.array([frame.width, frame.height]),
         "format": np.frombuffer(frame.format.encode(), np.uint8),
     }
+    is_wanted = job.recipe.lens or job.stores_tokens or job.returns_tokens
+    return entry, packed(outputs) if is_wanted and "attention" in outputs else {}

@@ -17,12 +17,13 @@ from pixlogit.data.photos.deep import choose_ranges
 from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import Photo, content, photos_in
 from pixlogit.data.tables.options import TableOptions
-from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts, Trait, View
-from pixlogit.encoders.photos.embedding import embed_all, make_job, tokens_of
+from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts, Tokens, Trait, View
+from pixlogit.encoders.photos.embedding import embed_all, make_job, outputs_of
 from pixlogit.encoders.photos.familiarity import Familiarity, learn_familiarity
 from pixlogit.encoders.photos.pool import PhotoPool
 from pixlogit.encoders.photos.recipe import Recipe, make_recipe
-from pixlogit.support.arrays import Arrays, Indices
+from pixlogit.encoders.photos.tokens import DEPTHS, Lens, unpacked
+from pixlogit.support.arrays import Arrays, Floats, Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 
@@ -44,6 +45,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
 
     def __post_init__(self) -> None:
         self.name, self.width = self.recipe.extractor.name, self.recipe.extractor.width
+        self.patch_scores = len(self.recipe.lens.matrix) if self.recipe.lens else 0
 
     @classmethod
     def fit(cls, pool: PhotoPool, rows: Indices, folds: Indices | None = None) -> PhotoEncoder:
@@ -60,22 +62,37 @@ class PhotoEncoder(Encoder[PhotoPool]):
             return cls(recipe, mean, scale)
         return cls(recipe, mean, scale, learn_familiarity((raw - mean) / scale, recipe.extractor.signature(), folds))
 
+    def _standardised(self, pool: PhotoPool, rows: Indices) -> Floats:
+        return (pool.vectors(rows, self.recipe.ranges) - self.mean) / self.scale
+
+    def _patches(self, pool: PhotoPool, rows: Indices) -> list[Floats]:
+        return list(pool.patches(rows, self.recipe.ranges, self.recipe.lens)) if self.recipe.lens else []
+
     def transform(self, pool: PhotoPool, rows: Indices) -> Features:
-        X = (pool.vectors(rows, self.recipe.ranges) - self.mean) / self.scale
-        return Features(X, np.zeros(len(X), bool) if self.familiarity is None else self.familiarity.exceeded(X))
+        X = self._standardised(pool, rows)
+        unfamiliar = np.zeros(len(X), bool) if self.familiarity is None else self.familiarity.exceeded(X)
+        return Features(X, unfamiliar, self._patches(pool, rows))
+
+    def tokens(self, pool: PhotoPool) -> Tokens | None:
+        return _PoolTokens(self, pool) if self.recipe.extractor.token_width else None
+
+    def locate(self, pool: PhotoPool, row: int, patch: int) -> tuple[int, int]:
+        photo, (left, top, right, bottom) = pool.embeddings[row], self.recipe.crop
+        down, across = (np.array(np.unravel_index(patch, photo.grid)) + 0.5) / photo.grid
+        return int((left + across * (right - left)) * photo.width), int((top + down * (bottom - top)) * photo.height)
 
     def parts(self, pool: PhotoPool, rows: Indices) -> Parts:
         """Of one photo, which is read again for its tokens."""
         (row,), extractor, job = rows, self.recipe.extractor, pool.job.with_ranges(self.recipe.ranges)
         source = content(pool.photos[row])
         frame = job.frame(source).image
-        X = extractor.parts(tokens_of(job, source, frame), self.mean, self.scale)
-        side = isqrt(X.shape[0])
-        names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(side, side)]
+        X = extractor.parts(outputs_of(job, source, frame), self.mean, self.scale)
+        grid = pool.embeddings[row].grid or (isqrt(X.shape[0]),) * 2
+        names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(grid)]
         whole = frame.copy() if self.recipe.crop == WHOLE else decode(source, self.recipe.ranges, side=224).image.copy()
         whole.thumbnail((_PREVIEW, _PREVIEW))
-        view = View(whole, extractor.view(frame), self.recipe.crop)
-        return Parts(names if side > 1 else [extractor.part], X, 0 * X, view=view)
+        view = View(whole, extractor.view(frame), self.recipe.crop, grid)
+        return Parts(names if names[1:] else [extractor.part], X, 0 * X, view=view, patches=self._patches(pool, rows))
 
     def traits(self, pool: PhotoPool, rows: Indices, fitted: bool = False) -> Iterator[Trait]:
         """As logarithms, so that a change is a factor."""
@@ -89,7 +106,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
 
         yield Trait("brightness", np.log(pool.brightness(rows) + 0.01), 0.08, brighter)
         yield Trait("sharpness", np.array([pool.embeddings[row].sharpness for row in rows]), 0.025, sharper)
-        distances = self.familiarity.held_out if fitted else self.familiarity.distances(self.transform(pool, rows).X)
+        distances = self.familiarity.held_out if fitted else self.familiarity.distances(self._standardised(pool, rows))
         assert distances is not None
         yield Trait("content", np.log(distances + 1), 0.06, lambda *_: "the content is less familiar", may_fall=True)
 
@@ -120,9 +137,10 @@ class PhotoEncoder(Encoder[PhotoPool]):
 
             start = op("Min", nearest(top, left), op("Sub", shape, 1))
             frame = op("Slice", frame, start, op("Max", nearest(bottom, right), op("Add", start, 1)), [0, 1])
-        vector = self.recipe.extractor.add_to_graph(graph, graph.cast(frame, np.float32))
-        x = op("Div", op("Sub", vector, self.mean), self.scale)
-        return GraphFeatures(x, self.familiarity.add_to_graph(graph, x))
+        outputs, lens = self.recipe.extractor.add_to_graph(graph, graph.cast(frame, np.float32)), self.recipe.lens
+        x = op("Div", op("Sub", outputs["vector"], self.mean), self.scale)
+        patches = lens.add_to_graph(graph, [outputs[depth] for depth in DEPTHS]) if lens else None
+        return GraphFeatures(x, self.familiarity.add_to_graph(graph, x), patches=patches)
 
     def probes(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
         if items is None:
@@ -143,20 +161,22 @@ class PhotoEncoder(Encoder[PhotoPool]):
         data = {
             "name": self.name,
             "size": self.recipe.extractor.size,
+            "tiles": self.recipe.extractor.tiles,
             "backbone_sha256": self.recipe.extractor.sha256,
             "crop": self.recipe.crop,
             "levels": self.recipe.ranges,
             "unfamiliar_above": self.familiarity.limit,
         }
-        return data, {
+        arrays: Arrays = {
             "mean": self.mean,
             "scale": self.scale,
             "whitener": self.familiarity.whitener.astype(np.float16),
         }
+        return data, arrays | ({"lens": self.recipe.lens.matrix} if self.recipe.lens else {})
 
     @classmethod
     def restore(cls, data: dict[str, Any], arrays: Arrays) -> PhotoEncoder:
-        recipe = make_recipe(str(data["name"]), int(data["size"]), list(data["crop"]))
+        recipe = make_recipe(str(data["name"]), int(data["size"]), list(data["crop"]), int(data["tiles"]))
         extractor = recipe.extractor
         if (extractor.name, extractor.size, extractor.sha256) != (
             data["name"],
@@ -170,9 +190,30 @@ class PhotoEncoder(Encoder[PhotoPool]):
             raise ValueError("its arrays do not fit its features")
         if not ((scale > 0).all() and all(low < high for low, high in ranges.values())):
             raise ValueError("a scale is not positive")
+        lens = Lens(arrays["lens"].astype(np.float32)) if "lens" in arrays else None
+        if lens and (not extractor.token_width or lens.matrix.shape[1:] != (extractor.token_width,)):
+            raise ValueError("its lens does not fit its features")
         return cls(
-            replace(recipe, ranges=ranges),
+            replace(recipe, ranges=ranges, lens=lens),
             mean,
             scale,
             Familiarity(whitener, float(data["unfamiliar_above"])),
         )
+
+
+@dataclass(frozen=True)
+class _PoolTokens(Tokens):
+    encoder: PhotoEncoder
+    pool: PhotoPool
+
+    def counts(self, rows: Indices) -> Indices:
+        return np.array([self.pool.patch_count(row) for row in rows])
+
+    def of(self, rows: Indices) -> Iterator[Floats]:
+        return map(unpacked, filter(None, self.pool.tokens(rows, self.encoder.recipe.ranges)))
+
+    def times(self, rows: Indices, matrix: Floats) -> Iterator[Floats]:
+        return self.pool.patches(rows, self.encoder.recipe.ranges, Lens(matrix.astype(np.float32)))
+
+    def scoring(self, matrix: Floats) -> PhotoEncoder:
+        return replace(self.encoder, recipe=replace(self.encoder.recipe, lens=Lens(matrix.astype(np.float32))))

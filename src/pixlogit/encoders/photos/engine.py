@@ -80,7 +80,7 @@ class Network:
         request = self._local.request
         request.start_async([view])
         request.wait()
-        return {name: request.get_tensor(name).data.copy() for name in ("last", "middle", "attention")}
+        return {name: request.get_tensor(name).data.copy() for name in ("last", "late", "middle", "attention")}
 
 
 def _model(backbone: Backbone, size: int) -> Any:

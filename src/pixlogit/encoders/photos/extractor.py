@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class Extractor(ABC):
     name: str
     size: int
+    tiles: int = field(default=1, kw_only=True)
 
     part: ClassVar[str]  # what one term stands for
     costly: ClassVar[bool] = False  # runs a network
@@ -32,6 +33,20 @@ class Extractor(ABC):
     def width(self) -> int: ...
 
     @property
+    def token_width(self) -> int:
+        """Of each patch's own tokens, where there are any."""
+        return 0
+
+    @property
+    def detail(self) -> int:
+        """About how many pixels across the frame it can make use of."""
+        return self.size
+
+    def seen_at(self, width: int, height: int) -> tuple[int, int]:
+        """The size to which such a frame is brought."""
+        return self.size, self.size
+
+    @property
     def sha256(self) -> str | None:
         """Of the pretrained weights, if there are any."""
         return None
@@ -41,7 +56,7 @@ class Extractor(ABC):
 
     @abstractmethod
     def extract(self, frame: Image.Image, engine: Engine) -> Arrays:
-        """The `vector` and, from a network, the tokens behind it and the `attention` that each patch gets."""
+        """The `vector` and, from a network, the tokens behind it and a grid of the `attention` that each gets."""
 
     @abstractmethod
     def view(self, frame: Image.Image) -> Image.Image:
@@ -49,11 +64,11 @@ class Extractor(ABC):
 
     @abstractmethod
     def parts(self, tokens: Arrays, mean: Floats, scale: Floats) -> Matrix:
-        """`(vector - mean) / scale` as a sum of rows, which form a square grid over the frame."""
+        """`(vector - mean) / scale` as a sum of rows, which form a grid over the frame."""
 
     @abstractmethod
-    def add_to_graph(self, graph: Graph, frame: str) -> str:
-        """From a (height, width, 3) float32 frame to the (1, width) vector."""
+    def add_to_graph(self, graph: Graph, frame: str) -> dict[str, str]:
+        """From a (height, width, 3) float32 frame to the (1, width) `vector`, and any tokens."""
 
     def scale(self, vectors: Floats) -> Floats:
         """What each feature is divided by, from the training vectors."""

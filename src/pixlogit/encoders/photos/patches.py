@@ -8,6 +8,7 @@ The first half says what the photo shows. The second carries the texture that de
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -17,6 +18,8 @@ from PIL import Image
 from pixlogit.encoders.photos.dinov2 import add_network
 from pixlogit.encoders.photos.engine import Engine, network
 from pixlogit.encoders.photos.extractor import Extractor
+from pixlogit.encoders.photos.tiles import Tiling
+from pixlogit.encoders.photos.tokens import DEPTHS
 from pixlogit.encoders.photos.weights import Backbone, load_weights
 from pixlogit.support.arrays import Arrays, Floats
 
@@ -41,33 +44,64 @@ class Patches(Extractor):
     def sha256(self) -> str:
         return self.backbone.sha256
 
+    @property
+    def token_width(self) -> int:
+        return len(DEPTHS) * self.backbone.channels
+
+    @property
+    def detail(self) -> int:
+        return round(self.size * self.tiles**0.5)
+
+    @property
+    def _tiling(self) -> Tiling:
+        return Tiling(self.tiles, self.size // self.backbone.patch)
+
+    def seen_at(self, width: int, height: int) -> tuple[int, int]:
+        rows, columns = self._tiling.grid(height, width)
+        return columns * self.backbone.patch, rows * self.backbone.patch
+
     def describe(self) -> str:
-        return f"{self.name} at {self.size} x {self.size}: {self.width} numbers from a pretrained network"
+        seen = f"in about {self.tiles} tiles of" if self.tiles > 1 else "at"
+        return f"{self.name} {seen} {self.size} x {self.size}: {self.width} numbers from a pretrained network"
 
     def view(self, frame: Image.Image) -> Image.Image:
         # The width first, as in the export. Left to itself, Pillow starts with the height of a tall photo.
-        narrowed = frame.resize((self.size, frame.height), Image.Resampling.BICUBIC)
-        return narrowed.resize((self.size, self.size), Image.Resampling.BICUBIC)
+        size = self.seen_at(*frame.size)
+        return frame.resize((size[0], frame.height), Image.Resampling.BICUBIC).resize(size, Image.Resampling.BICUBIC)
+
+    def _through_the_network(self, view: NDArray[np.uint8], engine: Engine) -> Arrays:
+        run, patch, side = network(self.backbone, self.size, engine), self.backbone.patch, self._tiling.side
+        if self.tiles == 1:
+            return run(view)
+        down, across = (self._tiling.axis(length // patch) for length in view.shape[:2])
+        corners = product(down.starts * patch, across.starts * patch)
+        tiles = [run(np.ascontiguousarray(view[y : y + self.size, x : x + self.size])) for y, x in corners]
+        (tile_y, y), (tile_x, x) = np.divmod(down.sources[:, None], side), np.divmod(across.sources, side)
+        kept = (((tile_y * len(across.starts) + tile_x) * side + y) * side + x).ravel()
+        return {name: np.concatenate([tile[name] for tile in tiles])[kept] for name in tiles[0]}
 
     def extract(self, frame: Image.Image, engine: Engine) -> Arrays:
-        tokens = network(self.backbone, self.size, engine)(np.asarray(self.view(frame)))
+        view = np.asarray(self.view(frame))
+        tokens = self._through_the_network(view, engine)
         # In bf16 the attention sums to 1 only roughly, which would leave a remainder in the trace.
-        tokens["attention"] /= tokens["attention"].sum()
+        attention = tokens["attention"] / tokens["attention"].sum()
         # einsum, since a call into BLAS would wake its threads, which then spin beside the network's.
-        attended = np.einsum("p,pc->c", tokens["attention"], tokens["last"])
-        return tokens | {"vector": np.concatenate([attended, tokens["middle"].mean(axis=0)])}
+        vector = np.concatenate([np.einsum("p,pc->c", attention, tokens["last"]), tokens["middle"].mean(axis=0)])
+        return tokens | {"vector": vector, "attention": attention.reshape(len(view) // self.backbone.patch, -1)}
 
     def parts(self, tokens: Arrays, mean: Floats, scale: Floats) -> Floats:
         mean_last, mean_middle = np.split(mean.astype(np.float64), 2)
-        attended = tokens["attention"][:, None] * (tokens["last"] - mean_last)
+        attended = tokens["attention"].reshape(-1, 1) * (tokens["last"] - mean_last)
         return np.hstack([attended, (tokens["middle"] - mean_middle) / len(attended)]) / scale
 
-    def add_to_graph(self, graph: Graph, frame: str) -> str:
-        op = graph.op
+    def add_to_graph(self, graph: Graph, frame: str) -> dict[str, str]:
+        op, patch, side = graph.op, self.backbone.patch, self._tiling.side
+        grid = self._tiling.add_grid(graph, *(op("Gather", op("Shape", frame), axis) for axis in (0, 1)))
+        height, width = (op("Mul", patches, [patch]) for patches in grid)
         # As in `view`: the width and then the height, going back to bytes after each.
         planes = op("Unsqueeze", op("Transpose", frame, perm=[2, 0, 1]), [0])
-        for kept, sizes in (((0, 3), [[self.size]]), ((0, 2), [[self.size, self.size]])):
-            target = op("Concat", op("Shape", planes, start=kept[0], end=kept[1]), *sizes, axis=0)
+        for kept, sizes in ((3, [width]), (2, [height, width])):
+            target = op("Concat", op("Shape", planes, end=kept), *sizes, axis=0)
             planes = op(
                 "Resize",
                 planes,
@@ -81,9 +115,19 @@ class Patches(Extractor):
             )
             planes = op("Clip", op("Floor", op("Add", planes, 0.5)), 0.0, 255.0)
         view = op("Transpose", op("Squeeze", planes, [0]), perm=[1, 2, 0])
-        tokens = add_network(op, view, self.backbone, load_weights(self.backbone), self.size)
-        attended = op("MatMul", op("Unsqueeze", tokens["attention"], [0]), tokens["last"])
-        return op("Concat", attended, op("ReduceMean", tokens["middle"], [0]), axis=1)
+        (tops, down), (lefts, across) = (self._tiling.add_axis(graph, patches) for patches in grid)
+        ys, xs = (op("Add", op("Unsqueeze", op("Mul", at, patch), [1]), np.arange(self.size)) for at in (tops, lefts))
+        tiles = op("Transpose", op("Gather", op("Gather", view, ys), xs, axis=2), perm=[0, 2, 1, 3, 4])
+        tokens = add_network(op, tiles, self.backbone, load_weights(self.backbone), self.size)
+
+        in_a_row = op("Mul", op("Shape", lefts), side**2)
+        down = op("Add", op("Mul", op("Div", down, side), in_a_row), op("Mul", op("Mod", down, side), side))
+        across = op("Add", op("Mul", op("Div", across, side), side**2), op("Mod", across, side))
+        places = op("Reshape", op("Add", op("Unsqueeze", down, [1]), across), [-1])
+        tokens = {name: op("Gather", values, places) for name, values in tokens.items()}
+        attention = op("Div", tokens["attention"], op("ReduceSum", tokens["attention"]))
+        attended = op("MatMul", op("Unsqueeze", attention, [0]), tokens["last"])
+        return tokens | {"vector": op("Concat", attended, op("ReduceMean", tokens["middle"], [0]), axis=1)}
 
     def signature(self) -> NDArray[np.float32]:
         return np.eye(self.backbone.channels, dtype=np.float32)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -19,14 +20,20 @@ from pixlogit.encoders.photos.alterations import ALTERATIONS, HARMLESS
 from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding, Job, altered_frame, embed_all, make_job
 from pixlogit.encoders.photos.recipe import Recipe
 from pixlogit.encoders.photos.thumbnails import LUMA
+from pixlogit.encoders.photos.tokens import Lens
 from pixlogit.encoders.pool import Appearance, Pool, Variation
-from pixlogit.support.arrays import Floats, Indices, Mask
+from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import track
 
+_TOKENS_IN_MEMORY = 500e6  # bytes. More are read from the cache when they are needed, or else computed again
 
-def read_photos(photos: list[Photo], recipe: Recipe, runtime: Runtime, in_test: Mask | None = None) -> PhotoPool:
-    job = replace(make_job(recipe, runtime), caches_images=True)
+
+def read_photos(
+    photos: list[Photo], recipe: Recipe, runtime: Runtime, in_test: Mask | None = None, for_training: bool = False
+) -> PhotoPool:
+    job = replace(make_job(recipe, runtime), caches_images=True, stores_tokens=for_training)
+    job = replace(job, returns_tokens=for_training and _fit_in_memory(len(photos), recipe))
     embeddings = _embed(photos, job, runtime, "Reading photos")
     spans = {row: embedding.span for row, embedding in enumerate(embeddings) if embedding.span}
     if recipe.ranges is None:
@@ -36,6 +43,11 @@ def read_photos(photos: list[Photo], recipe: Recipe, runtime: Runtime, in_test: 
         for row, embedding in zip(spans, again, strict=True):
             embeddings[row] = embedding
     return PhotoPool(photos, embeddings, job, runtime, spans)
+
+
+def _fit_in_memory(photos: int, recipe: Recipe) -> bool:
+    extractor = recipe.extractor
+    return photos * (extractor.detail / 14) ** 2 * extractor.token_width < _TOKENS_IN_MEMORY
 
 
 def _embed(photos: Sequence[Photo], job: Job, runtime: Runtime, what: str) -> list[Embedding]:
@@ -68,10 +80,39 @@ class PhotoPool(Pool):
         """Zeros for a photo with an error."""
         embeddings, width = [self.embeddings[row] for row in rows], self.job.recipe.extractor.width
         if ranges != self.job.recipe.ranges:
-            photos, job = [self.photos[row] for row in rows], self.job.with_ranges(ranges)
+            photos, job = (
+                [self.photos[row] for row in rows],
+                replace(self.job.with_ranges(ranges), returns_tokens=False),
+            )
             embeddings = _or_else(_embed(photos, job, self.runtime, "Reading deep photos"), embeddings)
         vectors = [np.zeros(width) if one.vector is None else one.vector for one in embeddings]
         return np.array(vectors, np.float32).reshape(len(rows), width)
+
+    def _again(self, rows: Indices, job: Job) -> Iterator[Embedding]:
+        return track(embed_all((self.photos[row] for row in rows), job, self.runtime), "Reading patches", len(rows))
+
+    def tokens(self, rows: Indices, ranges: Ranges | None) -> Iterator[Arrays | None]:
+        """None for a photo that has gone."""
+        if self.job.returns_tokens and ranges == self.job.recipe.ranges:
+            return (self.embeddings[row].tokens for row in rows)
+        return (one.tokens for one in self._again(rows, replace(self.job.with_ranges(ranges), returns_tokens=True)))
+
+    def patches(self, rows: Indices, ranges: Ranges | None, lens: Lens) -> Iterator[Floats]:
+        """For each photo, (patches, scores). Zeros for one with an error, or that has gone."""
+        own = self.job.recipe
+        found: Iterable[Any]
+        if own.lens is lens and ranges == own.ranges:
+            found = (self.embeddings[row].patches for row in rows)
+        elif self.job.returns_tokens and ranges == own.ranges:
+            found = (tokens and lens(tokens) for tokens in self.tokens(rows, ranges))
+        else:
+            job = replace(self.job.with_ranges(ranges).with_lens(lens), returns_tokens=False)
+            found = (one.patches for one in self._again(rows, job))
+        for row, scores in zip(rows, found, strict=True):
+            yield np.zeros((self.patch_count(row), len(lens.matrix)), np.float32) if scores is None else scores
+
+    def patch_count(self, row: int) -> int:
+        return math.prod(self.embeddings[row].grid)
 
     def thumbnails(self, rows: Sequence[int] | Indices) -> NDArray[np.uint8]:
         blank = np.zeros((THUMBNAIL, THUMBNAIL, 3), np.uint8)
@@ -94,7 +135,8 @@ class PhotoPool(Pool):
         photos, originals = [self.photos[row] for row in rows], [self.embeddings[row] for row in rows]
         variations = []
         for name in HARMLESS if harmless else ALTERATIONS:
-            job = replace(self.job, alteration=name)
+            in_memory = self.job.stores_tokens and _fit_in_memory(len(ALTERATIONS) * len(rows), self.job.recipe)
+            job = replace(self.job, alteration=name, returns_tokens=in_memory)
             embeddings = _or_else(_embed(photos, job, self.runtime, f"Varying the {name}"), originals)
             pool, sample = (
                 PhotoPool(photos, embeddings, job, self.runtime),

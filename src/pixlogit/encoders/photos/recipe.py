@@ -1,13 +1,15 @@
 """Everything that decides a photo's raw vector."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pixlogit.data.photos.decode import WHOLE, Crop
 from pixlogit.data.photos.deep import Ranges
 from pixlogit.encoders.photos.extractor import Extractor
 from pixlogit.encoders.photos.patches import Patches
 from pixlogit.encoders.photos.thumbnails import Contrast, Pixels
+from pixlogit.encoders.photos.tiles import MOST_TILES
+from pixlogit.encoders.photos.tokens import Lens
 from pixlogit.encoders.photos.weights import BACKBONES
 from pixlogit.support.errors import PixlogitError, some_of
 
@@ -20,10 +22,16 @@ class Recipe:
     extractor: Extractor
     crop: Crop = WHOLE
     ranges: Ranges | None = None  # None until they have been chosen
+    lens: Lens | None = None  # where a score is wanted for each patch
 
 
-def make_recipe(features: str | None, size: int | None, crop: str | Sequence[float] | None) -> Recipe:
-    return Recipe(_extractor(features or DEFAULT_FEATURES, size), WHOLE if crop is None else _crop(crop))
+def make_recipe(features: str | None, size: int | None, crop: str | Sequence[float] | None, tiles: int = 1) -> Recipe:
+    extractor = _extractor(features or DEFAULT_FEATURES, size)
+    if not 1 <= tiles <= MOST_TILES:
+        raise PixlogitError(f"--tiles is {tiles}. It must be between 1 and {MOST_TILES}.")
+    if tiles > 1 and not extractor.token_width:
+        raise PixlogitError(f"--tiles needs a network's features. With {extractor.name}, raise --size instead.")
+    return Recipe(replace(extractor, tiles=int(tiles)), WHOLE if crop is None else _crop(crop))
 
 
 def _extractor(name: str, size: int | None) -> Extractor:

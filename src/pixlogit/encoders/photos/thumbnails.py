@@ -102,8 +102,8 @@ class Pixels(_Thumbnail):
     def extract(self, frame: Image.Image, engine: Engine) -> Arrays:
         return {"vector": grey_thumbnail(frame, self.size).ravel()}
 
-    def add_to_graph(self, graph: Graph, frame: str) -> str:
-        return _add_thumbnail(graph, frame, self.size)
+    def add_to_graph(self, graph: Graph, frame: str) -> dict[str, str]:
+        return {"vector": _add_thumbnail(graph, frame, self.size)}
 
     def scale(self, vectors: Floats) -> Floats:
         # One scale for all: a scale for each pixel would blow up the noise in those that hardly change.
@@ -128,9 +128,9 @@ class Contrast(_Thumbnail):
     def extract(self, frame: Image.Image, engine: Engine) -> Arrays:
         return {"vector": np.array([contrast(grey_thumbnail(frame, self.size))], np.float32)}
 
-    def add_to_graph(self, graph: Graph, frame: str) -> str:
+    def add_to_graph(self, graph: Graph, frame: str) -> dict[str, str]:
         weights = _contrast_weights(self.size, self.size).reshape(-1, 1).astype(np.float32)
-        return graph.op("MatMul", _add_thumbnail(graph, frame, self.size), weights)
+        return {"vector": graph.op("MatMul", _add_thumbnail(graph, frame, self.size), weights)}
 
     def signature(self) -> NDArray[np.float32]:
         return np.ones((1, 1), np.float32)

@@ -22,6 +22,7 @@ from pixlogit.data.tables.times import time_text
 from pixlogit.encoders.base import Trait
 from pixlogit.encoders.tables.category import share_trait
 from pixlogit.support.arrays import Floats, Indices, Mask
+from pixlogit.support.errors import counted
 
 if TYPE_CHECKING:
     from pixlogit.encoders.graph import Graph
@@ -131,10 +132,18 @@ class Amount:
 
     def traits(self, values: Floats) -> Iterator[Trait]:
         def change(usual: float, now: float) -> str:
-            return f"'{self.name}' averages {self.text(now, 3)}, against {self.text(usual, 3)} in training"
+            digits = 3 + int(math.log10(max(abs(usual) / self.scale / 10, 1)) + 0.99)
+            return f"'{self.name}' averages {self.text(now, digits)}, against {self.text(usual, digits)} in training"
+
+        def wider(usual: float, now: float) -> str:
+            return f"'{self.name}' lies {now / usual:.1f} times as far from its usual value as in training"
 
         if self.kind != "date":
-            yield Trait(self.name, np.where(np.isin(values, self.apart), np.nan, values), self.scale / 4, change)
+            measured = np.where(np.isin(values, self.apart), np.nan, values)
+            yield Trait(self.name, measured, self.scale / 4, change)
+            yield Trait(
+                self.name, np.abs(measured - self.mean) + self.scale / 100, self.scale / 2, wider, may_fall=True
+            )
         yield share_trait(self.name, "blank or unknown", np.isnan(values) | np.isin(values, self.apart))
 
     @property
@@ -169,7 +178,11 @@ class Amount:
             # A round step near the usual spread, such as +10 years of age.
             step = 10.0 ** round(math.log10(self.scale))
             step = max(step, 1.0) if self.whole else step
-            change = f"+{self.text(step)}" + (f" point{'s' * (step != 0.01)}" if self.notation.percent else "")
+            change = "+" + (
+                counted(round(100 * step), "percentage point")
+                if self.notation.percent and step >= 0.01
+                else self.text(step)
+            )
         else:
             change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
         changes = {change: coef[0] * step / self.scale} if self.high > self.low else {}

@@ -137,7 +137,9 @@ class TableEncoder(Encoder[TablePool]):
     def open(self, items: Any, options: TableOptions | None = None) -> Table:
         """A table that has every column that the model needs."""
         table = read_table(items, options, self.names)
-        missing = [name for name in self.names if table.match(name) is None]
+        missing = [
+            name for name, own in zip(self.names, self.columns, strict=True) if own.width and not table.match(name)
+        ]
         if missing:
             raise PixlogitError(
                 f"The model needs the {'columns' if missing[1:] else 'column'} {some_of(missing, 12)}, which "
@@ -150,12 +152,19 @@ class TableEncoder(Encoder[TablePool]):
         amounts = {
             own.name: table.column(own.name).amounts_as(_read_as(own), own.notation)
             for own in self.columns
-            if not isinstance(own, Category)
+            if not isinstance(own, Category) and own.width
         }
         _refuse_another_locale(table, amounts)
         parsed: dict[str, Parsed] = {}
         errors: dict[int, str] = {}
+        lacking = False
         for own in self.columns:
+            if isinstance(own, Calendar) and not own.width:  # it only tells one row from another
+                try:
+                    parsed[own.name] = table.column(own.name).amounts_as("date", own.notation).values
+                except PixlogitError:
+                    parsed[own.name], lacking = np.full(len(table), np.nan), True
+                continue
             column = table.column(own.name)
             if isinstance(own, Category):
                 parsed[own.name] = own.read(column)
@@ -164,7 +173,7 @@ class TableEncoder(Encoder[TablePool]):
             for rows, fault in _faults(own, amounts[own.name]):
                 for row, cell in zip(rows.tolist(), as_text(column.cells.gather(rows)), strict=True):
                     errors.setdefault(row, f"'{cell.strip()[:30]}' in '{own.name}' {fault}")
-        return TablePool(table, parsed, table.row_names, errors | table.broken, self.salt)
+        return TablePool(table, parsed, table.row_names, errors | table.broken, self.salt, lacking)
 
     def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[TablePool]:
         return self.blocks(self.parse(self.open(items, options)))

@@ -54,6 +54,7 @@ class TablePool(Pool):
     names: Sequence[str]
     errors: dict[int, str]
     given_salt: str | None = None  # that of a saved model; see `fingerprints`
+    lacks_a_column: bool = False  # that the model does not need, but that went into the fingerprints
 
     stress_size = 5_000
 

@@ -33,9 +33,25 @@ def find_repeats(parsed: Mapping[str, Parsed], rows: Indices, y: Indices) -> Ind
         by_chance = -np.expm1(-expected[sparse]).sum()
         if np.count_nonzero(counts[sparse] > 1) > max(2 * by_chance + 10, 0.15 * sparse.sum()):
             copied |= sparse & (counts > 1)
-    if not copied.any() or len(counts) < _FEWEST_KINDS:
+    is_copy = copied[kinds]
+    for label in np.unique(y):
+        if _was_multiplied(np.bincount(kinds[y == label], minlength=len(counts)), counts):
+            is_copy |= y == label
+    if not is_copy.any() or len(counts) < _FEWEST_KINDS:
         return None
-    return np.where(copied[kinds], kinds, len(counts) + np.arange(len(rows)))
+    return np.where(is_copy, kinds, len(counts) + np.arange(len(rows)))
+
+
+def _was_multiplied(own: Indices, counts: Indices) -> bool:
+    """Whether a class was repeated as a whole, where even common rows show it. `own` counts its rows of each kind.
+
+    Then its counts have a common factor; or it has each kind often or never, though it shares them with other classes.
+    """
+    present = own[own > 0]
+    if len(present) < 15:
+        return False
+    is_gappy = np.mean(present <= 2) < 0.03 and len(present) < 0.6 * len(own)
+    return bool(np.gcd.reduce(present) > 1 or (is_gappy and np.mean(present < counts[own > 0]) > 0.3))
 
 
 def _totals(keys: Hashes, counts: Indices) -> Floats:

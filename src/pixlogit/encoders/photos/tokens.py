@@ -1,0 +1,59 @@
+"""Each patch's own vectors, from three depths of the network, as int8 with a scale for each vector.
+
+They are rounded before any use, also when they come straight from the network, so no result depends on the cache.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixlogit.support.arrays import Arrays, Floats
+
+if TYPE_CHECKING:
+    from pixlogit.encoders.graph import Graph
+
+DEPTHS = ("middle", "late", "last")
+
+
+def packed(outputs: Arrays) -> Arrays:
+    codes = np.empty((len(outputs["last"]), len(DEPTHS), outputs["last"].shape[1]), np.int8)
+    scales = np.empty((*codes.shape[:2], 1), np.float32)
+    for depth, name in enumerate(DEPTHS):
+        scales[:, depth, 0] = np.abs(outputs[name]).max(axis=1) / np.float32(127) + np.float32(1e-12)
+        codes[:, depth] = np.rint(outputs[name] / scales[:, depth])
+    return {"codes": codes, "scales": scales}
+
+
+def unpacked(tokens: Arrays) -> NDArray[np.float32]:
+    """(patches, depths * channels)"""
+    return (tokens["codes"] * tokens["scales"]).reshape(len(tokens["codes"]), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Lens:
+    """Turns each patch's tokens into a few scores."""
+
+    matrix: NDArray[np.float32]  # (scores, depths * channels)
+
+    @cached_property
+    def key(self) -> str:
+        return hashlib.sha256(self.matrix.tobytes()).hexdigest()
+
+    def __call__(self, tokens: Arrays) -> Floats:
+        """(patches, scores). A few go through einsum, since BLAS would wake threads that spin beside the network's."""
+        vectors = unpacked(tokens)
+        return np.einsum("pc,kc->pk", vectors, self.matrix) if len(self.matrix) <= 8 else vectors @ self.matrix.T
+
+    def add_to_graph(self, graph: Graph, depths: Sequence[str]) -> str:
+        op, rounded = graph.op, []
+        for vectors in depths:
+            scale = op("Add", op("Div", op("ReduceMax", op("Abs", vectors), [1]), 127.0), 1e-12)
+            rounded.append(op("Mul", op("Round", op("Div", vectors, scale)), scale))
+        return op("MatMul", op("Concat", *rounded, axis=1), np.ascontiguousarray(self.matrix.T))
