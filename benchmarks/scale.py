@@ -1,6 +1,7 @@
 """Splitting, fitting and the report from generated feature vectors, which stand in for a warm cache.
 
 Usage: scale.py [PHOTOS]. The vectors have the spread of the real ones, and come in families of one to eight.
+They have no patches, so only the linear head is fitted.
 """
 
 import resource
@@ -56,6 +57,7 @@ def main(n, work):
     with (
         mock.patch("pixlogit.workflows.train.read_data", return_value=dataset),
         mock.patch("pixlogit.encoders.photos.pool.embed_all", embed_all),
+        mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
     ):
         run = pixlogit.train("generated")
         run.save(work / "m.pixlogit")

@@ -31,6 +31,17 @@ def shape(seed, disc, size=(64, 48)):
     return image
 
 
+def part(seed, mark=None, size=(112, 112), at=None, radius=7):
+    """A surface in its own light and grain, perhaps with a small mark somewhere."""
+    rng = np.random.default_rng(seed)
+    surface = rng.integers(60, 190, (3, 3, 1)) + rng.integers(-15, 16, (3, 3, 3))
+    image = Image.fromarray(surface.astype(np.uint8)).resize(size, Image.Resampling.BICUBIC)
+    x, y = at or rng.uniform(0.1, 0.9, 2) * size
+    if mark:
+        ImageDraw.Draw(image).rectangle((x - radius, y - radius, x + radius, y + radius), mark)
+    return image
+
+
 def put(image, path, **options):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 import s3fs
 from distributed import Client, LocalCluster
-from samples import rows_of, write_shapes
+from samples import part, rows_of, write_shapes
 
 import pixlogit
 
@@ -51,6 +51,19 @@ def test_a_cluster_gives_the_local_result(cli, cluster, stand_in, monkeypatch):
     assert [float(row["probability"] or 0) for row in far] == pytest.approx(
         [float(row["probability"] or 0) for row in rows], abs=0.01
     )
+
+
+def test_a_cluster_finds_the_same_spot(cluster, stand_in, monkeypatch):
+    monkeypatch.setattr("pixlogit.encoders.photos.pool._TOKENS_IN_MEMORY", 0)
+    images, labels = [part(n, ("red", None)[n % 2]) for n in range(100)], [n % 2 == 0 for n in range(100)]
+    options = {"size": 112, "group_by": list(range(100))}
+    local, far = (
+        pixlogit.train(images, labels, cluster=at, **options).model for at in (None, cluster.scheduler_address)
+    )
+    here, there = local.predict(images[:20:2]), far.predict(images[:20:2], cluster=cluster.scheduler_address)
+    assert all(one.spot for one in here)
+    assert [one.spot for one in there] == [one.spot for one in here]
+    assert [one.probability for one in there] == pytest.approx([one.probability for one in here], abs=0.01)
 
 
 def test_killing_a_worker_loses_no_row_and_doubles_none(cluster, shapes):

@@ -27,7 +27,7 @@ def test_calibration_undoes_a_known_distortion():
 def test_calibration_stays_sane_on_separated_scores():
     y = np.repeat([0, 1], 10).astype(np.intp)
     slope, offset = calibrate(y * 80.0 - 40, y)
-    assert expit(slope * 40 + offset) == pytest.approx(11 / 12, abs=1e-3)
+    assert expit(slope * 40 + offset) == pytest.approx(10.5 / 11, abs=1e-3)
 
 
 def test_calibration_never_turns_the_model_upside_down():

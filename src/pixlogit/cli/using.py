@@ -19,6 +19,7 @@ def predict(
     sort_into: Annotated[
         Path | None, Option(metavar="DIR", help="Copy the photos into a folder for each class, and review/.")
     ] = None,
+    spot: Annotated[bool, Option("--spot", help="Also give the position of the most telling spot, in pixels.")] = False,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
     photo_column: o.PhotoColumn = None,
@@ -37,7 +38,7 @@ def predict(
         check_output(output, force, inputs=[model_file, *inputs])
     model, destination = load(model_file), Output(output, force, as_json)
     model.check_threshold(threshold)
-    options = PredictOptions(threshold, precision, cluster, sort_into, photo_column)
+    options = PredictOptions(threshold, precision, cluster, sort_into, photo_column, spot)
     modality_of(model.encoder.noun).predict(model, inputs, destination, options, TableOptions(**reading))
 
 

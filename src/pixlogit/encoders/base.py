@@ -81,14 +81,22 @@ class Tokens(ABC):
 
     @abstractmethod
     def of(self, rows: Indices) -> Iterator[Floats]:
-        """(patches, width) for each photo that can still be read."""
+        """(patches, width) for each photo."""
 
     @abstractmethod
     def times(self, rows: Indices, matrix: Floats) -> Iterator[Floats]:
         """(patches, scores) for each photo, from a matrix of (scores, width)."""
 
     @abstractmethod
-    def scoring(self, matrix: Floats) -> Encoder:
+    def directions(self, patches: Floats) -> Floats:
+        """The part of some tokens by which oddness is judged."""
+
+    @abstractmethod
+    def oddness(self, rows: Indices, whitener: Floats) -> Iterator[Floats]:
+        """(patches, 1) for each photo."""
+
+    @abstractmethod
+    def scoring(self, matrix: Floats | None, whitener: Floats | None) -> Encoder:
         """The encoder, now also giving those scores as `Features.patches`."""
 
 

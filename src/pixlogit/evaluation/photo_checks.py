@@ -3,8 +3,7 @@
 import numpy as np
 
 from pixlogit.encoders.photos.pool import PhotoPool
-from pixlogit.evaluation.findings import Cue, Finding
-from pixlogit.support.arrays import Indices
+from pixlogit.evaluation.findings import Cue
 
 _SUSPECT_AUC = 0.85
 
@@ -20,22 +19,3 @@ def cues(pool: PhotoPool) -> list[Cue]:
         Cue("brightness", brightness, True, _SUSPECT_AUC, "shortcut", lighting),
         *(Cue(name, values, False, _SUSPECT_AUC, "shortcut", sources) for name, values in of_files.items()),
     ]
-
-
-def resolution(pool: PhotoPool, rows: Indices) -> list[Finding]:
-    """For a model that gained little over the baseline."""
-    (left, top, right, bottom), extractor = pool.job.recipe.crop, pool.job.recipe.extractor
-    photos = (pool.embeddings[row] for row in rows)
-    side = np.median([max(photo.width * (right - left), photo.height * (bottom - top)) for photo in photos])
-    if side < 1.1 * extractor.size:
-        return []
-    message = (
-        f"The photos are about {side:,.0f} pixels across, and the model sees them at {extractor.size}, "
-        "so something as fine as a hairline scratch is lost on the way."
-    )
-    larger = min(2 * extractor.size, extractor.sizes[-1])
-    advice = "If the labels are right and the evidence is small, train again on only its region with --crop"
-    advice += f", or with --size {larger}." if larger > extractor.size else "."
-    if not extractor.costly:
-        advice += " The default features see far more than these."
-    return [Finding("resolution", "warning", message, advice)]

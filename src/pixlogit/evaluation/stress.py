@@ -10,6 +10,7 @@ from pixlogit.encoders.pool import Pool, Variation
 from pixlogit.evaluation.metrics import Estimate, Predictions
 from pixlogit.fitting.bounds import share_bounds
 from pixlogit.model.model import Model
+from pixlogit.splitting.folds import turns
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 
@@ -40,11 +41,7 @@ def predict_held_out(pool: Pool, held_out: list[HeldOut], y: Indices, groups: In
 def stress_tests(pool: Pool, held_out: list[HeldOut], scored: Predictions, draws: Floats) -> list[Stress]:
     """Alters some items and encodes them again. The classes take turns, so that a rare one is tested too."""
     order = np.argsort(draws[scored.rows], kind="stable")
-    turn = np.zeros(len(order), np.intp)
-    for label in np.unique(scored.y):
-        members = scored.y[order] == label
-        turn[members] = np.arange(members.sum())
-    sample = scored.where(order[np.argsort(turn, kind="stable")[: pool.stress_size]])
+    sample = scored.where(order[np.argsort(turns(scored.y[order]), kind="stable")[: pool.stress_size]])
     return [_stress_test(variation, held_out, sample) for variation in pool.variations(sample.rows)]
 
 

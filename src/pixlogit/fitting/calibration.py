@@ -21,12 +21,12 @@ def base_rate(y: Indices) -> float:
 def calibrate(scores: Floats, y: Indices) -> tuple[float, float]:
     """The slope and the offset, from out-of-fold scores.
 
-    Each label is softened as if one item of its class had been wrong, which keeps the slope finite when the
-    scores separate perfectly. A slope below zero would turn the model upside down on the strength of noise,
-    so then the slope is zero and every item gets the base rate.
+    Each label is softened as if half an item of its class had been wrong (Jeffreys' prior; Platt's whole item makes
+    an easy task timid), which keeps the slope finite when the scores separate perfectly. A slope below zero would
+    turn the model upside down on the strength of noise, so then it is zero and every item gets the base rate.
     """
     positives = int(y.sum())
-    target = np.where(y == 1, (positives + 1) / (positives + 2), 1 / (len(y) - positives + 2))
+    target = np.where(y == 1, (positives + 0.5) / (positives + 1), 0.5 / (len(y) - positives + 1))
     centre, spread = float(scores.mean()), float(scores.std())
     # The loss is convex, so the best slope has the sign of this covariance.
     if spread < 1e-9 or (scores - centre) @ target <= 1e-9 * spread:
@@ -86,7 +86,7 @@ def shift_to_the_shares(scores: Floats, y: Indices, weights: Floats) -> Floats:
 def calibrate_softmax(scores: Floats, y: Indices) -> tuple[float, Floats, float]:
     """One slope, an offset for each class, and the mean loss that they reach on these out-of-fold scores.
 
-    As above, the labels are softened by two wrong items, but two in all: one for each class would
+    The labels are softened by two wrong items in all: one for each class would
     cap the probabilities far below what many easy classes deserve.
     """
     n, classes = scores.shape

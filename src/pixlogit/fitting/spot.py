@@ -1,8 +1,7 @@
 """The spot head, in each direction: from the training photos' tokens to a score for each patch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy.linalg import eigh
@@ -10,7 +9,7 @@ from scipy.linalg import eigh
 from pixlogit.encoders.base import Tokens
 from pixlogit.fitting.soft_maximum import Block, fit_soft_maxima, in_blocks, soft_maxima
 from pixlogit.heads.spot import soft_maximum
-from pixlogit.splitting.folds import Pair
+from pixlogit.splitting.folds import Pair, turns
 from pixlogit.support.arrays import Floats, Indices
 
 MOST_CLASSES = 30  # the time grows with their number
@@ -26,7 +25,7 @@ Photos = tuple[Tokens, Indices]  # some rows of a pool
 @dataclass(frozen=True)
 class SpotFit:
     sign: int
-    matrix: Floats  # (outputs, token width)
+    matrix: Floats  # (outputs, token width), or for oddness a whitener
     average: Floats  # (outputs,): the mean soft maximum
     offset: Floats  # (outputs,): what the fit adds to the head's score
     out_of_fold: Floats  # (rows, outputs), as in `LinearFit`
@@ -39,8 +38,7 @@ class SpotProblem:
         """The photos are in an order that is as good as random. Each variation has them all, in that order."""
         self._photos, self._y, self._classes = photos, y, classes
         tokens, rows = photos
-        # The classes take turns, so that a sample keeps all of a rare one.
-        order = np.argsort(_turns(y), kind="stable")
+        order = np.argsort(turns(y), kind="stable")
         patches = np.cumsum(tokens.counts(rows[order])) * (1 + len(variations))
         self._sample = order[: max(np.searchsorted(patches, _PATCHES_TO_FIT), 2 * classes)]
         self._axes, self._centre = _components(tokens, rows[self._sample])
@@ -80,19 +78,16 @@ class SpotProblem:
         return pooled
 
 
-def _turns(y: Indices) -> Indices:
-    """Each item's place within its class."""
-    turns = np.zeros(len(y), np.intp)
-    for label in np.unique(y):
-        turns[y == label] = np.arange(np.sum(y == label))
-    return turns
+def some_patches(tokens: Tokens, rows: Indices) -> Iterator[Floats]:
+    """For each photo, its share of as many patches as a covariance needs."""
+    rng = np.random.default_rng(0)
+    for patches in tokens.of(rows):
+        yield rng.choice(patches, min(len(patches), _PATCHES_FOR_COMPONENTS // len(rows)), replace=False)
 
 
 def _components(tokens: Tokens, rows: Indices) -> tuple[Floats, Floats]:
     """(components, width), and the mean patch in those terms. Small variances are damped, as they are mostly noise."""
-    rows, rng = rows[:300], np.random.default_rng(0)
-    some = partial(rng.choice, replace=False, axis=0)
-    X = np.concatenate([some(U, min(len(U), _PATCHES_FOR_COMPONENTS // len(rows))) for U in tokens.of(rows)])
+    X = np.concatenate([*some_patches(tokens, rows[:300])])
     mean = X.mean(axis=0)
     X -= mean
     covariance, width = X.T @ X / len(X), X.shape[1]

@@ -30,40 +30,40 @@ def soft_maximum(z: Floats) -> Floats:
 class SpotHead(Head):
     sign: int
     average: Floats  # (outputs,): the mean soft maximum of the training photos
+    first: int = 0  # where its own scores start among those of a patch
 
     kind = "spot"
 
     def scores(self, features: Features) -> Floats:
-        return self.sign * np.array([soft_maximum(z) for z in features.patches]).reshape(-1, len(self.average))
+        outputs = len(self.average)
+        pooled = [soft_maximum(z[:, self.first : self.first + outputs]) for z in features.patches]
+        return self.sign * np.array(pooled).reshape(-1, outputs)
+
+    def evidence(self, patches: Floats, output: int) -> Floats:
+        """The mean of exp(z) is a plain sum over the patches. The logarithm's secant, from the average photo to this
+        one, carries each patch's part of it over to the soft maximum, so that nothing remains."""
+        z, average = patches[:, self.first + output].astype(np.float64), self.average[output]
+        own = float(soft_maximum(z))
+        gap, top = abs(own - average), max(own, average)
+        return (np.exp(z - top) - np.exp(average - top)) / len(z) * (gap / -np.expm1(-gap) if gap else 1.0)
 
     def terms(self, parts: Parts, output: int) -> tuple[float, Floats]:
-        """The mean of exp(z) is a plain sum over the patches. The logarithm's secant, from the average photo to this
-        one, carries each patch's part of it over to the score, so that nothing remains."""
-        z = parts.patches[0][:, output].astype(np.float64)
-        own = float(soft_maximum(z))
-        gap = own - self.average[output]
-        top = max(own, self.average[output])
-        secant = abs(gap) / -np.expm1(-abs(gap)) if gap else 1.0
-        terms = (np.exp(z - top) - np.exp(self.average[output] - top)) / len(z) * secant
-        return self.sign * float(self.average[output]), self.sign * terms[None]
+        return self.sign * float(self.average[output]), self.sign * self.evidence(parts.patches[0], output)[None]
 
     def add_to_graph(self, graph: Graph, features: GraphFeatures) -> str:
-        op, z = graph.op, features.patches
+        op = graph.op
+        z = op("Slice", features.patches, [self.first], [self.first + len(self.average)], [1])
         top = op("ReduceMax", z, [0])
-        return op(
-            "Mul", op("Add", top, op("Log", op("ReduceMean", op("Exp", op("Sub", z, top)), [0]))), float(self.sign)
-        )
+        pooled = op("Add", top, op("Log", op("ReduceMean", op("Exp", op("Sub", z, top)), [0])))
+        return op("Mul", pooled, float(self.sign))
 
     def state(self) -> Arrays:
-        return {"sign": np.array([self.sign], np.int8), "average": self.average}
+        return {"sign": np.array([self.sign]), "first": np.array([self.first]), "average": self.average}
 
     @classmethod
     def restore(cls, arrays: Arrays, encoder: Encoder, outputs: int) -> SpotHead:
-        (sign,), average = arrays["sign"].tolist(), arrays["average"]
-        if (
-            sign not in (-1, 1)
-            or average.dtype != np.float64
-            or not average.shape == (encoder.patch_scores,) == (outputs,)
-        ):
+        (sign,), (first,), average = arrays["sign"].tolist(), arrays["first"].tolist(), arrays["average"]
+        fits = sign in (-1, 1) and first in range(encoder.patch_scores - outputs + 1)
+        if not fits or average.dtype != np.float64 or average.shape != (outputs,):
             raise ValueError("its scores for the patches do not agree")
-        return cls(sign, average)
+        return cls(int(sign), average, int(first))

@@ -17,7 +17,7 @@ def about_rows(model: Classifier, about: dict) -> list[list[str]]:
         decision = {"Yes": [model.classes[1]], "No": [model.classes[0]], "Threshold": [threshold]}
     sections = {
         **decision,
-        "Features": model.encoder.describe(),
+        "Features": [*model.encoder.describe(), *model.method()],
         "Backbone": [f"SHA-256 {sha256}"] if (sha256 := about["features"].get("backbone_sha256")) else [],
         "Trained on": [f"{counts['train']:,} {noun}s"],
         "Scored by": [f"{fit.get('method')}" + (f", {counts['test']:,} {noun}s" if counts["test"] else "")],

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from pixlogit.encoders.base import Encoder, Features, Parts
 from pixlogit.encoders.pool import Pool
 from pixlogit.heads.base import Head
+from pixlogit.heads.spot import SpotHead
 from pixlogit.model.calibration import Calibration, probabilities
 from pixlogit.model.record import Record
+from pixlogit.model.spots import Spot, outline, spot_terms
 from pixlogit.model.trace import Terms, Trace
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.errors import PixlogitError
@@ -88,15 +90,34 @@ class Classifier:
         places = np.argsort(-np.abs(terms), axis=1, kind="stable")[:, :most]
         return np.array(parts.names, object)[places], np.take_along_axis(terms, places, axis=1).round(2) + 0.0
 
+    def _spot_terms(self, features: Features, row: int, label: int) -> Floats | None:
+        if not features.patches:
+            return None
+        return spot_terms(self.heads, self.calibration.slopes, features.patches[row], 0 if self.is_binary else label)
+
+    def _spot(self, pool: Pool, row: int, terms: Floats | None) -> Spot | None:
+        return None if terms is None else Spot(*self.encoder.locate(pool, row, int(terms.argmax())))
+
+    def method(self) -> list[str]:
+        """In plain words, how a model of photos decides."""
+        spots = [head for head in self.heads if isinstance(head, SpotHead)]
+        if self.encoder.noun != "photo" or not spots:
+            return ["It judges the whole photo."] if self.encoder.noun == "photo" else []
+        classes = dict.fromkeys(f"'{self.classes[(head.sign + 1) // 2]}'" for head in spots)
+        shown = " or ".join(classes) if self.is_binary else "a class"
+        also = ", and also judges the whole photo" if len(spots) < len(self.heads) else ""
+        return [f"It looks for a spot that shows {shown}{also}."]
+
     def trace(self, pool: Pool, row: int) -> Trace:
         rows = np.array([row])
         features, parts = self.encoder.transform(pool, rows), self.encoder.parts(pool, rows)
         scores = self.scores(features)
         ((toward, against),), (terms,) = self._contrast(parts, scores)
-        proba = probabilities(scores)
+        proba, spot = probabilities(scores), self._spot_terms(features, 0, toward)
+        box = outline(spot, parts.view.grid) if spot is not None and parts.view else None
         return Trace(
             item=pool.names[row],
-            terms=Terms(parts.names, terms[1:], parts.shown, parts.view),
+            terms=Terms(parts.names, terms[1:], parts.shown, parts.view, box),
             intercept=float(terms[0]),
             score=float(terms.sum()),
             probability=float(proba[0, toward]),
@@ -107,4 +128,5 @@ class Classifier:
             negative=self.classes[against],
             unfamiliar=bool(features.unfamiliar[0]),
             target=self.record.settings.get("target"),
+            spot=self._spot(pool, row, spot),
         )

@@ -77,6 +77,8 @@ class Model(Classifier):
             if not self.is_binary:
                 each = [None] * len(self.classes) if prediction.error else proba[row].tolist()
                 prediction.probabilities = dict(zip(self.classes, each, strict=True))
+            if features.patches and not prediction.error:
+                prediction.spot = self._spot(pool, row, self._spot_terms(features, row, int(proba[row].argmax())))
             if reasons and not prediction.error:
                 prediction.reasons = tuple(map("{} ({:+.2f})".format, parts[row], terms[row]))
             yield prediction

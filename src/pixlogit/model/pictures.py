@@ -38,7 +38,7 @@ def _colours(shares: Floats) -> Image.Image:
     return Image.fromarray(np.dstack([colour, 255 * _MOST_OPAQUE * np.abs(shares)]).astype(np.uint8))
 
 
-def heat_map(terms: Floats, view: View, side: int) -> Image.Image:
+def heat_map(terms: Floats, view: View, side: int, outline: tuple[int, int, int, int] | None) -> Image.Image:
     """Over a pale grey photo, so that the photo's own colours are not taken for heat."""
     grid = terms.reshape(view.grid)
     picture = ImageOps.grayscale(fitted(view.photo, side)).point(lambda value: 70 + value * 0.72).convert("RGB")
@@ -48,16 +48,22 @@ def heat_map(terms: Floats, view: View, side: int) -> Image.Image:
     picture.paste(heat, (left, top), heat)
     if size != picture.size:
         ImageDraw.Draw(picture).rectangle((left, top, left + size[0] - 1, top + size[1] - 1), outline="black")
+    if outline:
+        edges = np.array(outline) / np.tile(grid.shape[::-1], 2) * np.tile(size, 2) + [left, top, left, top]
+        for colour, width in (("white", 4), ("black", 2)):
+            ImageDraw.Draw(picture).rectangle(
+                (edges + np.array([-1, -1, 1, 1]) * (2 + width / 2)).tolist(), None, colour, width
+            )
     return picture
 
 
-def heat_map_png(terms: Floats, view: View, ends: tuple[str, str], caption: str) -> bytes:
+def heat_map_png(picture: Image.Image, limit: float, ends: tuple[str, str], caption: str) -> bytes:
     """With its scale underneath."""
-    picture, font, margin = heat_map(terms, view, 640), ImageFont.load_default(16), 16
+    font, margin = ImageFont.load_default(16), 16
     width = max(picture.width, 520)
     sheet = Image.new("RGB", (width + 2 * margin, picture.height + 2 * margin + 96), "white")
     sheet.paste(picture, ((sheet.width - picture.width) // 2, margin))
-    top, limit = picture.height + 2 * margin, heat_limit(terms)
+    top = picture.height + 2 * margin
     bar = _colours(np.tile(np.linspace(-1, 1, width), (16, 1)))
     sheet.paste(bar, (margin, top), bar)
     draw = ImageDraw.Draw(sheet)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from pixlogit.model.spots import Spot
+
 REASONS = ("reason_1", "reason_2", "reason_3")
 
 
@@ -20,6 +22,7 @@ class Prediction(_Fields):
 
     probabilities: Mapping[str, float | None] = MappingProxyType({})  # by name, with more than two classes
     reasons: tuple[str, ...] = ()  # if they were asked for
+    spot: Spot | None = None  # the most telling one, if the model looks for a spot
 
     def to_dict(self) -> dict[str, Any]:
         """With the columns that the command writes."""

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL.Image import Image
 
 from pixlogit.data.classes import spoken
 from pixlogit.encoders.base import View
 from pixlogit.model.pictures import data_url, heat_map
+from pixlogit.model.spots import Spot
 from pixlogit.support import notebook
 from pixlogit.support.arrays import Floats
 
@@ -26,6 +28,11 @@ class Terms:
     values: Floats
     shown: list[str] | None  # the item's own value for each term, where it has one
     view: View | None
+    outline: tuple[int, int, int, int] | None = None  # of a spot: left, top, right and bottom, in patches
+
+    def heat_map(self, side: int) -> Image:
+        assert self.view is not None
+        return heat_map(self.values, self.view, side, self.outline)
 
     def largest(self, most: int) -> list[Line]:
         order = np.argsort(-np.abs(self.values), kind="stable")[:most]
@@ -58,6 +65,7 @@ class Trace:
     negative: str
     unfamiliar: bool
     target: str | None = None  # the column that held the labels
+    spot: Spot | None = None
 
     def spoken(self, name: str) -> str:
         return spoken(name, self.target)
@@ -97,7 +105,12 @@ class Trace:
     @property
     def decision(self) -> str:
         doubt = ", but this item is unlike anything seen in training" if self.unfamiliar else ""
-        return f"Decision: {self.label}{doubt}"
+        where = (
+            f" (the most telling spot is at x = {self.spot.x}, y = {self.spot.y})"
+            if self.spot and self.terms.outline
+            else ""
+        )
+        return f"Decision: {self.label}{where}{doubt}"
 
     def __repr__(self) -> str:
         return f"<pixlogit trace of {self.item!r}: {self.label!r}, with {len(self.terms.names):,} terms>"
@@ -106,6 +119,6 @@ class Trace:
         texts, pictures = [f"{self.item}. {self.decision}."], ""
         if view := self.terms.view:
             texts.append(f"Orange is toward {self.positive}, and blue toward {self.negative}.")
-            images = view.photo, heat_map(self.terms.values, view, 320)
+            images = view.photo, self.terms.heat_map(320)
             pictures = " ".join(f'<img src="{data_url(image, 320)}" style="display: inline">' for image in images)
         return notebook.paragraphs(texts) + pictures + notebook.table(self.rows(), left=2)

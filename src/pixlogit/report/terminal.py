@@ -13,7 +13,12 @@ def summary_text(outcome: Outcome) -> str:
     shown = _HEADLINE if options.cost_fp == options.cost_fn else (*_HEADLINE, "cost")
     table = [["", "model", "95% interval", *(baseline.name for baseline in outcome.assessment.baselines)]]
     table += [[rows[name].label, *rows[name].cells] for name in shown if name in rows]
-    lines = [*map(wrapped, [*outcome.notes, *outcome.model.encoder.describe()]), "", *columns(table), ""]
+    lines = [
+        *map(wrapped, [*outcome.notes, *outcome.model.encoder.describe(), *outcome.model.method()]),
+        "",
+        *columns(table),
+        "",
+    ]
     lines += [wrapped(threshold_sentence(outcome))] if outcome.model.is_binary else _classes(outcome)
     if options.prevalence:
         lines.append(f"The figures are weighted for {100 * options.prevalence:g}% {outcome.data.quoted(1)}.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pixlogit.model.pictures import data_url, heat_limit, heat_map, heat_map_png
+from pixlogit.model.pictures import data_url, heat_limit, heat_map_png
 from pixlogit.model.trace import Trace
 from pixlogit.report.pages import render
 from pixlogit.report.text import columns
@@ -20,15 +20,17 @@ def trace_file(trace: Trace, features: str, path: Path) -> bytes:
     if kind == ".png" and terms.view:
         sums = f"intercept {trace.intercept:+.2f}, terms {trace.score - trace.intercept:+.2f}, score {trace.score:+.2f}"
         ends = (trace.negative, trace.positive) if trace.threshold is None else ("no", "yes")
-        return heat_map_png(terms.values, terms.view, ends, f"{sums}, probability {trace.probability:.3f}")
+        return heat_map_png(
+            terms.heat_map(640), heat_limit(terms.values), ends, f"{sums}, probability {trace.probability:.3f}"
+        )
     if kind not in (".html", ".htm"):
         raise PixlogitError(f"Cannot write {path}: name {'a .png or ' if terms.view else ''}an .html file.")
     pictures = None
     if view := terms.view:
         pictures = [
-            data_url(view.photo, 560),
+            data_url(view.photo, 900),
             data_url(view.seen, 448),
-            data_url(heat_map(terms.values, view, 640), 640),
+            data_url(terms.heat_map(900), 900),
         ]
     lines = terms.lines(10 if terms.view else 40)
     name = Path(trace.item).name if terms.view else trace.item

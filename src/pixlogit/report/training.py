@@ -12,7 +12,7 @@ from pixlogit.evaluation.findings import Effect
 from pixlogit.evaluation.illustrations import IN_A_FINDING, IN_A_STRIP, PREVIEW
 from pixlogit.evaluation.learning import still_improving
 from pixlogit.evaluation.outcome import Outcome
-from pixlogit.model.pictures import data_url, heat_limit, heat_map
+from pixlogit.model.pictures import data_url, heat_limit
 from pixlogit.model.trace import Trace
 from pixlogit.report.pages import render
 from pixlogit.report.slider import slider
@@ -104,7 +104,7 @@ def _previews(outcome: Outcome, rows: Any, most: int = IN_A_STRIP) -> list[dict[
 
 def _mistake(outcome: Outcome, row: int, trace: Trace) -> dict[str, Any]:
     terms, data = trace.terms, outcome.data
-    images = terms.view and [terms.view.photo, heat_map(terms.values, terms.view, _ENLARGED)]
+    images = terms.view and [terms.view.photo, terms.heat_map(_ENLARGED)]
     return {
         "trace": trace,
         "name": _name(outcome, row),

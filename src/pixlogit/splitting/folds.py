@@ -43,6 +43,14 @@ def stratified_group_split(y: Indices, groups: Indices, draws: Floats, shares: S
     return part[groups]
 
 
+def turns(y: Indices) -> Indices:
+    """Each item's place within its class. In that order the classes take turns, so a sample keeps all of a rare one."""
+    places = np.zeros(len(y), np.intp)
+    for label in np.unique(y):
+        places[y == label] = np.arange(np.sum(y == label))
+    return places
+
+
 def make_folds(y: Indices, groups: Indices, draws: Floats) -> Indices:
     return stratified_group_split(y, groups, draws, [1 / FOLDS] * FOLDS)
 

@@ -74,7 +74,7 @@ def evaluate(
         *changes,
         *about_the_results(labelled, assessment),
         *doubted,
-        *modality.check(pool, rows, scored.y, assessment.weak and not doubted and not changes, model.encoder),
+        *modality.check(pool, rows, scored.y, model.encoder),
     )
     meaning = f"Yes means '{model.positive}', and no means '{model.negative}'. " if model.is_binary else ""
     unseen = "" if new.seen.unknown.any() else " that were not recognised from training"

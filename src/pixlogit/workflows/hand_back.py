@@ -23,7 +23,7 @@ def hand_back_rows(table: Table, answers: Iterable[Row], output: Output, batch: 
             rows.append(row)
     except AllFailed as error:
         failure = error
-    types = {"probability": pl.Float64, "unfamiliar": pl.Boolean}
+    types = {"probability": pl.Float64, "unfamiliar": pl.Boolean, "spot_x": pl.Int64, "spot_y": pl.Int64}
     hand_back(
         table,
         pl.DataFrame(

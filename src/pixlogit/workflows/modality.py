@@ -34,8 +34,11 @@ class Modality(Protocol):
 
     def cues(self, pool: Any) -> list[Cue]: ...
 
-    def check(self, pool: Any, rows: Indices, y: Indices, weak: bool, saved: Any) -> list[Finding]:
+    def check(self, pool: Any, rows: Indices, y: Indices, saved: Any) -> list[Finding]:
         """`y` goes with `rows`."""
+
+    def remedies(self, pool: Any, y: Indices, classes: tuple[str, ...], plan: Plan) -> list[Finding]:
+        """For a weak model: other settings that were tried, and did better."""
 
     def remember(self, record: Record, pool: Any, y: Indices, plan: Plan) -> Record:
         """Adds what `seen` needs besides the fingerprints."""

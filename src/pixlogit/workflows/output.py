@@ -44,6 +44,7 @@ class PredictOptions:
     cluster: str | None = None
     sort_into: Path | None = None
     photo_column: str | None = None
+    spot: bool = False
 
 
 class AllFailed(PixlogitError):
@@ -79,7 +80,7 @@ def drift_json(batch: Batch | None) -> list[dict[str, str]]:
 def _cell(value: str | float | bool | None) -> str:
     if isinstance(value, bool):
         return str(value).lower()
-    return f"{value:.6f}" if isinstance(value, float) else as_text(value or "")
+    return f"{value:.6f}" if isinstance(value, float) else as_text("" if value is None else str(value))
 
 
 @contextmanager

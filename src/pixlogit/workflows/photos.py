@@ -27,12 +27,13 @@ from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import log, track
+from pixlogit.workflows.closer_look import resolution
 from pixlogit.workflows.output import AllFailed, Output, PredictOptions, Row, write_predictions
 from pixlogit.workflows.settings import Settings
 from pixlogit.workflows.sorting import Sorted, Sorter
 
 ENCODER = PhotoEncoder
-cues, seen = photo_checks.cues, seen_photos
+cues, seen, remedies = photo_checks.cues, seen_photos, resolution
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
@@ -50,8 +51,8 @@ def remember(record: Record, pool: PhotoPool, y: Indices, plan: Plan) -> Record:
     return replace(record, sketches=sketches(pool, plan.train), sketch_labels=y[plan.train].astype(np.uint8))
 
 
-def check(pool: PhotoPool, rows: Indices, y: Indices, weak: bool, saved: object) -> list[Finding]:
-    return photo_checks.resolution(pool, rows) if weak else []
+def check(pool: PhotoPool, rows: Indices, y: Indices, saved: object) -> list[Finding]:
+    return []
 
 
 def effects(model: Model) -> list[Effect]:
@@ -65,6 +66,10 @@ def item_to_explain(model: Model, path: str, row: int | None, table: TableOption
 
 
 def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
+    if options.spot and not model.encoder.patch_scores:
+        raise PixlogitError(
+            "This model judges the whole photo, so --spot has no spot to give. explain draws a heat map."
+        )
     batch = model.batch()
     if options.photo_column or (len(inputs) == 1 and Path(inputs[0]).suffix.lower() in _TABLES):
         from pixlogit.data.tables.labelled import listed_photos  # loads Polars
@@ -95,6 +100,8 @@ def _rows(model: Model, inputs: Sequence[str | Photo], options: PredictOptions, 
     examples: dict[str, str] = {}
     for prediction, photo in zip(track(predictions, "Predicting"), originals, strict=True):
         row = prediction.to_dict() | (Sorted()._asdict() if sorter else {})
+        if options.spot:
+            row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
         if sorter and not prediction.error:
             try:
                 row |= sorter.place(photo, prediction)._asdict()

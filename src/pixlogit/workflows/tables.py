@@ -58,8 +58,12 @@ def read(
     return dataset if ungrouped else arranging.with_copies(dataset, pool, rows, y), pool
 
 
-def check(pool: TablePool, rows: Indices, y: Indices, weak: bool, saved: TableEncoder | None) -> list[Finding]:
+def check(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | None) -> list[Finding]:
     return table_checks.findings(pool, rows, y, saved)
+
+
+def remedies(pool: TablePool, y: Indices, classes: tuple[str, ...], plan: Plan) -> list[Finding]:
+    return []
 
 
 def remember(record: Record, pool: TablePool, y: Indices, plan: Plan) -> Record:
@@ -87,8 +91,10 @@ def item_to_explain(model: Model, path: str, row: int | None, table: TableOption
 
 
 def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
-    if options.sort_into or options.cluster or options.photo_column:
-        raise PixlogitError("--sort-into, --cluster and --photo-column are for photos. This model is for tables.")
+    if options.sort_into or options.cluster or options.photo_column or options.spot:
+        raise PixlogitError(
+            "--sort-into, --spot, --cluster and --photo-column are for photos. This model is for tables."
+        )
     if len(inputs) != 1:
         raise PixlogitError(f"This model scores one table at a time, but {len(inputs)} inputs were given.")
     encoder = cast(TableEncoder, model.encoder)

@@ -23,7 +23,6 @@ from pixlogit.evaluation.result_checks import about_the_results
 from pixlogit.evaluation.stress import stress_tests
 from pixlogit.fitting.fit import FitResult, fit_model
 from pixlogit.model.drift import learn_usual
-from pixlogit.model.model import Model
 from pixlogit.model.record import Record
 from pixlogit.splitting.plan import FORWARD, LEAST_IN_A_TEST, NESTED, Plan, require_enough
 from pixlogit.splitting.relations import Relations
@@ -113,11 +112,12 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
     apart = scored.where(~np.isin(scored.rows, plan.similar_to_train))
     without_similar = compute_metrics(apart, settings.threshold) if 0 < len(apart.rows) < len(scored.rows) else None
 
-    # 6. Say what was found. Where the data change, mistakes are no sign of wrong labels.
+    # 6. Say what was found. Where the data change or detail is lacking, mistakes are no sign of wrong labels.
     changes = list(change_checks.about_other_scores(others, assessment.metrics))
     if times := dataset.times if plan.in_time else None:
         changes += change_checks.about_time(data, times, plan, assessment, scorer.ignoring_time(plan), half_life)
-    doubted = [] if changes else about_the_labels(data, assessment, model.record.fit.get("base_rate"))
+    remedies = modality.remedies(pool, y, classes, plan) if assessment.weak else []
+    doubted = [] if changes or remedies else about_the_labels(data, assessment, model.record.fit.get("base_rate"))
     kept_out = not relations.conflicted[scored.rows].any()
     findings = most_serious_first(
         *checks.about_the_split(data, plan, assessment.metrics, without_similar),
@@ -127,13 +127,14 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         *changes,
         *about_the_results(data, assessment),
         *doubted,
-        *modality.check(pool, plan.train, y[plan.train], assessment.weak and not doubted, None),
+        *modality.check(pool, plan.train, y[plan.train], None),
+        *remedies,
     )
     record = Record(
         trained_on=np.sort(pool.fingerprints[plan.train]),
         tested_on=np.sort(pool.fingerprints[plan.test]),
         keys=np.setdiff1d(dataset.key_hashes(plan.train), np.zeros(1, np.uint64)),
-        usual=_usual(model, dataset, pool, y, plan),
+        usual=_usual(fitted, dataset, pool, y[plan.train], plan),
         classes=dataset.classes,
         settings=replace(settings, **dataset.reading).flat(),
         fit=model.record.fit | {"method": plan.method, "ordered_by": times.column if times else None},
@@ -172,14 +173,13 @@ def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Ind
     return classes, y, f"Yes means '{classes[1]}' ({why}), and no means '{classes[0]}'."
 
 
-def _usual(model: Model, dataset: Dataset, pool: Pool, y: Indices, plan: Plan) -> Floats:
-    """A table's subjects come with all their rows, also in a later batch."""
-    rows, subjects = plan.train, None
-    if dataset.noun == "row":
-        rows = rows[plan.groups[rows] % (len(rows) // _ENOUGH_ROWS + 1) == 0]
-        subjects = plan.groups[rows]
-    proba = model.probabilities(model.encoder.transform(pool, rows))
-    return learn_usual(model.encoder.traits(pool, rows, fitted=True), y[rows], proba, subjects)
+def _usual(fitted: FitResult, dataset: Dataset, pool: Pool, y: Indices, plan: Plan) -> Floats:
+    """`y` goes with the training rows. A table's subjects come with all their rows, also in a later batch."""
+    groups, is_table = plan.groups[plan.train], dataset.noun == "row"
+    kept = groups % (len(y) // _ENOUGH_ROWS + 1 if is_table else 1) == 0
+    proba = np.where(plan.validated[kept, None], fitted.out_of_fold[kept], np.eye(len(fitted.model.classes))[y[kept]])
+    traits = fitted.model.encoder.traits(pool, plan.train[kept], fitted=True)
+    return learn_usual(traits, y[kept], proba, groups[kept] if is_table else None)
 
 
 def _split_notes(data: LabelledData, plan: Plan, without_similar: Metrics | None) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -77,10 +78,20 @@ def embed_all(photos: Iterable[Photo], job: Job, runtime: Runtime) -> Iterator[E
     if runtime.live:
         return map(partial(_embed, job), photos)
     if runtime.client is None:
-        return map_threads(partial(_embed, job), photos)
+        return _on_threads(photos, job)
     from pixlogit.support.cluster import map_cluster
 
     return map_cluster(runtime.client, partial(_embed_on_worker, job), photos)
+
+
+def _on_threads(photos: Iterable[Photo], job: Job) -> Iterator[Embedding]:
+    """BLAS's own threads would spin beside the network's."""
+    with ExitStack() as stack:
+        if job.recipe.lens and job.recipe.lens.needs_blas:
+            from pixlogit.logistic.threads import own_threads  # loads SciPy
+
+            stack.enter_context(own_threads())
+        yield from map_threads(partial(_embed, job), photos)
 
 
 def _embed_on_worker(job: Job, photo: Photo, threads: int) -> Embedding:

@@ -1,0 +1,53 @@
+"""Whole processes on the hot dog photos, against an earlier release in the same run; and memory on 10,000 photos.
+
+    git worktree add ../old 0622bea
+    PIXLOGIT_TEST_DATA=... python since_release.py ../old/src
+
+Targets against 0.1: a cold train at most 40% longer, predict at most 5% longer. A warm train in 20 s. Under 3 GB.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from common import PIXLOGIT, photo_set, processor, timed
+from PIL import Image
+
+
+def against(old, work):
+    new = os.environ.get("PYTHONPATH", "")
+
+    def run(source, *arguments, cache=None):
+        return timed(PIXLOGIT, *arguments, PYTHONPATH=source, PIXLOGIT_CACHE=cache or tempfile.mkdtemp(dir=work))[:2]
+
+    for name in ("hotdog", "ksdd"):
+        data, figures = photo_set(name), {}
+        for source, model in [(old, work / "old.pixlogit"), (new, work / "new.pixlogit")] * 2:
+            train, cache = ("train", data, "-o", model, "--force"), tempfile.mkdtemp(dir=work)
+            figures.setdefault(("cold train", source), []).append(run(source, *train, cache=cache))
+            figures.setdefault(("warm train", source), []).append(run(source, *train, cache=cache))
+            figures.setdefault(("predict", source), []).append(run(source, "predict", model, data))
+        for job in ("cold train", "warm train", "predict"):
+            (before, _), (now, megabytes) = min(figures[job, old]), min(figures[job, new])
+            print(f"{name}, {job}: {before:.1f} s, now {now:.1f} s ({now / before - 1:+.0%}) and {megabytes:.0f} MB")
+
+
+def ten_thousand(work):
+    """The solar cells, each turned in four ways."""
+    for path in photo_set("elpv").glob("*/*.jpg"):
+        (folder := work / "many" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        for turn in range(4):
+            Image.open(path).rotate(90 * turn).save(folder / f"{path.stem}-{turn}.jpg", quality=90)
+    train = ("train", work / "many", "--group-by", r"cell\d+", "-o", work / "many.pixlogit", "--json")
+    seconds, megabytes, printed = timed(PIXLOGIT, *train, PIXLOGIT_CACHE=work / "cache")
+    result = json.loads(printed)
+    print(f"{result['counts']['train'] + result['counts']['test']:,} photos: {seconds:.0f} s, {megabytes:.0f} MB")
+
+
+if __name__ == "__main__":
+    print(processor())
+    with tempfile.TemporaryDirectory() as temporary:
+        against(Path(sys.argv[1]).resolve(), Path(temporary))
+        ten_thousand(Path(temporary))

@@ -1,0 +1,132 @@
+"""What a score for each patch brings, with folds by group and no other option.
+
+    PIXLOGIT_TEST_DATA=... python spots.py [ksdd elpv hotdog few mosaics]
+
+"Whole photo" is the linear head alone, in the same run.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from common import data_folder, photo_set, processor
+from PIL import Image
+from sklearn.metrics import log_loss, roc_auc_score
+
+import pixlogit
+
+SEEDS = range(3)
+
+
+def whole_photo():
+    return mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0)
+
+
+def both(what, figure):
+    with whole_photo():
+        before = [figure(seed) for seed in SEEDS]
+    after = [figure(seed) for seed in SEEDS]
+    listed = " ".join(f"{one:.3f}" for one in after)
+    print(f"{what}: whole photo {np.mean(before):.3f}, now {np.mean(after):.3f} ({listed})")
+
+
+def labelled(name):
+    paths = np.array(sorted(photo_set(name).glob("*/*.jpg")))
+    return paths, np.array([path.parent.name for path in paths])
+
+
+def ksdd():
+    for yes in ("cracked", "sound"):
+        both(
+            f"ksdd with {yes} as yes, log loss",
+            lambda seed, yes=yes: pixlogit.train(photo_set("ksdd"), positive=yes, group_by=r"^kos\d+", seed=seed).test[
+                "log_loss"
+            ],
+        )
+    paths, labels = labelled("ksdd")
+    parts = np.array([path.name[:5] for path in paths])
+
+    def on_the_mask(seed):
+        folds = np.random.default_rng(seed).permutation(len(set(parts)))[np.unique(parts, return_inverse=True)[1]] % 5
+        hits = []
+        for fold in range(5):
+            seen = folds != fold
+            model = pixlogit.train(list(paths[seen]), labels[seen], group_by=parts[seen]).model
+            for path in paths[~seen & (labels == "cracked")]:
+                mask = Image.open(data_folder() / "masks/ksdd" / f"{path.stem}.png").convert("L").convert("F")
+                touched = np.asarray(mask.resize((16, 16), Image.Resampling.BOX)).ravel() > 0
+                hits.append(touched[model.explain(path).terms.values.argmax()])
+        return np.mean(hits)
+
+    with whole_photo():
+        before = on_the_mask(0)
+    print(f"ksdd, top patch on the mask: whole photo {before:.0%}, now {on_the_mask(0):.0%}")
+
+
+def elpv():
+    paths, labels = labelled("elpv")
+    blocks = [int(path.stem[4:]) // 60 for path in paths]  # a module's cells follow each other
+    both(
+        "elpv, log loss", lambda seed: pixlogit.train(list(paths), labels, group_by=blocks, seed=seed).test["log_loss"]
+    )
+
+
+def hotdog():
+    both("hotdog, test log loss", lambda seed: pixlogit.train(photo_set("hotdog"), seed=seed).test["log_loss"])
+
+
+def few():
+    """Twelve defects among 200 good photos, with and without the distance to good patches."""
+    for name, defect in (("ksdd", "cracked"), ("elpv", "defective")):
+        paths, labels = labelled(name)
+        y, figures = labels == defect, []
+        groups = np.array([int(path.stem[3:5]) if name == "ksdd" else int(path.stem[4:]) // 60 for path in paths])
+        for seed in range(6):
+            rng = np.random.default_rng(seed)
+            seen = np.isin(groups, rng.permutation(np.unique(groups))[: int(0.6 * len(set(groups)))])
+            rows = np.r_[
+                rng.permutation(np.flatnonzero(seen & y))[:12], rng.permutation(np.flatnonzero(seen & ~y))[:200]
+            ]
+            new = rng.permutation(np.flatnonzero(~seen))[:400]
+            for most in (0, 40):
+                with mock.patch("pixlogit.fitting.oddness._MOST_DEFECTS", most), without_a_closer_look():
+                    model = pixlogit.train(list(paths[rows]), y[rows], group_by=groups[rows]).model
+                p = [one.probability for one in model.predict(list(paths[new]), batch=model.batch())]
+                weights = np.where(y[new], 12 / y[new].sum(), 200 / (~y[new]).sum())
+                figures.append([roc_auc_score(y[new], p), log_loss(y[new], p, sample_weight=weights)])
+        (auc, loss), (odd_auc, odd_loss) = np.reshape(figures, (-1, 2, 2)).mean(axis=0)
+        print(f"{name}, 12 defects: AUC {auc:.3f} to {odd_auc:.3f}, log loss {loss:.3f} to {odd_loss:.3f} with oddness")
+
+
+def without_a_closer_look():
+    return mock.patch("pixlogit.workflows.photos.remedies", return_value=[])
+
+
+def mosaics():
+    """Nine photos of ksdd in one, of which one or none is cracked. No part is in both training and test."""
+    paths, labels = labelled("ksdd")
+    rng, in_test = np.random.default_rng(0), np.array([int(path.stem[3:5]) % 3 == 0 for path in paths])
+    with tempfile.TemporaryDirectory() as folder:
+        for side, own, count in (("train", ~in_test, 160), ("test", in_test, 100)):
+            for number in range(count):
+                label = ("sound", "cracked")[number % 2]
+                chosen = [*rng.choice(paths[own & (labels == "sound")], 8), rng.choice(paths[own & (labels == label)])]
+                mosaic = Image.new("L", (1500, 3780))
+                for place, path in zip(rng.permutation(9), chosen, strict=True):
+                    mosaic.paste(Image.open(path).resize((500, 1260)), (place % 3 * 500, place // 3 * 1260))
+                Path(folder, side, label).mkdir(parents=True, exist_ok=True)
+                mosaic.save(Path(folder, side, label, f"{number}.jpg"), quality=85)
+        with whole_photo(), without_a_closer_look():
+            print(f"mosaics, whole photo: AUC {pixlogit.train(folder).test['auc']:.3f}")
+        for tiles in (1, 9):
+            run = pixlogit.train(folder, tiles=tiles)
+            advice = [f"{f.message} {f.advice}" for f in run.findings if f.kind == "resolution"]
+            print(f"mosaics, --tiles {tiles}: AUC {run.test['auc']:.3f}", *advice)
+
+
+if __name__ == "__main__":
+    print(processor())
+    for name in sys.argv[1:] or ["ksdd", "elpv", "hotdog", "few", "mosaics"]:
+        globals()[name]()

@@ -1,0 +1,40 @@
+"""Where on a photo a model's spot heads find the most."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pixlogit.heads.base import Head
+from pixlogit.heads.spot import SpotHead
+from pixlogit.support.arrays import Floats
+
+_REACH = 5  # patches from the strongest, within which others may belong to the same spot
+_LEAST_SHARE = 0.15  # of the strongest one's term
+
+
+class Spot(NamedTuple):
+    """In the photo's own pixels, from its top left corner, when it is upright."""
+
+    x: int
+    y: int
+
+
+def spot_terms(heads: Sequence[Head], slopes: Sequence[float], patches: Floats, output: int) -> Floats | None:
+    """For each patch, its evidence for the class that shows itself in a spot. None for a model that seeks none."""
+    spotting = [(slope, head) for slope, head in zip(slopes, heads, strict=True) if isinstance(head, SpotHead)]
+    if not spotting:
+        return None
+    return np.sum(
+        [slope * head.evidence(patches, output) for slope, head in spotting if head.sign == spotting[0][1].sign], axis=0
+    )
+
+
+def outline(terms: Floats, grid: tuple[int, ...]) -> tuple[int, int, int, int] | None:
+    """Left, top, right and bottom, in patches. None where the photo shows less than the average one."""
+    if terms.sum() <= 0:
+        return None
+    places = np.argwhere(terms.reshape(grid) >= _LEAST_SHARE * terms.max())
+    near = places[(np.abs(places - np.unravel_index(terms.argmax(), grid)) <= _REACH).all(axis=1)]
+    (top, left), (bottom, right) = near.min(axis=0).tolist(), (near.max(axis=0) + 1).tolist()
+    return left, top, right, bottom
