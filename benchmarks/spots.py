@@ -1,6 +1,6 @@
 """What a score for each patch brings, with folds by group and no other option.
 
-    PIXLOGIT_TEST_DATA=... python spots.py [ksdd elpv hotdog few mosaics]
+    PIXLOGIT_TEST_DATA=... python spots.py [ksdd elpv hotdog mosaics]
 
 "Whole photo" is the linear head alone, in the same run.
 """
@@ -13,7 +13,6 @@ from unittest import mock
 import numpy as np
 from common import data_folder, photo_set, processor
 from PIL import Image
-from sklearn.metrics import log_loss, roc_auc_score
 
 import pixlogit
 
@@ -77,29 +76,6 @@ def hotdog():
     both("hotdog, test log loss", lambda seed: pixlogit.train(photo_set("hotdog"), seed=seed).test["log_loss"])
 
 
-def few():
-    """Twelve defects among 200 good photos, with and without the distance to good patches."""
-    for name, defect in (("ksdd", "cracked"), ("elpv", "defective")):
-        paths, labels = labelled(name)
-        y, figures = labels == defect, []
-        groups = np.array([int(path.stem[3:5]) if name == "ksdd" else int(path.stem[4:]) // 60 for path in paths])
-        for seed in range(6):
-            rng = np.random.default_rng(seed)
-            seen = np.isin(groups, rng.permutation(np.unique(groups))[: int(0.6 * len(set(groups)))])
-            rows = np.r_[
-                rng.permutation(np.flatnonzero(seen & y))[:12], rng.permutation(np.flatnonzero(seen & ~y))[:200]
-            ]
-            new = rng.permutation(np.flatnonzero(~seen))[:400]
-            for most in (0, 40):
-                with mock.patch("pixlogit.fitting.oddness._MOST_DEFECTS", most), without_a_closer_look():
-                    model = pixlogit.train(list(paths[rows]), y[rows], group_by=groups[rows]).model
-                p = [one.probability for one in model.predict(list(paths[new]), batch=model.batch())]
-                weights = np.where(y[new], 12 / y[new].sum(), 200 / (~y[new]).sum())
-                figures.append([roc_auc_score(y[new], p), log_loss(y[new], p, sample_weight=weights)])
-        (auc, loss), (odd_auc, odd_loss) = np.reshape(figures, (-1, 2, 2)).mean(axis=0)
-        print(f"{name}, 12 defects: AUC {auc:.3f} to {odd_auc:.3f}, log loss {loss:.3f} to {odd_loss:.3f} with oddness")
-
-
 def without_a_closer_look():
     return mock.patch("pixlogit.workflows.photos.remedies", return_value=[])
 
@@ -128,5 +104,5 @@ def mosaics():
 
 if __name__ == "__main__":
     print(processor())
-    for name in sys.argv[1:] or ["ksdd", "elpv", "hotdog", "few", "mosaics"]:
+    for name in sys.argv[1:] or ["ksdd", "elpv", "hotdog", "mosaics"]:
         globals()[name]()

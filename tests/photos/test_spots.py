@@ -78,19 +78,6 @@ def test_many_classes_each_have_their_spot(stand_in, tmp_path):
     assert run.model.export(tmp_path / "m.onnx")["probability_gap"] < 0.01
 
 
-def test_a_few_marks_that_all_differ_are_found_as_odd(stand_in, tmp_path):
-    colours = ["red", "lime", "blue", "yellow", "cyan", "#008000"] * 2
-    images = [part(number, colours[number] if number < 12 else None) for number in range(100)]
-    pixlogit.train(images, np.arange(100) < 12, size=112, group_by=list(range(100))).model.save(tmp_path / "m")
-    model = pixlogit.load(tmp_path / "m")
-    assert model.encoder.recipe.lens.whitener is not None
-    new, plain = model.explain(part(500, "magenta", at=(20, 90))), model.predict([part(n) for n in range(500, 540)])
-    assert new.probability > max(one.probability for one in plain)
-    assert new.spot == pytest.approx((20, 90), abs=14)
-    assert new.score == pytest.approx(np.log(new.probability / (1 - new.probability)), abs=1e-4)
-    assert model.export(tmp_path / "m.onnx")["probability_gap"] < 0.01
-
-
 def test_random_labels_score_as_chance(stand_in):
     images = [part(number, "red", (56, 56)) for number in range(80)]
     runs = [pixlogit.train(images, np.random.default_rng(seed).permutation(80) % 2, size=56) for seed in range(5)]

@@ -88,15 +88,7 @@ class Tokens(ABC):
         """(patches, scores) for each photo, from a matrix of (scores, width)."""
 
     @abstractmethod
-    def directions(self, patches: Floats) -> Floats:
-        """The part of some tokens by which oddness is judged."""
-
-    @abstractmethod
-    def oddness(self, rows: Indices, whitener: Floats) -> Iterator[Floats]:
-        """(patches, 1) for each photo."""
-
-    @abstractmethod
-    def scoring(self, matrix: Floats | None, whitener: Floats | None) -> Encoder:
+    def scoring(self, matrix: Floats) -> Encoder:
         """The encoder, now also giving those scores as `Features.patches`."""
 
 

@@ -10,10 +10,9 @@ from pixlogit.encoders.base import Encoder
 from pixlogit.encoders.pool import Pool, Variation
 from pixlogit.fitting.calibration import base_rate, best_mix, shift_to_the_shares, slope_and_offset
 from pixlogit.fitting.linear import LinearFit, fit_linear, scores_at
-from pixlogit.fitting.oddness import OddnessProblem
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.fitting.recency import favour_the_latest, recency_weights
-from pixlogit.fitting.spot import MOST_CLASSES, SpotFit, SpotProblem
+from pixlogit.fitting.spot import MOST_CLASSES, SpotProblem
 from pixlogit.fitting.threshold import choose_threshold
 from pixlogit.heads.base import Head
 from pixlogit.heads.linear import LinearHead
@@ -66,7 +65,7 @@ def fit_model(
     linear, half_life = favour_the_latest(X, y, plan, linear) if plan.forward else (linear, None)
     parts = [_linear_part(encoder, X, y, linear)]
     if linear.C and len(classes) <= MOST_CLASSES:
-        encoder, parts = _with_spots(encoder, pool, y, len(classes), plan, variations, parts[0])
+        encoder, parts = _with_a_spot(encoder, pool, y, len(classes), plan, variations, parts[0])
 
     scores, y = np.sum([part.weight * part.out_of_fold[held] for part in parts], axis=0), y[held]
     slope, offset = slope_and_offset(scores, y)
@@ -112,36 +111,22 @@ def _linear_part(encoder: Encoder, X: Matrix, y: Indices, linear: LinearFit) -> 
     )
 
 
-def _with_spots(
+def _with_a_spot(
     encoder: Encoder, pool: Pool, y: Indices, classes: int, plan: Plan, variations: Sequence[Variation], linear: _Part
 ) -> tuple[Encoder, list[_Part]]:
     """The heads that earn their place, with their weights."""
     if (tokens := encoder.tokens(pool)) is None:
         return encoder, [linear]
-    parts, held = [linear], plan.validated
-
-    def add_the_best(fits: list[SpotFit], first: int, refit: Callable[[Sequence[Pair], int], SpotFit]) -> Floats | None:
-        so_far = np.sum([part.weight * part.out_of_fold[held] for part in parts], axis=0)
-        mixes = [best_mix(so_far, fit.out_of_fold[held], y[held]) for fit in fits]
-        mix, fit = min(zip(mixes, fits, strict=True), key=lambda pair: pair[0].loss)
-        if not mix.second:
-            return None
-        head = SpotHead(fit.sign, fit.average, first)
-        parts[:] = [replace(part, weight=mix.first * part.weight) for part in parts]
-        parts.append(
-            _Part(head, fit.offset, fit.out_of_fold, lambda pairs: refit(pairs, fit.sign).out_of_fold, mix.second)
-        )
-        return fit.matrix
-
     varied = [(own, one.positions(plan.train)) for one in variations if (own := encoder.tokens(one.pool))]
-    spots = SpotProblem((tokens, plan.train), y, classes, varied)
-    matrix = add_the_best(
-        spots.fit(plan.pairs, [1, -1] if classes == 2 else [1]), 0, lambda pairs, sign: spots.fit(pairs, [sign])[0]
-    )
-    whitener = None
-    if OddnessProblem.applies(y, classes):
-        odd = OddnessProblem(tokens, plan.train, y)
-        whitener = add_the_best([odd.fit(plan.pairs)], 0 if matrix is None else 1, lambda pairs, _: odd.fit(pairs))
-    if matrix is not None or whitener is not None:
-        encoder = tokens.scoring(matrix, whitener)
-    return encoder, [part for part in parts if part.weight]
+    problem, held = SpotProblem((tokens, plan.train), y, classes, varied), plan.validated
+    spots = problem.fit(plan.pairs, [1, -1] if classes == 2 else [1])
+    mixes = [best_mix(linear.out_of_fold[held], spot.out_of_fold[held], y[held]) for spot in spots]
+    mix, spot = min(zip(mixes, spots, strict=True), key=lambda pair: pair[0].loss)
+    if not mix.second:
+        return encoder, [linear]
+
+    def refit(pairs: Sequence[Pair]) -> Floats:
+        return problem.fit(pairs, [spot.sign])[0].out_of_fold
+
+    spotting = _Part(SpotHead(spot.sign, spot.average), spot.offset, spot.out_of_fold, refit, mix.second)
+    return tokens.scoring(spot.matrix), [replace(linear, weight=mix.first), spotting] if mix.first else [spotting]

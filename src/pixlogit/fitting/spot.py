@@ -1,6 +1,6 @@
 """The spot head, in each direction: from the training photos' tokens to a score for each patch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ Photos = tuple[Tokens, Indices]  # some rows of a pool
 @dataclass(frozen=True)
 class SpotFit:
     sign: int
-    matrix: Floats  # (outputs, token width), or for oddness a whitener
+    matrix: Floats  # (outputs, token width)
     average: Floats  # (outputs,): the mean soft maximum
     offset: Floats  # (outputs,): what the fit adds to the head's score
     out_of_fold: Floats  # (rows, outputs), as in `LinearFit`
@@ -78,16 +78,11 @@ class SpotProblem:
         return pooled
 
 
-def some_patches(tokens: Tokens, rows: Indices) -> Iterator[Floats]:
-    """For each photo, its share of as many patches as a covariance needs."""
-    rng = np.random.default_rng(0)
-    for patches in tokens.of(rows):
-        yield rng.choice(patches, min(len(patches), _PATCHES_FOR_COMPONENTS // len(rows)), replace=False)
-
-
 def _components(tokens: Tokens, rows: Indices) -> tuple[Floats, Floats]:
     """(components, width), and the mean patch in those terms. Small variances are damped, as they are mostly noise."""
-    X = np.concatenate([*some_patches(tokens, rows[:300])])
+    rows, rng = rows[:300], np.random.default_rng(0)
+    each = _PATCHES_FOR_COMPONENTS // len(rows)
+    X = np.concatenate([rng.choice(patches, min(len(patches), each), replace=False) for patches in tokens.of(rows)])
     mean = X.mean(axis=0)
     X -= mean
     covariance, width = X.T @ X / len(X), X.shape[1]

@@ -30,19 +30,16 @@ def soft_maximum(z: Floats) -> Floats:
 class SpotHead(Head):
     sign: int
     average: Floats  # (outputs,): the mean soft maximum of the training photos
-    first: int = 0  # where its own scores start among those of a patch
 
     kind = "spot"
 
     def scores(self, features: Features) -> Floats:
-        outputs = len(self.average)
-        pooled = [soft_maximum(z[:, self.first : self.first + outputs]) for z in features.patches]
-        return self.sign * np.array(pooled).reshape(-1, outputs)
+        return self.sign * np.array([soft_maximum(z) for z in features.patches]).reshape(-1, len(self.average))
 
     def evidence(self, patches: Floats, output: int) -> Floats:
         """The mean of exp(z) is a plain sum over the patches. The logarithm's secant, from the average photo to this
         one, carries each patch's part of it over to the soft maximum, so that nothing remains."""
-        z, average = patches[:, self.first + output].astype(np.float64), self.average[output]
+        z, average = patches[:, output].astype(np.float64), self.average[output]
         own = float(soft_maximum(z))
         gap, top = abs(own - average), max(own, average)
         return (np.exp(z - top) - np.exp(average - top)) / len(z) * (gap / -np.expm1(-gap) if gap else 1.0)
@@ -51,19 +48,21 @@ class SpotHead(Head):
         return self.sign * float(self.average[output]), self.sign * self.evidence(parts.patches[0], output)[None]
 
     def add_to_graph(self, graph: Graph, features: GraphFeatures) -> str:
-        op = graph.op
-        z = op("Slice", features.patches, [self.first], [self.first + len(self.average)], [1])
+        op, z = graph.op, features.patches
         top = op("ReduceMax", z, [0])
         pooled = op("Add", top, op("Log", op("ReduceMean", op("Exp", op("Sub", z, top)), [0])))
         return op("Mul", pooled, float(self.sign))
 
     def state(self) -> Arrays:
-        return {"sign": np.array([self.sign]), "first": np.array([self.first]), "average": self.average}
+        return {"sign": np.array([self.sign]), "average": self.average}
 
     @classmethod
     def restore(cls, arrays: Arrays, encoder: Encoder, outputs: int) -> SpotHead:
-        (sign,), (first,), average = arrays["sign"].tolist(), arrays["first"].tolist(), arrays["average"]
-        fits = sign in (-1, 1) and first in range(encoder.patch_scores - outputs + 1)
-        if not fits or average.dtype != np.float64 or average.shape != (outputs,):
+        (sign,), average = arrays["sign"].tolist(), arrays["average"]
+        if (
+            sign not in (-1, 1)
+            or average.dtype != np.float64
+            or not average.shape == (encoder.patch_scores,) == (outputs,)
+        ):
             raise ValueError("its scores for the patches do not agree")
-        return cls(int(sign), average, int(first))
+        return cls(int(sign), average)

@@ -11,7 +11,7 @@ from pixlogit.heads.base import Head
 from pixlogit.heads.spot import SpotHead
 from pixlogit.model.calibration import Calibration, probabilities
 from pixlogit.model.record import Record
-from pixlogit.model.spots import Spot, outline, spot_terms
+from pixlogit.model.spots import Spot, outline
 from pixlogit.model.trace import Terms, Trace
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.errors import PixlogitError
@@ -90,23 +90,25 @@ class Classifier:
         places = np.argsort(-np.abs(terms), axis=1, kind="stable")[:, :most]
         return np.array(parts.names, object)[places], np.take_along_axis(terms, places, axis=1).round(2) + 0.0
 
+    @property
+    def _spot_head(self) -> SpotHead | None:
+        return next((head for head in self.heads if isinstance(head, SpotHead)), None)
+
     def _spot_terms(self, features: Features, row: int, label: int) -> Floats | None:
-        if not features.patches:
-            return None
-        return spot_terms(self.heads, self.calibration.slopes, features.patches[row], 0 if self.is_binary else label)
+        head = self._spot_head
+        return head.evidence(features.patches[row], 0 if self.is_binary else label) if head else None
 
     def _spot(self, pool: Pool, row: int, terms: Floats | None) -> Spot | None:
         return None if terms is None else Spot(*self.encoder.locate(pool, row, int(terms.argmax())))
 
     def method(self) -> list[str]:
         """In plain words, how a model of photos decides."""
-        spots = [head for head in self.heads if isinstance(head, SpotHead)]
-        if self.encoder.noun != "photo" or not spots:
+        if (head := self._spot_head) is None:
             return ["It judges the whole photo."] if self.encoder.noun == "photo" else []
-        classes = dict.fromkeys(f"'{self.classes[(head.sign + 1) // 2]}'" for head in spots)
-        shown = " or ".join(classes) if self.is_binary else "a class"
-        also = ", and also judges the whole photo" if len(spots) < len(self.heads) else ""
-        return [f"It looks for a spot that shows {shown}{also}."]
+        shown = f"'{self.classes[(head.sign + 1) // 2]}'" if self.is_binary else "a class"
+        return [
+            f"It looks for a spot that shows {shown}{', and also judges the whole photo' if self.heads[1:] else ''}."
+        ]
 
     def trace(self, pool: Pool, row: int) -> Trace:
         rows = np.array([row])

@@ -1,12 +1,9 @@
-"""Where on a photo a model's spot heads find the most."""
+"""Where on a photo the spot head finds the most."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from pixlogit.heads.base import Head
-from pixlogit.heads.spot import SpotHead
 from pixlogit.support.arrays import Floats
 
 _REACH = 5  # patches from the strongest, within which others may belong to the same spot
@@ -18,16 +15,6 @@ class Spot(NamedTuple):
 
     x: int
     y: int
-
-
-def spot_terms(heads: Sequence[Head], slopes: Sequence[float], patches: Floats, output: int) -> Floats | None:
-    """For each patch, its evidence for the class that shows itself in a spot. None for a model that seeks none."""
-    spotting = [(slope, head) for slope, head in zip(slopes, heads, strict=True) if isinstance(head, SpotHead)]
-    if not spotting:
-        return None
-    return np.sum(
-        [slope * head.evidence(patches, output) for slope, head in spotting if head.sign == spotting[0][1].sign], axis=0
-    )
 
 
 def outline(terms: Floats, grid: tuple[int, ...]) -> tuple[int, int, int, int] | None:

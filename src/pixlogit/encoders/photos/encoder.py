@@ -22,7 +22,7 @@ from pixlogit.encoders.photos.embedding import embed_all, make_job, outputs_of
 from pixlogit.encoders.photos.familiarity import Familiarity, learn_familiarity
 from pixlogit.encoders.photos.pool import PhotoPool
 from pixlogit.encoders.photos.recipe import Recipe, make_recipe
-from pixlogit.encoders.photos.tokens import DEPTHS, Lens, directions, unpacked
+from pixlogit.encoders.photos.tokens import DEPTHS, Lens, unpacked
 from pixlogit.support.arrays import Arrays, Floats, Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
@@ -45,7 +45,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
 
     def __post_init__(self) -> None:
         self.name, self.width = self.recipe.extractor.name, self.recipe.extractor.width
-        self.patch_scores = self.recipe.lens.scores if self.recipe.lens else 0
+        self.patch_scores = len(self.recipe.lens.matrix) if self.recipe.lens else 0
 
     @classmethod
     def fit(cls, pool: PhotoPool, rows: Indices, folds: Indices | None = None) -> PhotoEncoder:
@@ -172,7 +172,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
             "scale": self.scale,
             "whitener": self.familiarity.whitener.astype(np.float16),
         }
-        return data, arrays | (self.recipe.lens.state() if self.recipe.lens else {})
+        return data, arrays | ({"lens": self.recipe.lens.matrix} if self.recipe.lens else {})
 
     @classmethod
     def restore(cls, data: dict[str, Any], arrays: Arrays) -> PhotoEncoder:
@@ -190,7 +190,9 @@ class PhotoEncoder(Encoder[PhotoPool]):
             raise ValueError("its arrays do not fit its features")
         if not ((scale > 0).all() and all(low < high for low, high in ranges.values())):
             raise ValueError("a scale is not positive")
-        lens = Lens.restore(arrays, extractor.token_width) if "lens" in arrays else None
+        lens = Lens(arrays["lens"].astype(np.float32)) if "lens" in arrays else None
+        if lens and (not extractor.token_width or lens.matrix.shape[1:] != (extractor.token_width,)):
+            raise ValueError("its lens does not fit its features")
         return cls(
             replace(recipe, ranges=ranges, lens=lens),
             mean,
@@ -213,21 +215,8 @@ class _PoolTokens(Tokens):
                 raise PixlogitError(f"{self.pool.names[row]} can no longer be read. Put it back, or run again.")
             yield unpacked(tokens)
 
-    def _lens(self, matrix: Floats | None, whitener: Floats | None) -> Lens:
-        matrix = np.empty((0, self.encoder.recipe.extractor.token_width)) if matrix is None else matrix
-        # Half precision halves the model file. Rounding here keeps a saved model equal to a fresh one.
-        return Lens(
-            matrix.astype(np.float32), None if whitener is None else whitener.astype(np.float16).astype(np.float32)
-        )
-
     def times(self, rows: Indices, matrix: Floats) -> Iterator[Floats]:
-        return self.pool.patches(rows, self.encoder.recipe.ranges, self._lens(matrix, None))
+        return self.pool.patches(rows, self.encoder.recipe.ranges, Lens(matrix.astype(np.float32)))
 
-    def directions(self, patches: Floats) -> Floats:
-        return directions(patches)
-
-    def oddness(self, rows: Indices, whitener: Floats) -> Iterator[Floats]:
-        return self.pool.patches(rows, self.encoder.recipe.ranges, self._lens(None, whitener))
-
-    def scoring(self, matrix: Floats | None, whitener: Floats | None) -> PhotoEncoder:
-        return replace(self.encoder, recipe=replace(self.encoder.recipe, lens=self._lens(matrix, whitener)))
+    def scoring(self, matrix: Floats) -> PhotoEncoder:
+        return replace(self.encoder, recipe=replace(self.encoder.recipe, lens=Lens(matrix.astype(np.float32))))

@@ -109,7 +109,7 @@ class PhotoPool(Pool):
             job = replace(self.job.with_ranges(ranges).with_lens(lens), returns_tokens=False)
             found = (one.patches for one in self._again(rows, job))
         for row, scores in zip(rows, found, strict=True):
-            yield np.zeros((self.patch_count(row), lens.scores), np.float32) if scores is None else scores
+            yield np.zeros((self.patch_count(row), len(lens.matrix)), np.float32) if scores is None else scores
 
     def patch_count(self, row: int) -> int:
         return math.prod(self.embeddings[row].grid)
