@@ -55,6 +55,7 @@ Columns = Annotated[
     str | None,
     Option(metavar="A,B", help="Tables: use only these. A name may carry a kind, as in rank:category."),
 ]
+Weights = Annotated[str | None, Option(metavar="COLUMN", help="Tables: each row stands for this many cases.")]
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Tables: leave these columns out.")]
 
 

@@ -18,8 +18,15 @@ def summary(
     ] = None,
     positive: options.Positive = None,
     firth: Annotated[bool, typer.Option("--firth", help="Use Firth's method even without separation.")] = False,
+    weights: options.Weights = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Cluster the errors by this subject (none: by nothing).")
+    ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE.html", help="Write a page with a forest plot.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="Also write an .html page with a forest plot, a .csv or an .xlsx."
+        ),
     ] = None,
     columns: options.Columns = None,
     ignore: options.Ignore = None,
@@ -31,18 +38,19 @@ def summary(
     import shutil
 
     from pixlogit.data.outputs import check_output
-    from pixlogit.support.errors import PixlogitError
+    from pixlogit.report.coefficients import check_suffix
     from pixlogit.support.progress import log
     from pixlogit.workflows.summary import summary as summarise
 
     if output is not None:
-        if output.suffix.lower() not in (".html", ".htm"):
-            raise PixlogitError(f"-o is {output}, but it writes a page. End the name in .html, or use --json.")
+        check_suffix(output)
         check_output(output, force, inputs=[table])
     chosen: dict[str, Any] = {
         "formula": formula,
         "positive": positive,
         "firth": firth,
+        "weights": weights,
+        "group_by": group_by,
         "columns": columns,
         "ignore": ignore,
     }

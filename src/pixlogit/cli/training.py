@@ -31,6 +31,8 @@ def train(
         str | None,
         Option(metavar="COLUMN", help="Tables: the rows are in time by this column (none: they are not)."),
     ] = None,
+    weights: o.Weights = None,
+    linear: Annotated[bool, Option("--linear", help="Tables: straight lines only, and no pairs or words.")] = False,
     test_fraction: Annotated[float, Option(help="The share to test on, where there is no test folder.")] = 0.2,
     seed: Annotated[int, Option(help="Another seed gives another split.")] = 0,
     cost_fp: Annotated[float, Option(help="The cost of a false alarm.")] = 1.0,

@@ -92,12 +92,14 @@ def export(
         list[str] | None,
         Argument(metavar="[ITEM]...", help="Photos, folders or tables to check the export on."),
     ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="The ONNX file. [default: MODEL.onnx]")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="An .onnx, .sql or .xlsx file. [default: MODEL.onnx]")
+    ] = None,
     threshold: o.Threshold = None,
     force: o.Force = False,
     as_json: o.Json = False,
 ) -> None:
-    """Write one self-contained ONNX file, checked against the model."""
+    """Write the model as one ONNX file or, for a table, as an SQL query or a scorecard."""
     from pixlogit.model.model import load
 
     output, check = output or Path(f"{model_file.stem}.onnx"), o.expanded(check or [])
@@ -106,8 +108,11 @@ def export(
     agreement = model.export(output, check, replace=force)
     if as_json:
         o.show_json({"file": str(output), **agreement})
+    elif not agreement["items"]:
+        print(f"Wrote {output}. Paste rows with their header into its sheet Score.")
     else:
+        scores = f", and {agreement['score_gap']:.2g} of its log-odds" if "score_gap" in agreement else ""
         print(
             f"Wrote {output}. On {agreement['items']:,} items it is within {agreement['probability_gap']:.2g} of the "
-            f"model's probabilities, and {agreement['score_gap']:.2g} of its log-odds."
+            f"model's probabilities{scores}."
         )

@@ -50,6 +50,7 @@ class Dataset:
     repeats: NDArray[np.intp] | None = None  # rows that share a code are copies, or of one subject that has no name
     copies: NDArray[np.intp] | None = None  # the first of those alone
     times: Times | None = None  # --order-by
+    weights: NDArray[np.floating] | None = None  # --weights
     doubts: Sequence[Doubt] = ()
     notes: list[str] = field(default_factory=list)  # how the input was read, in plain sentences
     reading: dict[str, Any] = field(default_factory=dict)  # options that read more such data: `target`, ...
@@ -66,7 +67,8 @@ class Dataset:
     def class_counts(self) -> list[int]:
         """Outside the test folder, if there is one."""
         counted = self.labels >= 0 if self.in_test is None else (self.labels >= 0) & ~self.in_test
-        return np.bincount(self.labels[counted], minlength=len(self.classes)).tolist()
+        weights = None if self.weights is None else self.weights[counted]
+        return np.bincount(self.labels[counted], weights, len(self.classes)).tolist()
 
     def key_hashes(self, rows: NDArray[np.intp]) -> NDArray[np.uint64]:
         """The same in any data for the same key, and 0 for an item that has none."""

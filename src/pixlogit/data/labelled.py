@@ -42,6 +42,7 @@ def read_data(
     photo_column: str | None,
     group_by: Any,
     order_by: str | None = None,
+    weights: str | None = None,
     labels: Any = None,
     columns: str | Sequence[str] | None = None,
     ignore: str | Sequence[str] | None = None,
@@ -50,7 +51,7 @@ def read_data(
 ) -> Dataset:
     """`classes` are those that the user or a model has named."""
     if labels is not None:
-        if target or photo_column or columns or ignore or order_by or isinstance(data, str | os.PathLike):
+        if target or photo_column or columns or ignore or order_by or weights or isinstance(data, str | os.PathLike):
             raise PixlogitError("labels= goes with a list of photos. A folder has its classes, and a table its target.")
         from pixlogit.data.tables.labelled import label_photos  # loads Polars
 
@@ -69,7 +70,9 @@ def read_data(
     if folders:
         if len(folders) < len(several(data)):
             raise PixlogitError(f"{folders[0]} is a folder, among tables. Name only folders, or only tables.")
-        if for_training and (target or photo_column or columns or ignore or order_by or options != TableOptions()):
+        if for_training and (
+            target or photo_column or columns or ignore or order_by or weights or options != TableOptions()
+        ):
             raise PixlogitError(f"{folders[0]} is a folder of photos. --target, --columns and the like are for tables.")
         return read_folders(folders, group_by, for_training, classes)
     from pixlogit.data.tables.labelled import read_labelled  # loads Polars
@@ -89,6 +92,7 @@ def read_data(
         options=options,
         group_by=group_by,
         order_by=order_by,
+        weights=weights,
         photo_column=photo_column,
         columns=names_in(columns),
         ignore=names_in(ignore),

@@ -9,7 +9,7 @@ from pixlogit.data.photos.formats import HEAD_BYTES, format_of, named_like_a_pho
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, PathLike
 
-_OUTPUTS = (".pixlogit", ".html", ".htm", ".csv", ".tsv", ".json", ".onnx")
+_OUTPUTS = (".pixlogit", ".html", ".htm", ".csv", ".tsv", ".json", ".onnx", ".sql")
 
 
 def check_output(path: Path, force: bool, inputs: Iterable[PathLike] = (), is_picture: bool = False) -> None:

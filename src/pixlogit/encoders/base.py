@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 from PIL.Image import Image
@@ -61,6 +61,7 @@ class Parts:
     shown: list[str] | None = None  # of a single item, the value of each part
     view: View | None = None  # likewise
     patches: Sequence[Floats] = ()  # as in `Features`
+    words: dict[int, str] = field(default_factory=dict)  # of a single item, by feature
 
 
 class Trait(NamedTuple):
@@ -102,7 +103,7 @@ class Encoder(ABC, Generic[P]):
 
     @classmethod
     @abstractmethod
-    def fit(cls, pool: P, rows: Indices, folds: Indices | None = None) -> Self:
+    def fit(cls, pool: P, rows: Indices, groups: Indices | None = None, folds: Indices | None = None) -> Self:
         """Learn from `rows` alone. Given each one's fold, also learn what counts as unfamiliar."""
 
     @abstractmethod

@@ -105,7 +105,7 @@ class Assessment:
     def _rates(self) -> Floats:
         if prevalence := self.options.prevalence:
             return np.array([1 - prevalence, prevalence])
-        return self.metrics.confusion.sum(axis=1) / len(self.scored.y)
+        return np.bincount(self.scored.y, self.scored.cases, self.scored.proba.shape[1]) / self.scored.cases.sum()
 
     @property
     def cost(self) -> Estimate:
@@ -176,8 +176,9 @@ def assess(
     parts = [(one.train, one.test) for one in plan.rounds or [plan]]
     if not is_training:
         parts = [(rows[train], rows[held_out]) for train, held_out in fold_pairs(plan.folds)]
-    baselines = [larger_class(scored, data.y[parts[-1][0]] if plan.in_time else out_of_fold.y, data.classes, options)]
+    known = parts[-1][0] if plan.in_time else rows
+    baselines = [larger_class(scored, data.y[known], plan.weights_of(known), data.classes, options)]
     if best := next((one.cue for one in ranked if one.cue.baseline), None):
-        baselines.append(cue_alone(best, data.y, parts, scored, options))
+        baselines.append(cue_alone(best, data.y, parts, scored, options, plan.weights))
     metrics = metrics_of(scored, plan, options)
     return Assessment(options, scored, out_of_fold, metrics, baselines, ranked, stress, is_training)

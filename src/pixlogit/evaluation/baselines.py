@@ -36,8 +36,10 @@ class RankedCue(NamedTuple):
     marks: int | None  # one of many classes that this cue alone tells from all the others
 
 
-def larger_class(scored: Predictions, y_train: Indices, names: tuple[str, ...], options: ThresholdOptions) -> Baseline:
-    rates, n = np.bincount(y_train, minlength=len(names)) / len(y_train), len(scored.y)
+def larger_class(
+    scored: Predictions, y_train: Indices, cases: Floats, names: tuple[str, ...], options: ThresholdOptions
+) -> Baseline:
+    rates, n = np.bincount(y_train, cases, len(names)) / cases.sum(), len(scored.y)
     if options.prevalence:
         rates = np.array([1 - options.prevalence, options.prevalence])
     constant = replace(scored, proba=np.tile(rates, (n, 1)), predicted=np.full(n, rates.argmax()))
@@ -45,10 +47,15 @@ def larger_class(scored: Predictions, y_train: Indices, names: tuple[str, ...], 
 
 
 def cue_alone(
-    cue: Cue, y: Indices, parts: list[tuple[Indices, Indices]], scored: Predictions, options: ThresholdOptions
+    cue: Cue,
+    y: Indices,
+    parts: list[tuple[Indices, Indices]],
+    scored: Predictions,
+    options: ThresholdOptions,
+    cases: Floats | None,
 ) -> Baseline:
     """`parts` pairs the rows to learn from with the rows to score."""
-    proba = _cue_probabilities(cue.values, y, scored.proba.shape[1], parts, options)[scored.rows]
+    proba = _cue_probabilities(cue.values, y, scored.proba.shape[1], parts, options, cases)[scored.rows]
     metrics = compute_metrics(replace(scored, proba=proba, predicted=_decide(proba, options)), options)
     return Baseline(f"{cue.name} alone", metrics, _rule(cue, y, proba.shape[1], parts[0][0], options))
 
@@ -117,7 +124,12 @@ def _in_tenths(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _cue_probabilities(
-    values: NDArray[Any], y: Indices, classes: int, parts: list[tuple[Indices, Indices]], options: ThresholdOptions
+    values: NDArray[Any],
+    y: Indices,
+    classes: int,
+    parts: list[tuple[Indices, Indices]],
+    options: ThresholdOptions,
+    cases: Floats | None = None,
 ) -> Floats:
     """The share of each class at each level of the cue, smoothed toward the base rates."""
     proba = np.full((len(y), classes), 1 / classes)
@@ -126,9 +138,11 @@ def _cue_probabilities(
             continue
         seen_levels, levels = _levels(values, y, seen, held_out)
         size = max(seen_levels.max(), levels.max()) + 1
-        counts = np.bincount(seen_levels * classes + y[seen], options.weights(y[seen]), size * classes).reshape(
-            size, -1
-        )
+        counts = np.bincount(
+            seen_levels * classes + y[seen],
+            options.weights(y[seen], None if cases is None else cases[seen]),
+            size * classes,
+        ).reshape(size, -1)
         smoothed = counts[levels] + 2 * counts.sum(axis=0) / counts.sum()
         proba[held_out] = smoothed / smoothed.sum(axis=1, keepdims=True)
     return proba

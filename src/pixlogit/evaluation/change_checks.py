@@ -47,7 +47,7 @@ class _Surprise(NamedTuple):
 
 def _surprise(some: Predictions, options: ThresholdOptions) -> _Surprise | None:
     """The class whose share is furthest from what the probabilities promised, if that is neither chance nor slight."""
-    found, weights, groups = [], options.weights(some.y), np.unique(some.groups, return_inverse=True)[1]
+    found, weights, groups = [], options.weights(some.y, some.cases), np.unique(some.groups, return_inverse=True)[1]
     for label in range(some.proba.shape[1] == 2, some.proba.shape[1]):
         p, truly = some.proba[:, label], some.y == label
         expected, observed = (float(np.average(values, weights=weights)) for values in (p, truly))

@@ -58,7 +58,7 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, Difference]:
-        weights = self.options.weights(self.b.y)
+        weights = self.options.weights(self.b.y, self.b.cases)
         losses = {
             "cost": costs(self.b, self.options) - costs(self.a, self.options),
             "log_loss": log_losses(self.b) - log_losses(self.a),

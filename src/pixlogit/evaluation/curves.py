@@ -25,7 +25,7 @@ class Curves:
 def trace_curves(scored: Predictions, options: ThresholdOptions) -> Curves | None:
     from sklearn.metrics import precision_recall_curve, roc_curve
 
-    y, p, weights = scored.y, scored.proba[:, 1], options.weights(scored.y)
+    y, p, weights = scored.y, scored.proba[:, 1], options.weights(scored.y, scored.cases)
     if y.min() == y.max():
         return None
     if scored.proba.shape[1] > 2:  # is the label right as often as its probability says?
@@ -35,7 +35,7 @@ def trace_curves(scored: Predictions, options: ThresholdOptions) -> Curves | Non
         kept = np.unique(np.linspace(0, len(xs) - 1, _MOST_POINTS).round().astype(int))
         return list(zip(xs[kept].tolist(), ys[kept].tolist(), strict=True))
 
-    false_alarms, recall, _ = roc_curve(y, p)
+    false_alarms, recall, _ = roc_curve(y, p, sample_weight=weights)
     precisions, recalls, _ = precision_recall_curve(y, p, sample_weight=weights)
     reliability = _reliability(p, y == 1, weights, scored.groups)
     return Curves(thinned(false_alarms, recall), thinned(recalls[:-1], precisions[:-1]), reliability)
@@ -61,7 +61,7 @@ class Decile(NamedTuple):
 def deciles(scored: Predictions, options: ThresholdOptions, label: int) -> list[Decile]:
     """The items in tenths, from the likeliest to be of the class to the least likely."""
     order = np.argsort(-scored.proba[:, label], kind="stable")
-    weights, member = options.weights(scored.y)[order], (scored.y == label)[order]
+    weights, member = options.weights(scored.y, scored.cases)[order], (scored.y == label)[order]
     tenth = (10 * (np.cumsum(weights) - weights / 2) / weights.sum()).astype(int)
     shares = np.bincount(tenth, weights * member, 10) / (weights @ member)
     lifts = shares / (np.bincount(tenth, weights, 10) / weights.sum()).clip(1e-12)
@@ -73,23 +73,23 @@ def sweep(scored: Predictions, options: ThresholdOptions, threshold: float) -> l
     """The confusion matrix, precision and mean cost at many thresholds, the model's own among them."""
     tails = np.array([0.001, 0.002, 0.005])
     grid = np.unique(np.r_[tails, np.arange(1, 100) / 100, 1 - tails, threshold])
-    weights = options.weights(scored.y)
-    positives, negatives = (np.sort(scored.proba[scored.y == label, 1]) for label in (1, 0))
-    w_yes, w_no = (float(weights[scored.y == label].max(initial=0)) for label in (1, 0))
-    steps: list[dict[str, float | None]] = []
-    for t in grid.tolist():
-        fn, tn = int(np.searchsorted(positives, t)), int(np.searchsorted(negatives, t))
-        tp, fp = len(positives) - fn, len(negatives) - tn
-        steps.append(
-            {
-                "threshold": t,
-                "tp": tp,
-                "fn": fn,
-                "fp": fp,
-                "tn": tn,
-                "recall": tp / (tp + fn) if tp + fn else None,
-                "precision": w_yes * tp / (w_yes * tp + w_no * fp) if tp + fp else None,
-                "cost": (options.cost_fn * w_yes * fn + options.cost_fp * w_no * fp) / len(weights),
-            }
-        )
-    return steps
+    weights = options.weights(scored.y, scored.cases)
+    order = np.argsort(scored.proba[:, 1], kind="stable")
+    p, yes, weights = scored.proba[order, 1], scored.y[order] == 1, weights[order]
+    below = np.searchsorted(p, grid)
+    fn, tn, missed, spared = (np.r_[0, np.cumsum(one)][below] for one in (yes, ~yes, weights * yes, weights * ~yes))
+    positives, total = int(yes.sum()), weights @ yes
+    found, alarms = total - missed, weights @ ~yes - spared
+    return [
+        {
+            "threshold": float(grid[at]),
+            "tp": int(positives - fn[at]),
+            "fn": int(fn[at]),
+            "fp": int(len(p) - positives - tn[at]),
+            "tn": int(tn[at]),
+            "recall": float(found[at] / total) if positives else None,
+            "precision": float(found[at] / (found[at] + alarms[at])) if below[at] < len(p) else None,
+            "cost": float(options.cost_fn * missed[at] + options.cost_fp * alarms[at]) / len(p),
+        }
+        for at in range(len(grid))
+    ]

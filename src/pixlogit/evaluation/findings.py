@@ -43,5 +43,28 @@ class Effect:
     is_level: bool = False
 
 
+@dataclass(frozen=True)
+class Curve:
+    """One number's term, against the average row."""
+
+    column: str
+    knots: Floats
+    text: Callable[[float], str]  # of a value
+    shares: Floats  # of the training rows around each knot
+    log_odds: Floats
+    label: int  # the class whose odds they are
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What two columns do together, beyond what each does alone."""
+
+    columns: tuple[str, str]
+    ticks: tuple[list[str], list[str]]  # down, and across
+    shares: Floats
+    log_odds: Floats
+    label: int
+
+
 def most_serious_first(*findings: Finding) -> list[Finding]:
     return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))

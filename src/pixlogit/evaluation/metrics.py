@@ -28,6 +28,7 @@ class Predictions:
     proba: Floats  # (items, classes)
     predicted: Indices
     groups: Indices
+    cases: Floats  # that each stands for
 
     def where(self, keep: Mask | Indices) -> "Predictions":
         return Predictions(*(array[keep] for array in vars(self).values()))
@@ -86,7 +87,7 @@ def costs(scored: Predictions, options: ThresholdOptions) -> Floats:
 
 def compute_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
     y, predicted, classes = scored.y, scored.predicted, scored.proba.shape[1]
-    groups, weights = np.unique(scored.groups, return_inverse=True)[1], options.weights(scored.y)
+    groups, weights = np.unique(scored.groups, return_inverse=True)[1], options.weights(scored.y, scored.cases)
     right = y == predicted
 
     def share(among: Mask) -> Estimate | None:
@@ -112,7 +113,7 @@ def compute_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
     losses = log_losses(scored)
     squares = ((scored.proba**2).sum(axis=1) - scored.p_true**2 + (1 - scored.p_true) ** 2) / 2
     estimates |= {
-        "auc": auc(y, scored.proba, groups),
+        "auc": auc(y, scored.proba, groups, scored.cases),
         "log_loss": mean(losses, max(losses.max(), np.log(len(y) + 2)), np.inf),
         "brier": mean(squares.clip(0), 1.0, 1.0),
     }
@@ -128,22 +129,22 @@ def _ranked_classes(y: Indices, proba: Floats) -> Indices:
     return present[:0] if len(present) < 2 else present[1:] if proba.shape[1] == 2 else present
 
 
-def auc(y: Indices, proba: Floats, groups: Indices) -> Estimate | None:
+def auc(y: Indices, proba: Floats, groups: Indices, cases: Floats | None = None) -> Estimate | None:
     """With DeLong's variance, summed by group (Obuchowski, 1997). Of many classes, the mean of each one's."""
     if not len(labels := _ranked_classes(y, proba)):
         return None
-    area, residuals = 0.0, np.zeros(groups.max() + 1)
+    area, residuals, w = 0.0, np.zeros(groups.max() + 1), np.ones(len(y)) if cases is None else cases
     for label in labels:
         yes, ties = y == label, np.unique(proba[:, label], return_inverse=True)[1]
         below = []  # for the rest and for the class, the share of it that lies below each item, with ties as halves
         for members in (~yes, yes):
-            counts = np.bincount(ties, members)
-            below.append(((counts.cumsum() - counts / 2) / members.sum())[ties])
+            counts = np.bincount(ties, w * members)
+            below.append(((counts.cumsum() - counts / 2) / counts.sum())[ties])
         placement = np.where(yes, below[0], 1 - below[1])
-        own = float(placement[yes].mean())
+        own = float(np.average(placement[yes], weights=w[yes]))
         area += own / len(labels)
-        residuals += np.bincount(groups, (placement - own) / np.where(yes, yes.sum(), (~yes).sum())) / len(labels)
-    sizes = [effective_count(np.bincount(groups[y == label])) for label in np.unique(y)]
+        residuals += np.bincount(groups, w * (placement - own) / np.where(yes, w @ yes, w @ ~yes)) / len(labels)
+    sizes = [effective_count(np.bincount(groups[y == label], w[y == label])) for label in np.unique(y)]
     fewest = min(sizes) * len(sizes) / 2
     variance = np.sum(residuals**2) * fewest / max(fewest - 1, 1e-9) * widening(fewest, 0.025)
     units = min(np.count_nonzero(np.bincount(groups[y == label])) for label in np.unique(y)) * len(sizes) / 2
@@ -153,10 +154,13 @@ def auc(y: Indices, proba: Floats, groups: Indices) -> Estimate | None:
 def beats_chance(scored: Predictions) -> bool | None:
     """None with one class. Few groups leave the AUC's interval wide even where guessing could hardly have
     done as well, so Mann and Whitney's test, at 1% and counting groups, also has a say."""
-    if (area := auc(scored.y, scored.proba, scored.groups)) is None:
+    if (area := auc(scored.y, scored.proba, scored.groups, scored.cases)) is None:
         return None
     variances = []
     for label in np.unique(scored.y):
-        m, n = (effective_count(np.bincount(scored.groups[side])) for side in (scored.y == label, scored.y != label))
+        m, n = (
+            effective_count(np.bincount(scored.groups[side], scored.cases[side]))
+            for side in (scored.y == label, scored.y != label)
+        )
         variances.append((m + n + 1) / (12 * m * n))
     return bool(area.low > 0.5 or area.value - 0.5 > 2.33 * np.sqrt(np.mean(variances) / (len(variances) - 1)))

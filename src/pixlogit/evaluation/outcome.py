@@ -8,7 +8,7 @@ import numpy as np
 
 from pixlogit.evaluation.assessment import Assessment, LabelledData
 from pixlogit.evaluation.change_checks import OtherScore
-from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.evaluation.findings import Curve, Effect, Finding, Grid
 from pixlogit.evaluation.illustrations import Illustrations
 from pixlogit.evaluation.metrics import Metrics
 from pixlogit.evaluation.verdict import Verdict, judge
@@ -30,6 +30,7 @@ class Outcome:
     notes: list[str]  # how the data was read and split, in plain sentences
     command: list[str]  # that repeats the run
     without_similar: Metrics | None = None
+    drawings: list[Curve | Grid] = field(default_factory=list)
     other_scores: list[OtherScore] = field(default_factory=list)
     drift: list[Change] = field(default_factory=list)
 

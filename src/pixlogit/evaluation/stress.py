@@ -11,6 +11,7 @@ from pixlogit.evaluation.metrics import Estimate, Predictions
 from pixlogit.fitting.bounds import share_bounds
 from pixlogit.model.model import Model
 from pixlogit.splitting.folds import turns
+from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 
@@ -30,11 +31,11 @@ class Stress:
     sample: Image | None
 
 
-def predict_held_out(pool: Pool, held_out: list[HeldOut], y: Indices, groups: Indices) -> Predictions:
+def predict_held_out(pool: Pool, held_out: list[HeldOut], y: Indices, plan: Plan) -> Predictions:
     parts = []
     for rows, model in held_out:
         proba = model.probabilities(model.encoder.transform(pool, rows))
-        parts.append(Predictions(rows, y[rows], proba, model.decide(proba), groups[rows]))
+        parts.append(Predictions(rows, y[rows], proba, model.decide(proba), plan.groups[rows], plan.weights_of(rows)))
     return Predictions.joined(parts)
 
 

@@ -36,7 +36,11 @@ def cues(pool: TablePool) -> list[Cue]:
 
         return Cue(name, cells, True, _SUSPECT_AUC, "leak", advice, as_written)
 
-    return [cue(name, cells) for name, cells in pool.parsed.items() if name not in pool.table.calendar]
+    return [
+        cue(name, cells)
+        for name, cells in pool.parsed.items()
+        if name not in pool.table.calendar and pool.table.kind_or_none(name) != "text"
+    ]
 
 
 def findings(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | None) -> list[Finding]:
@@ -157,7 +161,7 @@ def blanks(parsed: Columns, rows: Indices, trained: TableEncoder | None) -> list
         many = [name for name in parsed if shares[name] > 0.5 and not isinstance(parsed[name], Levels)]
         what = "Mostly blank, and filled with the training average"
     else:
-        many = [own.name for own in trained.columns if shares[own.name] > 2 * own.blank_share + 0.05]
+        many = [own.name for own in trained.inputs if own.width and shares[own.name] > 2 * own.blank_share + 0.05]
         what = "Blank far more often than in training"
     listed = ", ".join(f"'{name}' ({shares[name]:.0%})" for name in many[:10])
     advice = "Find out why these cells are blank. The model is sound only while the reason stays the same."

@@ -59,7 +59,7 @@ def _figures(data: LabelledData, assessment: Assessment) -> tuple[str, str, bool
     metrics, options, (label, constant) = assessment.metrics, assessment.options, assessment.best_constant
     always = f"always saying {data.quoted(label)}"
     if options.target and (precision := metrics.estimates["precision"]):
-        rate = options.prevalence or assessment.scored.y.mean()
+        rate = options.prevalence or np.average(assessment.scored.y, weights=assessment.scored.cases)
         own = f"at a recall of {metrics['recall'].value:.0%}, its yes is right {precision.value:.0%} of the time"
         return (
             f"{own} ({precision.low:.0%} to {precision.high:.0%})",

@@ -13,12 +13,12 @@ from pixlogit.support.arrays import Floats, Indices
 _LEAST_GAIN = 1.5  # in summed log loss. A score of pure noise gains that much one time in 24
 
 
-def base_rate(y: Indices) -> float:
+def base_rate(y: Indices, weights: Floats | None = None) -> float:
     """Never quite 0 or 1, not even for a fold that lacks a class."""
-    return float(np.clip(y.mean(), 0.5 / len(y), 1 - 0.5 / len(y)))
+    return float(np.clip(np.average(y, weights=weights), 0.5 / len(y), 1 - 0.5 / len(y)))
 
 
-def calibrate(scores: Floats, y: Indices) -> tuple[float, float]:
+def calibrate(scores: Floats, y: Indices, weights: Floats | None = None) -> tuple[float, float]:
     """The slope and the offset, from out-of-fold scores.
 
     Each label is softened as if half an item of its class had been wrong (Jeffreys' prior; Platt's whole item makes
@@ -27,23 +27,24 @@ def calibrate(scores: Floats, y: Indices) -> tuple[float, float]:
     """
     positives = int(y.sum())
     target = np.where(y == 1, (positives + 0.5) / (positives + 1), 0.5 / (len(y) - positives + 1))
-    centre, spread = float(scores.mean()), float(scores.std())
+    weights = np.ones(len(y)) if weights is None else weights
+    centre, spread = float(np.average(scores, weights=weights)), float(scores.std())
     # The loss is convex, so the best slope has the sign of this covariance.
-    if spread < 1e-9 or (scores - centre) @ target <= 1e-9 * spread:
-        return 0.0, float(logit(base_rate(y)))
+    if spread < 1e-9 or (scores - centre) @ (weights * target) <= 1e-9 * spread:
+        return 0.0, float(logit(base_rate(y, weights)))
     x = np.tile((scores - centre) / spread, 2)[:, None]
-    fit = solve(x, np.repeat([1, 0], len(y)), np.inf, sample_weight=np.r_[target, 1 - target])
+    fit = solve(x, np.repeat([1, 0], len(y)), np.inf, sample_weight=np.r_[weights * target, weights * (1 - target)])
     slope = max(float(fit.coef[0]), 0.0) / spread
     return slope, float(fit.intercept) - slope * centre
 
 
-def slope_and_offset(scores: Floats, y: Indices) -> tuple[float, float | Floats]:
+def slope_and_offset(scores: Floats, y: Indices, weights: Floats | None = None) -> tuple[float, float | Floats]:
     """For scores of (rows, outputs)."""
-    return calibrate(scores[:, 0], y) if scores.shape[1] == 1 else calibrate_softmax(scores, y)[:2]
+    return calibrate(scores[:, 0], y, weights) if scores.shape[1] == 1 else calibrate_softmax(scores, y, weights)[:2]
 
 
-def calibrated_losses(scores: Floats, y: Indices) -> Floats:
-    slope, offset = slope_and_offset(scores, y)
+def calibrated_losses(scores: Floats, y: Indices, weights: Floats | None = None) -> Floats:
+    slope, offset = slope_and_offset(scores, y, weights)
     return -np.log(probabilities(slope * scores + offset)[np.arange(len(y)), y].clip(1e-15))
 
 
@@ -83,7 +84,7 @@ def shift_to_the_shares(scores: Floats, y: Indices, weights: Floats) -> Floats:
     return shift
 
 
-def calibrate_softmax(scores: Floats, y: Indices) -> tuple[float, Floats, float]:
+def calibrate_softmax(scores: Floats, y: Indices, weights: Floats | None = None) -> tuple[float, Floats, float]:
     """One slope, an offset for each class, and the mean loss that they reach on these out-of-fold scores.
 
     The labels are softened by two wrong items in all: one for each class would
@@ -91,18 +92,19 @@ def calibrate_softmax(scores: Floats, y: Indices) -> tuple[float, Floats, float]
     """
     n, classes = scores.shape
     rows, softening = np.arange(n), 2 / (n + 4) / (classes - 1)
-    shares = np.bincount(y, minlength=classes) / n * (1 - classes * softening) + softening
+    w = np.full(n, 1 / n) if weights is None else weights / weights.sum()
+    shares = np.bincount(y, w, classes) * (1 - classes * softening) + softening
     centre = scores.mean(axis=0)
     spread = float((scores - centre).std()) or 1.0
     x = (scores - centre) / spread
-    targeted = (1 - classes * softening) * x[rows, y].mean()  # the mean score of the softened labels
+    targeted = (1 - classes * softening) * (w @ x[rows, y])  # the mean score of the softened labels
 
     def loss(theta: Floats) -> tuple[float, Floats]:
         z = theta[0] * x + theta[1:]
         log_p = log_softmax(z, axis=1)
         p = np.exp(log_p)
-        value = (z[:, 0] - log_p[:, 0]).mean() - theta[0] * targeted - theta[1:] @ shares
-        return value, np.r_[(p * x).sum() / n - targeted, p.mean(axis=0) - shares]
+        value = w @ (z[:, 0] - log_p[:, 0]) - theta[0] * targeted - theta[1:] @ shares
+        return value, np.r_[w @ (p * x).sum(axis=1) - targeted, w @ p - shares]
 
     # The loss is convex, so the best slope is above zero only if the loss falls there.
     base_rates = np.r_[0, np.log(shares)]

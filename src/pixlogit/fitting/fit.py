@@ -9,7 +9,7 @@ from scipy.special import logit
 from pixlogit.encoders.base import Encoder
 from pixlogit.encoders.pool import Pool, Variation
 from pixlogit.fitting.calibration import base_rate, best_mix, shift_to_the_shares, slope_and_offset
-from pixlogit.fitting.linear import LinearFit, fit_linear, scores_at
+from pixlogit.fitting.linear import Fitted, scores_at
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.fitting.recency import favour_the_latest, recency_weights
 from pixlogit.fitting.spot import MOST_CLASSES, SpotProblem
@@ -22,7 +22,7 @@ from pixlogit.model.model import Model
 from pixlogit.model.record import Record
 from pixlogit.splitting.folds import Pair
 from pixlogit.splitting.plan import Plan
-from pixlogit.support.arrays import Floats, Indices, Matrix
+from pixlogit.support.arrays import Floats, Indices
 
 Refit = Callable[[Sequence[Pair]], Floats]  # out-of-fold scores on other pairs, with every choice as it was made
 
@@ -48,7 +48,7 @@ class _Part:
 
 
 def fit_model(
-    encoder: Encoder,
+    fitted: Fitted,
     pool: Pool,
     y: Indices,
     classes: tuple[str, ...],
@@ -56,25 +56,26 @@ def fit_model(
     options: ThresholdOptions,
     variations: Sequence[Variation] = (),
 ) -> FitResult:
-    """`encoder` has been fitted on the same training rows."""
+    """Adds a spot head if one earns its place, the calibration and the threshold."""
     rows, y, held = plan.train, y[plan.train], plan.validated
-    X = encoder.transform(pool, rows).X
-    if variations:
-        X = np.vstack([X, *(encoder.transform(one.pool, one.positions(rows)).X for one in variations)])
-    linear = fit_linear(X, y, len(classes), plan.pairs)
-    linear, half_life = favour_the_latest(X, y, plan, linear) if plan.forward else (linear, None)
-    parts = [_linear_part(encoder, X, y, linear)]
+    encoder, weights = fitted.encoder, plan.training_weights[held]
+    linear, half_life = favour_the_latest(fitted.X, y, plan, fitted.linear) if plan.forward else (fitted.linear, None)
+    if fitted.out_of_fold is not None and not half_life:
+        linear = replace(linear, out_of_fold=fitted.out_of_fold)
+    parts = [_linear_part(replace(fitted, linear=linear), y, plan.training_weights)]
     if linear.C and len(classes) <= MOST_CLASSES:
         encoder, parts = _with_a_spot(encoder, pool, y, len(classes), plan, variations, parts[0])
 
     scores, y = np.sum([part.weight * part.out_of_fold[held] for part in parts], axis=0), y[held]
-    slope, offset = slope_and_offset(scores, y)
-    in_use = 0.0 if options.prevalence is None else float(logit(options.prevalence) - logit(base_rate(y)))
+    slope, offset = slope_and_offset(scores, y, weights)
+    in_use = 0.0 if options.prevalence is None else float(logit(options.prevalence) - logit(base_rate(y, weights)))
     out_of_fold = np.full((len(rows), len(classes)), np.nan)
     out_of_fold[held] = probabilities(slope * scores + offset + in_use)
     threshold, reason, shortfall = None, None, None
     if len(classes) == 2:
-        threshold, reason, shortfall = choose_threshold(out_of_fold[held, 1], y, plan.groups[rows[held]], options)
+        threshold, reason, shortfall = choose_threshold(
+            out_of_fold[held, 1], y, plan.groups[rows[held]], options, weights
+        )
 
     slopes = tuple(slope * part.weight for part in parts)
     intercept = np.zeros(scores.shape[1]) + offset + sum(s * part.offset for s, part in zip(slopes, parts, strict=True))
@@ -82,7 +83,7 @@ def fit_model(
         "C": linear.C,
         "calibration_slope": slope,
         "threshold_reason": reason,
-        "base_rate": base_rate(y) if len(classes) == 2 else None,
+        "base_rate": base_rate(y, weights) if len(classes) == 2 else None,
         "half_life": half_life and round(half_life * len(rows)),
     }
     model = Model(
@@ -91,7 +92,7 @@ def fit_model(
     if plan.forward:
         # That offset is how far each period lay from those before it. To add it once more would extend a trend.
         final = model.scores(encoder.transform(pool, rows[held]))
-        intercept = intercept + shift_to_the_shares(final, y, recency_weights(plan.ages[held], half_life))
+        intercept = intercept + shift_to_the_shares(final, y, weights * recency_weights(plan.ages[held], half_life))
 
     def refit(pairs: Sequence[Pair]) -> Floats:
         return slope * np.sum([part.weight * part.refit(pairs) for part in parts], axis=0) + offset
@@ -100,15 +101,13 @@ def fit_model(
     return FitResult(model, out_of_fold, linear.converged, shortfall, refit)
 
 
-def _linear_part(encoder: Encoder, X: Matrix, y: Indices, linear: LinearFit) -> _Part:
-    coef, shift = encoder.neutralise(linear.coef)
-    outputs = coef.shape[1]
-    return _Part(
-        LinearHead(coef),
-        linear.intercept + shift,
-        linear.out_of_fold,
-        lambda pairs: scores_at(X, y, outputs, pairs, linear.C),
-    )
+def _linear_part(fitted: Fitted, y: Indices, weights: Floats) -> _Part:
+    (coef, shift), linear = fitted.encoder.neutralise(fitted.coef), fitted.linear
+
+    def refit(pairs: Sequence[Pair]) -> Floats:
+        return scores_at(fitted.X, y, coef.shape[1], pairs, weights, linear.C)
+
+    return _Part(LinearHead(coef), linear.intercept + shift, linear.out_of_fold, refit)
 
 
 def _with_a_spot(

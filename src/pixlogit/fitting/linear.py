@@ -7,12 +7,15 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from pixlogit.encoders.base import Encoder
+from pixlogit.encoders.pool import Pool, Variation
 from pixlogit.fitting.calibration import calibrate_softmax
 from pixlogit.heads.linear import product
 from pixlogit.logistic.checks import checked_rows
 from pixlogit.logistic.path import Folds, Path, Stage, cross_validate
 from pixlogit.logistic.solve import Fit, Status, solve
 from pixlogit.logistic.threads import own_threads
+from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Floats, Indices, Matrix
 
 _PENALTIES = 10.0 ** np.arange(-4, 2.1, 0.5)  # C, from strong to weak
@@ -30,8 +33,32 @@ class LinearFit:
     converged: bool = True
 
 
-def fit_linear(X: Matrix, y: Indices, classes: int, pairs: Folds) -> LinearFit:
-    """Variations may follow the rows of `y` in `X`."""
+@dataclass(frozen=True)
+class Fitted:
+    """An encoder and its linear head, which was fitted to `X`: the features of the training rows, times `basis`."""
+
+    encoder: Encoder
+    X: Matrix
+    linear: LinearFit
+    basis: Matrix = None
+    out_of_fold: Floats | None = None  # where terms were chosen: from folds that chose their own
+
+    @property
+    def coef(self) -> Floats:
+        return self.linear.coef if self.basis is None else self.basis @ self.linear.coef
+
+
+def fit_plainly(
+    encoder: Encoder, pool: Pool, y: Indices, classes: int, plan: Plan, variations: Sequence[Variation] = ()
+) -> Fitted:
+    X = encoder.transform(pool, plan.train).X
+    if variations:
+        X = np.vstack([X, *(encoder.transform(one.pool, one.positions(plan.train)).X for one in variations)])
+    return Fitted(encoder, X, fit_linear(X, y[plan.train], classes, plan.pairs, plan.training_weights))
+
+
+def fit_linear(X: Matrix, y: Indices, classes: int, pairs: Folds, weights: Floats, C: float | None = None) -> LinearFit:
+    """Variations may follow the rows of `y` in `X`. Without a `C`, the folds choose it."""
     if any(len(np.unique(y[train])) < 2 for train, _ in pairs):
         # A class is a single group, so no weight could be checked.
         outputs = 1 if classes == 2 else classes
@@ -40,18 +67,21 @@ def fit_linear(X: Matrix, y: Indices, classes: int, pairs: Folds) -> LinearFit:
     # A ridge penalty stands for a belief about the weights, which more rows do not change.
     # So where there are very many, every k-th row is enough to choose it.
     k = min(len(y) // _ENOUGH_ROWS, int(np.bincount(y).min()) // _ENOUGH_OF_A_CLASS)
-    Cs = _penalties(X)
-    if k > 1 and X.shape[0] == len(y):
+    Cs = _penalties(X) if C is None else np.array([C])
+    if k > 1 and X.shape[0] == len(y) and C is None:
         thinned = [(train[train % k == 0] // k, held[held % k == 0] // k) for train, held in pairs]
-        Cs = np.array([walk(X[::k], y[::k], thinned, Cs).C])
-    return walk(X, y, pairs, Cs)
+        Cs = np.array([walk(X[::k], y[::k], thinned, weights[::k], Cs).C])
+    return walk(X, y, pairs, weights, Cs)
 
 
-def scores_at(X: Matrix, y: Indices, outputs: int, pairs: Folds, C: float) -> Floats:
+def scores_at(X: Matrix, y: Indices, outputs: int, pairs: Folds, weights: Floats, C: float) -> Floats:
     """Out-of-fold scores at a given penalty."""
     scores = np.full((len(y), outputs), np.nan)
     for train, held in pairs:
-        fits = [solve(X[train], y[train] == label, C) for label in ([1] if outputs == 1 else range(outputs))]
+        fits = [
+            solve(X[train], y[train] == label, C, sample_weight=weights[train])
+            for label in ([1] if outputs == 1 else range(outputs))
+        ]
         scores[held] = np.column_stack([product(X[held], fit.coef) + fit.intercept for fit in fits])
     return scores
 
@@ -69,31 +99,31 @@ def _gathered(fits: Sequence[Fit], scores: Sequence[Floats], rows: int, C: float
     return LinearFit(coef.astype(float), intercept.astype(float), np.column_stack(scores)[:rows], float(C), converged)
 
 
-def _walk(X: Matrix, y: Indices, pairs: Folds, Cs: Floats) -> LinearFit:
-    path = cross_validate(X, *_with_variations(X, y, pairs), Cs, patience=2)
+def _walk(X: Matrix, y: Indices, pairs: Folds, weights: Floats, Cs: Floats) -> LinearFit:
+    path = cross_validate(
+        X, *_with_variations(X, y, pairs), Cs, sample_weight=np.resize(weights, X.shape[0]), patience=2
+    )
     return _gathered([path.fit], [path.scores], len(y), path.Cs[path.best])
 
 
-def _walk_together(X: Matrix, y: Indices, pairs: Folds, Cs: Floats, classes: int) -> LinearFit:
+def _walk_together(X: Matrix, y: Indices, pairs: Folds, weights: Floats, Cs: Floats, classes: int) -> LinearFit:
     """Each class against the rest. They share one penalty, so that one slope suits all their scores.
 
     The calibration makes up for much of a penalty that is off, so every other C is enough, and so are the largest
     classes to choose it by.
     """
     labels, pairs = _with_variations(X, y, pairs)
-    sizes = np.bincount(y, minlength=classes)
+    sizes, weights = np.bincount(y, minlength=classes), np.resize(weights, len(labels))
     choosing = np.sort(np.argsort(-sizes, kind="stable")[: min(_CHOOSING_CLASSES, np.count_nonzero(sizes))])
     rows = np.sort(np.concatenate([held for _, held in pairs]))
     rows = rows[np.isin(y[rows], choosing)]
     with own_threads():
-        paths = [
-            Path(checked_rows(X, labels == label, None), pairs, np.ones(len(labels)), 0.0, True) for label in choosing
-        ]
+        paths = [Path(checked_rows(X, labels == label, weights), pairs, weights, 0.0, True) for label in choosing]
         least = np.inf
         best: tuple[Stage, ...] = ()
         for stages in zip(*(path.walk(Cs[::2]) for path in paths), strict=True):
             scores = np.column_stack([stage.scores[rows] for stage in stages])
-            slope, _, loss = calibrate_softmax(scores, np.searchsorted(choosing, y[rows]))
+            slope, _, loss = calibrate_softmax(scores, np.searchsorted(choosing, y[rows]), weights[rows])
             gain = least - loss
             if gain > 0:
                 least, best = loss, stages
@@ -108,7 +138,7 @@ def _walk_together(X: Matrix, y: Indices, pairs: Folds, Cs: Floats, classes: int
         if not sizes[label]:  # an outer fold took all of it
             never = np.log(0.5 / len(y))
             return Fit(np.zeros(X.shape[1]), never, Status.CONVERGED, 0), np.full(len(labels), never)
-        path = cross_validate(X, labels == label, pairs, [best[0].C])
+        path = cross_validate(X, labels == label, pairs, [best[0].C], sample_weight=weights)
         return path.fit, path.scores
 
     fits, out_of_fold = zip(*(found.get(label) or fit_at_that_penalty(label) for label in range(classes)), strict=True)

@@ -33,8 +33,10 @@ class ThresholdOptions:
             return "recall", self.min_recall
         return ("precision", self.min_precision) if self.min_precision else None
 
-    def weights(self, y: Indices) -> Floats:
-        """Makes a sample stand for items with the stated share of positives."""
-        if self.prevalence is None or (rate := float(y.mean())) in (0, 1):
-            return np.ones(len(y))
-        return np.where(y == 1, self.prevalence / rate, (1 - self.prevalence) / (1 - rate))
+    def weights(self, y: Indices, cases: Floats | None = None) -> Floats:
+        """Makes a sample, whose items stand for so many `cases`, stand for items with the stated share of positives."""
+        cases = np.ones(len(y)) if cases is None or not len(y) else cases / cases.mean()
+        if self.prevalence is None or not len(y) or y.min() == y.max():
+            return cases
+        rate = np.average(y, weights=cases)
+        return cases * np.where(y == 1, self.prevalence / rate, (1 - self.prevalence) / (1 - rate))

@@ -33,7 +33,7 @@ class _Problem:
 
     def fit(self, rows: Indices, half_life: float | None) -> tuple[Floats, Floats]:
         outputs = len(self.linear.intercept)
-        weights, X = recency_weights(self.plan.ages[rows], half_life), self.X[rows]
+        weights, X = recency_weights(self.plan.ages[rows], half_life) * self.plan.training_weights[rows], self.X[rows]
         C = self.linear.C if half_life is None else max(self.linear.C, _LEAST_C)
         coef, intercept = np.zeros((X.shape[1], outputs)), np.full(outputs, np.log(0.5 / len(rows)))
         for output, label in enumerate([1] if outputs == 1 else range(outputs)):
@@ -54,10 +54,11 @@ def favour_the_latest(X: Matrix, y: Indices, plan: Plan, linear: LinearFit) -> t
     """The fit and its half-life, if forward validation clearly prefers one. Otherwise `linear` itself."""
     problem, held, step = _Problem(X, y, plan, linear), plan.validated, len(y) // _ENOUGH_ROWS + 1
     scores = linear.out_of_fold if step == 1 else problem.out_of_fold(None, step)
-    best, least = None, calibrated_losses(scores[held], y[held])
+    weights = plan.training_weights[held]
+    best, least = None, weights * calibrated_losses(scores[held], y[held], weights)
     for half_life in (one for one in _HALF_LIVES if one * len(y) >= _FEWEST_ROWS):
         tried = problem.out_of_fold(half_life, step)
-        losses = calibrated_losses(tried[held], y[held])
+        losses = weights * calibrated_losses(tried[held], y[held], weights)
         gains = np.bincount(plan.groups[plan.train[held]], least - losses)
         if gains.sum() < max(2.5 * np.linalg.norm(gains), 0.005 * least.sum()):
             continue

@@ -18,7 +18,9 @@ class Threshold(NamedTuple):
     shortfall: str | None = None  # says why the data cannot support the target
 
 
-def choose_threshold(p: Floats, y: Indices, groups: Indices, options: ThresholdOptions) -> Threshold:
+def choose_threshold(
+    p: Floats, y: Indices, groups: Indices, options: ThresholdOptions, cases: Floats | None = None
+) -> Threshold:
     """`p` holds out-of-fold probabilities."""
     if options.target and not y.any():  # an outer fold took the only group
         return Threshold(0.0, "there are no positives to go by")
@@ -26,10 +28,10 @@ def choose_threshold(p: Floats, y: Indices, groups: Indices, options: ThresholdO
         what, target = "recall", options.min_recall
         candidates = _candidates(p, y)[::-1]  # the highest that will do raises the fewest false alarms
         yes = y == 1
-        bounds = [_lower_bound(p[yes] >= t, np.ones(yes.sum()), groups[yes]) for t in candidates]
+        bounds = [_lower_bound(p[yes] >= t, options.weights(y, cases)[yes], groups[yes]) for t in candidates]
     elif options.min_precision:
         what, target = "precision", options.min_precision
-        candidates, weights = _candidates(p, y), options.weights(y)  # the lowest that will do misses the fewest
+        candidates, weights = _candidates(p, y), options.weights(y, cases)  # the lowest that will do misses the fewest
         bounds = [_lower_bound(y[p >= t], weights[p >= t], groups[p >= t]) for t in candidates]
     else:
         fp, fn = options.cost_fp, options.cost_fn

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import patsy
 
-from pixlogit.inference.formula import Columns, FormulaReader, Variable
+from pixlogit.inference.formula import Columns, FormulaReader, Source, Variable
 from pixlogit.support.errors import PixlogitError, some_of
 
 _MOST_TERMS = 1000
@@ -23,6 +23,61 @@ class Design:
     groups: np.ndarray  # for each column of X, an index into `terms`, or -1 for the intercept
     terms: list[list[Variable]]  # over the rows of X; the first of a category's levels is its reference
     blanks: dict[str, int]  # every column that was read, with its number of blanks
+    offset: np.ndarray
+    reader: FormulaReader
+    offsets: list[Variable]
+    variables: list[Variable]  # of all terms, once each
+    factors: list[list[tuple[int, int]]]  # each column of X is a product: of variables, each at a level or a column
+
+    def evaluate(self, source: Source) -> tuple["_Evaluated", np.ndarray | float]:
+        """The variables and the offset of other rows."""
+        rows = len(source(*next(iter(self.reader.read_columns))).values) if self.reader.read_columns else 1
+        offset = sum((self.reader.again(one.code, source, rows).values for one in self.offsets), 0.0)
+        return _Evaluated(self, source, rows), offset
+
+    def matrix(self, variables: "_Evaluated", columns: np.ndarray) -> np.ndarray:
+        return _products(variables, [self.factors[column] for column in columns], variables.rows)
+
+    def _uses(self, variable: Variable, name: str) -> bool:
+        return name in self.reader.columns_in(variable.code)
+
+    def depends(self, column: int, name: str) -> bool:
+        return any(self._uses(self.variables[at], name) for at, _ in self.factors[column])
+
+    def has_steps(self, name: str) -> bool:
+        """Whether a number enters by way of a category, as in cut(), so that it has no one slope."""
+        return any(one.levels and self._uses(one, name) for one in self.variables)
+
+    @property
+    def explanatory(self) -> list[str]:
+        return list(dict.fromkeys(name for one in self.variables for name in sorted(self.reader.columns_in(one.code))))
+
+
+class _Evaluated(dict[int, Variable]):
+    """Each variable when it is first asked for, with its levels in the design's order."""
+
+    def __init__(self, design: Design, source: Source, rows: int) -> None:
+        self._design, self._source, self.rows = design, source, rows
+
+    def __missing__(self, at: int) -> Variable:
+        fitted = self._design.variables[at]
+        new = self._design.reader.again(fitted.code, self._source, self.rows)
+        if fitted.levels:
+            places = {level: place for place, level in enumerate(fitted.levels)}
+            codes = np.array([*(places.get(level, np.nan) for level in new.levels), np.nan])
+            new = replace(fitted, values=codes[np.nan_to_num(new.values, nan=-1).astype(int)])
+        return self.setdefault(at, new)
+
+
+def _products(
+    variables: "Sequence[Variable] | _Evaluated", factors: list[list[tuple[int, int]]], rows: int
+) -> np.ndarray:
+    X = np.ones((len(factors), rows))
+    for column, own in zip(X, factors, strict=True):
+        for at, part in own:
+            values = variables[at].values
+            column *= (values == part) + 0 * values if variables[at].levels else values.reshape(rows, -1)[:, part]
+    return X.T
 
 
 def term_name(term: Sequence[Variable]) -> str:
@@ -39,15 +94,26 @@ def build_design(formula: str, columns: Columns, labelled: np.ndarray, target: s
         worst = sorted(filter(blanks.get, blanks), key=lambda name: -blanks[name])
         raise PixlogitError(f"Every row has a blank, most in {some_of(worst)}. Leave some columns out.")
     terms = [[_cut(variable, rows, columns.row_names) for variable in term] for term in terms]
-    X, names, groups = _code(terms, intercept, int(rows.sum()))
+    offsets = [term[0] for term in terms if len(term) == 1 and reader.is_offset(term[0])]
+    terms = [term for term in terms if len(term) > 1 or not reader.is_offset(term[0])]
+    variables = list({(one.name, one.levels): one for term in terms for one in term}.values())
+    factors, groups = _code(terms, variables, intercept, int(rows.sum()))
+    X = _products(variables, factors, int(rows.sum()))
+
+    def shown(at: int, part: int) -> str:
+        one = variables[at]
+        return one.name + (f"[{one.levels[part]}]" if one.levels else f"[{part + 1}]" if _width(one) > 1 else "")
+
+    names = [":".join(shown(*factor) for factor in own) or "(Intercept)" for own in factors]
     if not X.any():
         raise PixlogitError("The formula leaves nothing to estimate. Name a column, or keep the intercept.")
-    return Design(rows, X, names, groups, terms, blanks)
+    offset = sum((one.values for one in offsets), np.zeros(len(X)))
+    return Design(rows, X, names, groups, terms, blanks, offset, reader, offsets, variables, factors)
 
 
 def _cut(variable: Variable, rows: np.ndarray, row_names: Sequence[str]) -> Variable:
     """Keep `rows` and the levels that occur in them, with the reference first."""
-    if len(undefined := np.flatnonzero(rows & ~np.isfinite(variable.values))):
+    if len(undefined := np.flatnonzero(rows & ~np.isfinite(variable.values).reshape(len(rows), -1).all(axis=1))):
         raise PixlogitError(
             f"{variable.name} is not a finite number in {len(undefined):,} of the rows, first in "
             f"{row_names[undefined[0]]}. Change the formula; log1p(x), for one, allows zeros."
@@ -60,7 +126,7 @@ def _cut(variable: Variable, rows: np.ndarray, row_names: Sequence[str]) -> Vari
         raise PixlogitError(f"Every row with the reference level of '{variable.name}' has a blank. Name another.")
     place = np.zeros(len(variable.levels))
     place[order] = range(len(order))
-    return Variable(variable.name, place[codes], tuple(variable.levels[code] for code in order))
+    return Variable(variable.name, place[codes], tuple(variable.levels[code] for code in order), code=variable.code)
 
 
 def _check_size(terms: list[list[Variable]], widths: list[int], rows: int) -> None:
@@ -73,12 +139,17 @@ def _check_size(terms: list[list[Variable]], widths: list[int], rows: int) -> No
         )
 
 
-def _code(terms: list[list[Variable]], intercept: bool, rows: int) -> tuple[np.ndarray, list[str], np.ndarray]:
-    """The matrix, the names of its columns, and each column's term. The order is R's."""
-    _check_size(terms, [math.prod(max(len(one.levels) - 1, 1) for one in term) for term in terms], rows)
+def _width(variable: Variable) -> int:
+    return max(len(variable.levels) - 1, math.prod(variable.values.shape[1:]))
+
+
+def _code(
+    terms: list[list[Variable]], variables: list[Variable], intercept: bool, rows: int
+) -> tuple[list[list[tuple[int, int]]], np.ndarray]:
+    """Each column's factors, and its term. The order is R's."""
+    _check_size(terms, [math.prod(map(_width, term)) for term in terms], rows)
     if not terms:
-        return np.ones((rows, int(intercept))), ["(Intercept)"] if intercept else [], np.full(int(intercept), -1)
-    variables = list({(one.name, one.levels): one for term in terms for one in term}.values())
+        return [[]] * intercept, np.full(int(intercept), -1)
     factors, data = {}, {}
     for number, one in enumerate(variables):
         # Patsy gives a lone level no column. As a number it keeps one, to be reported as redundant.
@@ -92,13 +163,6 @@ def _code(terms: list[list[Variable]], intercept: bool, rows: int) -> tuple[np.n
     columns = [range(len(info.column_names))[info.term_slices[term]] for term in listed]
     _check_size(terms, list(map(len, columns)), rows)
     order = [column for of_a_term in columns for column in of_a_term]
-    (matrix,) = patsy.build_design_matrices([info], data)
-
-    def shown(found: re.Match[str]) -> str:
-        variable = variables[int(found[1])]
-        return f"{variable.name}[{variable.levels[int(found[2] or 0)]}]" if variable.levels else variable.name
-
-    names = [info.column_names[column].replace("Intercept", "(Intercept)") for column in order]
-    names = [re.sub(r"_(\d+)(?:\[(?:T\.)?(\d+)\])?", shown, name) for name in names]
+    parts = (re.findall(r"_(\d+)(?:\[(?:T\.)?(\d+)\])?", info.column_names[column]) for column in order)
     groups = np.repeat(np.arange(len(listed)) - intercept, list(map(len, columns)))
-    return np.asarray(matrix).T[order].T, names, groups
+    return [[(int(at), int(part or 0)) for at, part in own] for own in parts], groups

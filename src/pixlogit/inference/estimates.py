@@ -1,16 +1,18 @@
 """The statistician's fit: estimates with no penalty, standard errors, profile intervals and tests."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg, sparse, special
 from threadpoolctl import threadpool_limits
 
 from pixlogit.inference.information import Basis
-from pixlogit.inference.likelihood import Likelihood, Point, Step
-from pixlogit.inference.profile import Profile
+from pixlogit.inference.likelihood import Likelihood, Point, Sample, Step
+from pixlogit.inference.profile import Z_95, Profile
 from pixlogit.inference.redundancy import redundant_columns
 from pixlogit.inference.separation import Separation, find_separation
+from pixlogit.inference.term_tests import likelihood_ratio, test_terms, wald
 from pixlogit.support.parallel import map_threads
 from pixlogit.support.progress import track
 
@@ -20,16 +22,26 @@ class Inference:
     kept: np.ndarray  # the columns of X that have a row in `table`
     redundant: dict[int, list[int]]  # the others, each with the columns that it is made of
     table: np.ndarray  # estimate, standard error, low, high, p-value
-    deviance: float
+    covariance: np.ndarray
+    tests: dict[int, tuple[float, int, float]]  # see `test_terms`
+    deviance: float  # minus twice the log likelihood of the cases
     null_deviance: float
     firth: bool
     separation: Separation | None
 
 
-def infer(X: np.ndarray, y: np.ndarray, groups: np.ndarray, firth: bool = False) -> Inference:
+def infer(
+    X: np.ndarray,
+    sample: Sample,
+    groups: np.ndarray,
+    firth: bool = False,
+    terms: Sequence[frozenset[str]] = (),
+    clusters: np.ndarray | None = None,
+) -> Inference:
     """Fit by maximum likelihood, or by Firth's method if asked to or if the classes are separated.
 
     `groups` is as for `find_separation`; if it starts with -1, the first column of X is the intercept.
+    With `clusters`, the errors are Liang and Zeger's sandwich, and all intervals and tests are Wald's.
     Raises LinAlgError if no maximum is found.
     """
     intercept = groups[0] == -1
@@ -40,24 +52,49 @@ def infer(X: np.ndarray, y: np.ndarray, groups: np.ndarray, firth: bool = False)
 
     # The matrices are small and the fits many, so threads serve better across fits than inside one.
     with threadpool_limits(1):
-        separation = find_separation(X, y, groups[kept], _surely_overlapping(X, y))
-        likelihood, top = _maximise(X, y, firth or separation is not None)
+        separation = find_separation(X, sample.y, groups[kept], _surely_overlapping(X, sample))
+        likelihood, top = _maximise(X, sample, firth or separation is not None)
         to_coef = to_user @ likelihood.basis.to_coef
         estimates = to_coef @ top.theta
         factor = linalg.cholesky(likelihood.basis.information(top.w))
-        errors = np.linalg.norm(linalg.solve_triangular(factor, to_coef.T, trans="T"), axis=0)
+        root = linalg.solve_triangular(factor, to_coef.T, trans="T")
+        if clusters is not None:
+            scores = (sample.cases * (sample.y - special.expit(top.z)))[:, None] * X
+            sums = (
+                sparse.csr_array((np.ones(len(X)), (clusters, np.arange(len(X))))) @ scores @ likelihood.basis.to_coef
+            )
+            count, n = len(np.unique(clusters)), len(X)
+            correction = count / (count - 1) * (n - 1) / max(n - len(kept), 1)  # as in statsmodels
+            root = np.sqrt(correction) * sums @ linalg.solve_triangular(factor, root)
+        covariance, errors = root.T @ root, np.linalg.norm(root, axis=0)
 
         def row(j: int) -> list[float]:
+            wald_p = 2 * special.ndtr(-abs(estimates[j]) / errors[j])
+            if clusters is not None:
+                return [
+                    estimates[j],
+                    errors[j],
+                    estimates[j] - Z_95 * errors[j],
+                    estimates[j] + Z_95 * errors[j],
+                    wald_p,
+                ]
             profile = Profile(likelihood, top, to_coef[j])
             # Wald's test is R's, but has little power near separation (Heinze and Schemper 2002).
-            p = profile.p_value() if likelihood.firth else 2 * special.ndtr(-abs(estimates[j]) / errors[j])
+            p = profile.p_value() if likelihood.firth else wald_p
             return [estimates[j], errors[j], profile.limit(-1), profile.limit(1), p]
 
         table = np.array(list(track(map_threads(row, range(len(kept))), "Profile intervals", len(kept))))
+        statistic = likelihood_ratio(likelihood, top, to_coef) if clusters is None else wald(estimates, covariance)
+        tests = test_terms(statistic, groups[kept], terms) if terms else {}
 
-    rate = y.mean() if intercept else 0.5
-    null_deviance = -2 * float(y.sum() * np.log(rate) + (len(y) - y.sum()) * np.log1p(-rate))
-    return Inference(kept, redundant, table, -2 * top.log_likelihood, null_deviance, likelihood.firth, separation)
+    deviances = -2 * top.log_likelihood, _null_deviance(sample, intercept)
+    return Inference(kept, redundant, table, covariance, tests, *deviances, likelihood.firth, separation)
+
+
+def _null_deviance(sample: Sample, intercept: bool) -> float:
+    if intercept:
+        return -2 * _maximise(np.ones((len(sample.y), 1)), sample, False)[1].log_likelihood
+    return 2 * float(sample.cases @ np.logaddexp(0, (1 - 2 * sample.y) * sample.offset))
 
 
 def _standardised(X: np.ndarray, intercept: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -78,18 +115,18 @@ def _standardised(X: np.ndarray, intercept: bool) -> tuple[np.ndarray, np.ndarra
     return X, to_user
 
 
-def _surely_overlapping(X: np.ndarray, y: np.ndarray) -> np.ndarray | None:
+def _surely_overlapping(X: np.ndarray, sample: Sample) -> np.ndarray | None:
     """Newton's method drives the residual of a separated row to zero as fast as the gain that is left."""
 
     def flat(step: Step) -> bool:
         return step.gain < 1e-8
 
-    likelihood = Likelihood(Basis(X, np.full(len(y), 0.25)), y, firth=False)
+    likelihood = Likelihood(Basis(X, np.full(len(X), 0.25)), replace(sample, cases=np.ones(len(X))), firth=False)
     step = likelihood.climb(_start(likelihood, np.zeros(X.shape[1])), flat)
-    return np.abs(y - special.expit(step.point.z)) > 1e-4 if flat(step) else None
+    return np.abs(sample.y - special.expit(step.point.z)) > 1e-4 if flat(step) else None
 
 
-def _maximise(X: np.ndarray, y: np.ndarray, firth: bool) -> tuple[Likelihood, Point]:
+def _maximise(X: np.ndarray, sample: Sample, firth: bool) -> tuple[Likelihood, Point]:
     """Fits at least twice: the weights of the first fit give the basis in which the next one is accurate."""
 
     def converged(step: Step) -> bool:
@@ -97,9 +134,9 @@ def _maximise(X: np.ndarray, y: np.ndarray, firth: bool) -> tuple[Likelihood, Po
         change = likelihood.basis.scores(step.change)
         return bool((np.abs(change) < 1e-9 * (1 + np.abs(step.point.z))).all())
 
-    coef, w = np.zeros(X.shape[1]), np.full(len(y), 0.25)
+    coef, w = np.zeros(X.shape[1]), sample.cases / 4
     for attempt in range(5):
-        likelihood = Likelihood(Basis(X, w), y, firth)
+        likelihood = Likelihood(Basis(X, w), sample, firth)
         to_coef = likelihood.basis.to_coef
         step = likelihood.climb(_start(likelihood, np.linalg.solve(to_coef, coef)), converged)
         if attempt and (converged(step) or step.gain < 1e-14):

@@ -6,13 +6,16 @@ evaluates nothing: the expressions inside a term are interpreted here, from a sh
 
 import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from patsy import ModelDesc, PatsyError
 
+from pixlogit.inference import bases
 from pixlogit.support.errors import PixlogitError, some_of
 
 _TOKEN = re.compile(
@@ -23,8 +26,16 @@ _IN_PYTHON = {"^": "**", "%in%": ":", "&": "and", "|": "or", "!": "not"}
 _TO_CATEGORY = ("C", "factor", "as.factor", "relevel")
 _FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
-    "scale": lambda x: (x - np.nanmean(x)) / np.nanstd(x, ddof=1),
     "as.numeric": np.positive,
+    "offset": np.positive,
+}
+# These learn from the column. Their arguments have R's names and order.
+_LEARNING: dict[str, tuple[Any, dict[str, str]]] = {
+    "scale": (lambda x: lambda new: (new - x.mean()) / x.std(ddof=1), {}),
+    "poly": (bases.poly, {"degree": "degree", "raw": "raw"}),
+    "bs": (bases.bs, {"df": "df", "knots": "knots", "degree": "degree", "Boundary.knots": "boundary"}),
+    "ns": (bases.ns, {"df": "df", "knots": "knots", "Boundary.knots": "boundary"}),
+    "cut": (bases.cut, {"breaks": "breaks", "right": "right", "include.lowest": "lowest"}),
 }
 _ARITHMETIC: dict[type, Any] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
@@ -42,9 +53,13 @@ class Variable:
     """A column, or a function of columns."""
 
     name: str
-    values: np.ndarray  # NaN for a blank; for a category, an index into `levels`
+    values: np.ndarray  # NaN for a blank; for a category, an index into `levels`. A spline has several columns
     levels: tuple[str, ...] = ()
     reference: int | None = None  # the level that the user asked to compare with
+    code: str = ""  # of a variable in a term, with placeholders
+
+
+Source = Callable[[str, bool], Variable]  # of a column, and whether it is wanted as a category
 
 
 @dataclass(frozen=True)
@@ -55,7 +70,7 @@ class Columns:
     usable: list[str]  # what `.` stands for
     row_names: Sequence[str]
     find: Callable[[str], str]  # the column that a user means by a name; raises PixlogitError if there is none
-    variable: Callable[[str, bool], Variable]  # of a column, and whether it is wanted as a category
+    variable: Source
 
 
 def split_formula(formula: str) -> tuple[str | None, str]:
@@ -73,16 +88,48 @@ class FormulaReader:
         self._columns = columns
         self._target = target
         self._words: list[tuple[str, str]] = []  # placeholder _3 stands for the fourth: its role, and its text
+        self._source, self._count = columns.variable, len(columns.row_names)
+        self._learned: dict[str, Any] = {}  # by expression: what it took from the table, such as its knots
         self.blank: dict[str, np.ndarray] = {}
+        self.read_columns: dict[tuple[str, bool], Variable] = {}
 
     def read(self, formula: str) -> tuple[bool, list[list[Variable]]]:
-        """Whether there is an intercept, and the terms, with interactions after main effects."""
-        try:
+        """Whether there is an intercept, and the terms and offsets, with interactions after main effects."""
+        with self._reading(formula):
             parsed = ModelDesc.from_formula(self._disguised(formula))
             terms = sorted((term.factors for term in parsed.rhs_termlist), key=len)
             codes = dict.fromkeys(factor.code for term in terms for factor in term)
+            variables = {code: replace(self._variable(_parsed(code)), code=code) for code in codes}
+        return () in terms, [[variables[factor.code] for factor in term] for term in terms if term]
+
+    def counts(self, left: str) -> list[Variable]:
+        """The two sides of cbind(yes, no)."""
+        with self._reading(left):
+            call = _parsed(self._disguised(left))
+            if not isinstance(call, ast.Call) or len(call.args) != 2 or call.keywords:
+                raise PatsyError("write it as cbind(yes, no)")
+            return [Variable(self._shown(ast.unparse(side)), self._numbers(side)) for side in call.args]
+
+    def again(self, code: str, source: Source, rows: int) -> Variable:
+        """A variable of the formula on other rows, with the knots, scales and levels that it took from the table."""
+        other = copy(self)
+        other._source, other._count, other.blank, other.read_columns = source, rows, {}, {}
+        with np.errstate(all="ignore"):
+            return other._variable(_parsed(code))
+
+    def columns_in(self, code: str) -> set[str]:
+        words = (self._words[int(number)] for number in re.findall(r"\b_(\d+)", code))
+        return {word for role, word in words if role == "column"}
+
+    def is_offset(self, variable: Variable) -> bool:
+        node = _parsed(variable.code)
+        return isinstance(node, ast.Call) and self._word(node.func)[1] == "offset"
+
+    @contextmanager
+    def _reading(self, formula: str) -> Iterator[None]:
+        try:
             with np.errstate(all="ignore"):
-                variables = {code: self._variable(ast.parse(code, mode="eval").body) for code in codes}
+                yield
         # Patsy fails an assertion on a term that starts with an operator.
         except (PatsyError, SyntaxError, RecursionError, OverflowError, AssertionError) as error:
             why = f": {self._shown(error.message)}" if isinstance(error, PatsyError) else ""
@@ -90,7 +137,6 @@ class FormulaReader:
                 f"Cannot read the formula '{formula.strip()}'{why}. An example: y ~ a + factor(b) + I(c^2). "
                 "Put a name with spaces or signs between backticks."
             ) from None
-        return () in terms, [[variables[factor.code] for factor in term] for term in terms if term]
 
     def _placeholder(self, role: str, text: str) -> str:
         if (role, text) not in self._words:
@@ -116,6 +162,8 @@ class FormulaReader:
                 piece = self._placeholder("function", name.removeprefix("np.")) + token["role"]
             elif piece in ("TRUE", "FALSE") and in_call[-1]:
                 piece = self._placeholder("text", f'"{piece}"')
+            elif piece == "Inf" and in_call[-1]:
+                piece = "1e999"
             elif name:
                 column = self._find(name, formula)
                 piece = self._placeholder("column", column)
@@ -163,13 +211,13 @@ class FormulaReader:
             raise
 
     def _column(self, name: str, as_category: bool = False) -> Variable:
-        variable = self._columns.variable(name, as_category)
+        variable = self.read_columns[name, as_category] = self._source(name, as_category)
         self.blank[name] = np.isnan(variable.values) | self.blank.get(name, False)
         return variable
 
     def _variable(self, node: ast.expr) -> Variable:
         """One factor of a term: a column or a call."""
-        name = self._shown(ast.unparse(node))
+        name = self._shown(ast.unparse(node)).replace("1e309", "Inf")
         role, word = self._word(node.func if isinstance(node, ast.Call) else node)
         if role == "column" and isinstance(node, ast.Name):
             return self._column(word)
@@ -177,7 +225,9 @@ class FormulaReader:
             raise PatsyError(f"{name} is not a term")
         if word in _TO_CATEGORY and node.args:
             return self._category(node)
-        if word not in (functions := ("I", *_TO_CATEGORY, *_FUNCTIONS)):
+        if word in _LEARNING and node.args:
+            return self._learning(node, word, name)
+        if word not in (functions := ("I", *_TO_CATEGORY, *_FUNCTIONS, *_LEARNING)):
             raise PixlogitError(f"The formula has {name}, but its functions are only {', '.join(functions)}.")
         if len(node.args) != 1 or node.keywords:
             raise PatsyError(f"{word}() takes one value")
@@ -185,14 +235,48 @@ class FormulaReader:
             return replace(self._expression(node.args[0]), name=name)
         return Variable(name, _FUNCTIONS[word](self._numbers(node.args[0])))
 
+    def _learning(self, call: ast.Call, function: str, name: str) -> Variable:
+        learn, known = _LEARNING[function]
+        x = self._numbers(call.args[0])
+        if name not in self._learned:
+            given = dict(zip(known, call.args[1:], strict=False)) | {
+                self._shown(k.arg or ""): k.value for k in call.keywords
+            }
+            if (
+                given.keys() - known.keys()
+                or len(given) < len(call.args) - 1 + len(call.keywords)
+                or not np.isfinite(x).any()
+            ):
+                raise PatsyError(f"{function}() takes a column of numbers" + "".join(f", {one}" for one in known))
+            try:
+                self._learned[name] = learn(
+                    x[np.isfinite(x)], **{known[key]: self._constant(v) for key, v in given.items()}
+                )
+            except PatsyError:
+                raise
+            except (TypeError, ValueError):
+                raise PatsyError(f"the arguments of {name} do not fit") from None
+        apply, levels = self._learned[name] if function == "cut" else (self._learned[name], ())
+        values = apply(x)
+        if levels:  # as in R, a row outside the breaks is left out
+            self.blank[name] = np.isnan(values) & ~np.isnan(x)
+        return Variable(name, values, levels)
+
+    def _constant(self, node: ast.expr) -> Any:
+        if isinstance(node, ast.Call) and self._word(node.func)[1] == "c":
+            return np.array([self._constant(one) for one in node.args], float)
+        if (truth := self._word(node)[1]) in ('"TRUE"', '"FALSE"'):
+            return truth == '"TRUE"'
+        return float(ast.literal_eval(node))
+
     def _category(self, call: ast.Call) -> Variable:
         """C(x), C(x, ref="b"), C(x, Treatment("b")), relevel(factor(x), "b") and their like."""
         by_place = self._word(call.func)[1] == "relevel"
         role, word = self._word(call.args[0])
         variable = self._column(word, as_category=True) if role == "column" else self._expression(call.args[0])
         if not variable.levels:
-            distinct, codes = np.unique(variable.values, return_inverse=True)
-            values = np.where(np.isnan(variable.values), np.nan, codes)
+            distinct = self._learned.setdefault(f"levels of {variable.name}", np.unique(variable.values))
+            values = np.where(np.isin(variable.values, distinct), np.searchsorted(distinct, variable.values), np.nan)
             variable = Variable(
                 variable.name, values, tuple(repr(value).removesuffix(".0") for value in distinct.tolist())
             )
@@ -229,7 +313,7 @@ class FormulaReader:
         operator: ast.AST
         match node:
             case ast.Constant(int(number) | float(number)):
-                return Variable(name, np.full(len(self._columns.row_names), float(number)))
+                return Variable(name, np.full(self._count, float(number)))
             case ast.UnaryOp(operator, operand):
                 operands = [self._numbers(operand)]
             case ast.BinOp(left, operator, right):
@@ -239,7 +323,7 @@ class FormulaReader:
                 operands = [self._numbers(left), self._numbers(right)]
             case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]) if self._word(right)[0] == "text":
                 category = self._category(ast.Call(left, [left], []))
-                operands = [category.values, np.full(len(self._columns.row_names), self._level(category, right))]
+                operands = [category.values, np.full(self._count, self._level(category, right))]
             case ast.Compare(left, [operator], [right]):
                 operands = [self._numbers(left), self._numbers(right)]
             case _:
@@ -253,12 +337,18 @@ class FormulaReader:
 
     def _numbers(self, node: ast.expr) -> np.ndarray:
         variable = self._expression(node)
+        if variable.values.ndim > 1:
+            raise PatsyError(f"{variable.name} has several columns, so it can only be a term")
         if tuple(level.upper() for level in variable.levels) not in ((), ("FALSE", "TRUE")):
             raise PixlogitError(
                 f"The formula computes with '{variable.name}', which is a category of {some_of(variable.levels)}. "
                 f"If it holds numbers, add --columns '*,{variable.name}:number'."
             )
         return variable.values
+
+
+def _parsed(code: str) -> ast.expr:
+    return ast.parse(code, mode="eval").body
 
 
 def _sum_of(names: list[str]) -> str:

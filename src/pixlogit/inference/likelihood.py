@@ -1,7 +1,7 @@
 """The log likelihood, plain or with Firth's penalty, and Newton's method for its maximum.
 
-    z = Z @ theta,  p = sigmoid(z),  w = p (1 - p),  information = Z' diag(w) Z
-    value = sum of y log p + (1 - y) log(1 - p),  plus (1/2) log det information for Firth
+    z = Z @ theta + offset,  p = sigmoid(z),  w = cases * p (1 - p),  information = Z' diag(w) Z
+    value = sum of cases * (y log p + (1 - y) log(1 - p)),  plus (1/2) log det information for Firth
 
 The penalty's gradient is Z' (h (1/2 - p)), where h holds the leverages (Firth 1993, Biometrika 80).
 It is not concave; the estimate is the maximum that is reached from zero.
@@ -45,26 +45,34 @@ class Step:
     tangent: np.ndarray  # how theta then moves
 
 
+@dataclass(frozen=True)
+class Sample:
+    y: np.ndarray
+    cases: np.ndarray  # that each row stands for
+    offset: np.ndarray
+
+
 class Likelihood:
-    def __init__(self, basis: Basis, y: np.ndarray, firth: bool) -> None:
+    def __init__(self, basis: Basis, sample: Sample, firth: bool) -> None:
         self.basis = basis
         self.firth = firth
-        self._sign = 2.0 * y - 1
+        self._sign, self._cases, self._offset = 2.0 * sample.y - 1, sample.cases, sample.offset
 
     def at(self, theta: np.ndarray) -> Point | None:
         """None where the scores are so extreme that the information is singular."""
-        z = self.basis.scores(theta)
+        z = self.basis.scores(theta) + self._offset
         margin = self._sign * z
         tail = np.exp(-np.abs(z))
-        w = tail / (1 + tail) ** 2
+        w = self._cases * tail / (1 + tail) ** 2
         wrong = np.where(margin > 0, tail, 1) / (1 + tail)  # |y - p|, without cancellation
-        value = log_likelihood = float(np.minimum(margin, 0).sum() - np.log1p(tail).sum())
+        value = log_likelihood = float(np.sum(self._cases * (np.minimum(margin, 0) - np.log1p(tail))))
+        pull = self._cases * wrong
         curvature = self.basis.information(w)
         factor = _cholesky(curvature)
         if factor is not None and self.firth:
             value += np.log(np.diag(factor)).sum()
             h = w * self.basis.variances(linalg.cho_solve((factor, False), np.eye(len(theta))))
-            wrong += h * (wrong - 0.5)
+            pull += h * (wrong - 0.5)
             # The true Hessian costs d times as much. Z' diag(w (1 + h)) Z is exact for a level that has
             # its own term, and few rows add much to it, since h sums to d.
             heavy = np.flatnonzero(h > 0.01)
@@ -73,18 +81,18 @@ class Likelihood:
             factor = _cholesky(curvature)
         if factor is None:
             return None
-        return Point(theta, z, w, log_likelihood, value, self.basis.sums(self._sign * wrong), curvature, factor)
+        return Point(theta, z, w, log_likelihood, value, self.basis.sums(self._sign * pull), curvature, factor)
 
     def climb(self, point: Point, done: Callable[[Step], bool], held: np.ndarray | None = None) -> Step:
         """Take Newton steps until `done`. The caller asks `done` again to learn whether that was reached."""
         step = newton(point, held)
         for _ in range(_MOST_STEPS):
-            if done(step) or (better := self._search(step)) is None:
+            if done(step) or (better := self.search(step)) is None:
                 break
             step = newton(better, held, step.point if self.firth else None)
         return step
 
-    def _search(self, step: Step) -> Point | None:
+    def search(self, step: Step) -> Point | None:
         point = step.point
         # Where nearly every p is 0 or 1, the quadratic model asks for absurd steps.
         reach, wanted = 10 + np.abs(point.z).max(), np.abs(self.basis.scores(step.change)).max()

@@ -1,6 +1,7 @@
 """What a model is, and its arithmetic:  features -> scores -> calibration -> probability -> decision."""
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from pixlogit.encoders.base import Encoder, Features, Parts
 from pixlogit.encoders.pool import Pool
 from pixlogit.heads.base import Head
+from pixlogit.heads.linear import LinearHead
 from pixlogit.heads.spot import SpotHead
 from pixlogit.model.calibration import Calibration, probabilities
 from pixlogit.model.record import Record
@@ -101,6 +103,17 @@ class Classifier:
     def _spot(self, pool: Pool, row: int, terms: Floats | None) -> Spot | None:
         return None if terms is None else Spot(*self.encoder.locate(pool, row, int(terms.argmax())))
 
+    def _words(self, parts: Parts, toward: int, against: int) -> dict[str, list[tuple[str, float]]]:
+        if not parts.words:
+            return {}
+        coef, X = self.calibration.slopes[0] * cast(LinearHead, self.heads[0]).coef, parts.X.tocoo()
+        values = X.data * (coef[X.col, 0] if self.is_binary else coef[X.col, toward] - coef[X.col, against])
+        found: dict[str, list[tuple[str, float]]] = {}
+        for at in np.argsort(-np.abs(values), kind="stable"):
+            if X.col[at] in parts.words:
+                found.setdefault(parts.names[X.row[at]], []).append((parts.words[X.col[at]], float(values[at])))
+        return {name: words[:10] for name, words in found.items()}
+
     def method(self) -> list[str]:
         """In plain words, how a model of photos decides."""
         if (head := self._spot_head) is None:
@@ -119,7 +132,7 @@ class Classifier:
         box = outline(spot, parts.view.grid) if spot is not None and parts.view else None
         return Trace(
             item=pool.names[row],
-            terms=Terms(parts.names, terms[1:], parts.shown, parts.view, box),
+            terms=Terms(parts.names, terms[1:], parts.shown, parts.view, box, self._words(parts, toward, against)),
             intercept=float(terms[0]),
             score=float(terms.sum()),
             probability=float(proba[0, toward]),

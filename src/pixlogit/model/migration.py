@@ -16,6 +16,7 @@ def migrate(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Docum
     features = document["features"]
     if features["name"] == "columns":
         decimal, date_order = features.pop("decimal"), features.pop("date_order")
+        features |= {"pairs": [], "texts": []}
         for column in features["columns"]:
             if column["kind"] in ("number", "date"):
                 _migrate_amount(column, decimal if column["kind"] == "number" else date_order)

@@ -6,6 +6,7 @@ import dataclasses
 import os
 from collections.abc import Iterator
 from functools import cached_property
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,11 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import PathLike, write_bytes
 from pixlogit.support.parallel import Runtime
 
+_EXPORTS = {
+    ".onnx": ("onnx_file", "write_onnx"),
+    ".sql": ("query", "write_query"),
+    ".xlsx": ("workbook", "write_workbook"),
+}
 _BY_HAND = "set after training"
 
 
@@ -147,7 +153,12 @@ class Model(Classifier):
         write_bytes(path, file.serialise(self), replace)
 
     def export(self, path: PathLike, check: Any = None, *, replace: bool = True) -> dict[str, float]:
-        """Write one self-contained ONNX file, if it agrees with this model on generated items and on `check`."""
-        from pixlogit.model.export import export
-
-        return export(self, Path(path), check, replace)
+        """Write an .onnx file, an .sql query or an .xlsx scorecard. The first two are written only if they agree with
+        this model on generated items and on `check`."""
+        path = Path(path)
+        if path.suffix.lower() not in _EXPORTS:
+            raise PixlogitError(f"Cannot tell the format of {path.name}. End the name in {', '.join(_EXPORTS)}.")
+        if not (isinstance(check, list) and all(isinstance(one, str | os.PathLike) for one in check)):
+            check = [] if check is None else [check]  # one table, or photos in memory
+        module, name = _EXPORTS[path.suffix.lower()]
+        return getattr(import_module(f"pixlogit.model.exports.{module}"), name)(self, path, check, replace)

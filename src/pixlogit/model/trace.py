@@ -1,6 +1,6 @@
 """The sum behind one prediction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ class Terms:
     shown: list[str] | None  # the item's own value for each term, where it has one
     view: View | None
     outline: tuple[int, int, int, int] | None = None  # of a spot: left, top, right and bottom, in patches
+    words: dict[str, list[tuple[str, float]]] = field(default_factory=dict)  # of each text, those that weigh most
 
     def heat_map(self, side: int) -> Image:
         assert self.view is not None
@@ -36,7 +37,12 @@ class Terms:
 
     def largest(self, most: int) -> list[Line]:
         order = np.argsort(-np.abs(self.values), kind="stable")[:most]
-        return [Line(self.names[at], self.shown[at] if self.shown else "", float(self.values[at])) for at in order]
+        return [Line(self.names[at], self._shown(at), float(self.values[at])) for at in order]
+
+    def _shown(self, at: int) -> str:
+        if words := self.words.get(self.names[at]):
+            return ", ".join(f"“{word}” {value:+.2f}" for word, value in words[:4])
+        return self.shown[at] if self.shown else ""
 
     def lines(self, most: int) -> list[Line]:
         """The largest terms, and the rest as one, so that the lines still add up."""
@@ -72,9 +78,13 @@ class Trace:
 
     def to_json(self) -> dict[str, Any]:
         terms = self.terms
-        listed = [{"name": n, "value": v} for n, v in zip(terms.names, terms.values.tolist(), strict=True)]
+        listed: list[dict[str, Any]] = [
+            {"name": n, "value": v} for n, v in zip(terms.names, terms.values.tolist(), strict=True)
+        ]
         for term, shown in zip(listed, terms.shown or [], strict=False):
             term["input"] = shown
+        for term in (term for term in listed if term["name"] in terms.words):
+            term["words"] = [{"word": word, "value": value} for word, value in terms.words[str(term["name"])]]
         return vars(self) | {"terms": listed}
 
     def rows(self) -> list[list[str]]:

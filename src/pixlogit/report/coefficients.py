@@ -1,19 +1,33 @@
 """The coefficient table of `pixlogit summary`: as data, as text, and as a page with a forest plot."""
 
 import math
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich.cells import cell_len
 
+from pixlogit.data.tables.options import TableOptions
 from pixlogit.report.pages import render
+from pixlogit.report.records import records_csv, records_xlsx
 from pixlogit.report.text import columns, printable_text
 from pixlogit.support import notebook
-from pixlogit.support.files import PathLike, write_text
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.files import PathLike, write_bytes, write_text
 
 _HEADINGS = ("Estimate", "Std. error", "2.5%", "97.5%", "p", "Odds ratio")
 # How far the forest plot's axis may reach on either side of 1, and a tick on the way.
 _AXES = ((1.1, 1.05), (1.5, 1.2), (2, 1.5), (4, 2), (10, 3), (25, 5), (100, 10))
+
+
+def check_suffix(path: Path) -> str:
+    if path.suffix.lower() not in (".html", ".htm", ".csv", ".xlsx"):
+        raise PixlogitError(
+            f"Cannot tell the format of {path.name}. End the name in .html, .csv or .xlsx, or use --json."
+        )
+    return path.suffix.lower()
 
 
 def _exp(value: float) -> float:
@@ -43,7 +57,7 @@ def _json(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Term:
-    """One coefficient, in log-odds. `low` and `high` end its 95% profile-likelihood interval."""
+    """One coefficient, in log-odds. `low` and `high` end its 95% interval. A marginal effect is in probability."""
 
     name: str
     estimate: float
@@ -67,15 +81,34 @@ class Term:
         return {key: _json(value) for key, value in values.items()}
 
 
+def _p(value: float) -> str:
+    return "<2e-16" if value < 2e-16 else f"{value:.1e}" if value < 1e-4 else _figure(value, 3)
+
+
 def _cells(term: Term) -> list[str]:
     """The figures under `_HEADINGS`, and then the odds ratio's interval."""
-    p = "<2e-16" if term.p_value < 2e-16 else f"{term.p_value:.1e}" if term.p_value < 1e-4 else None
     return [
         *map(_figure, (term.estimate, term.std_error, term.low, term.high)),
-        p or _figure(term.p_value, 3),
+        _p(term.p_value),
         _ratio(term.estimate),
         f"{_ratio(term.low)} to {_ratio(term.high)}",
     ]
+
+
+@dataclass(frozen=True)
+class Test:
+    """Of a whole term of the formula, against a chi-squared distribution."""
+
+    name: str
+    statistic: float
+    df: int
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Clusters:
+    column: str
+    count: int
 
 
 @dataclass(frozen=True)
@@ -98,36 +131,63 @@ class Summary:
     terms: list[Term]
     deviance: float
     null_deviance: float
+    aic: float
     rows_used: int
     rows_left_out: int
-    events: int
+    cases: float  # that the rows stand for
+    events: float
+    clusters: Clusters | None
+    tests: list[Test]
+    marginal_effects: list[Term]
+    covariance: np.ndarray  # of the estimates, in the order of `terms`
+    _predict: Callable[[Any, TableOptions], np.ndarray]
     references: dict[str, str]  # each category's reference level
     redundant: list[str]  # terms that were dropped
     separation: Separated | None
     notes: list[str]
 
-    @property
-    def aic(self) -> float:
-        return self.deviance + 2 * len(self.terms)
+    def predict(self, table: Any, **table_options: str | None) -> np.ndarray:
+        """The probability of the event for each row. NaN where a row has a blank, or a level that was not fitted."""
+        return self._predict(table, TableOptions(**table_options))
 
     def __getitem__(self, name: str) -> Term:
         return {term.name: term for term in self.terms}[name]
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints. A figure that is not finite becomes None."""
-        return asdict(self) | {"terms": [term.to_dict() for term in self.terms], "aic": self.aic}
+        plain = {name: value for name, value in asdict(self).items() if name != "_predict"}
+        return plain | {
+            "terms": [term.to_dict() for term in self.terms],
+            "covariance": [[*map(_json, row)] for row in self.covariance.tolist()],
+            **{
+                key: [{name: _json(value) for name, value in one.items()} for one in plain[key]]
+                for key in ("tests", "marginal_effects")
+            },
+        }
 
     def _sentences(self) -> dict[str, str]:
         firth = self.method == "firth"
         null_terms = any(term.name == "(Intercept)" for term in self.terms)
         left_out = f"; {self.rows_left_out:,} left out" if self.rows_left_out else ""
         references = ", ".join(f"{name}[{level}]" for name, level in self.references.items())
+        total = (
+            f"{self.rows_used:,} rows"
+            if self.cases == self.rows_used
+            else f"{self.cases:,.10g} cases in {self.rows_used:,} rows"
+        )
+        errors = f"profile intervals and {'likelihood-ratio' if firth else 'Wald'} tests."
+        if self.clusters:
+            few = ", which is too few for them to be exact" if self.clusters.count < 30 else ""
+            errors = (
+                f"robust Wald intervals and tests. Errors are clustered by '{self.clusters.column}' "
+                f"({self.clusters.count:,} subjects{few}); --group-by none overrules."
+            )
         return {
             "event": f"Event: {self.target} is '{self.positive}', against '{self.negative}' "
-            f"({self.events:,} of {self.rows_used:,} rows{left_out}).",
+            f"({self.events:,.10g} of {total}{left_out}).",
             "method": "Method: "
             + ("Firth's penalised likelihood" if firth else "maximum likelihood")
-            + f", with profile intervals and {'likelihood-ratio' if firth else 'Wald'} tests.",
+            + f", with {errors}",
             "fit": f"Deviance {self.deviance:,.3f} ({self.rows_used - len(self.terms):,} df), null deviance "
             f"{self.null_deviance:,.3f} ({self.rows_used - null_terms:,} df), AIC {self.aic:,.3f}.",
             "references": references and f"Reference levels: {references}.",
@@ -140,23 +200,56 @@ class Summary:
         rows = [["Term", *_HEADINGS, "95% interval"], *([term.label, *_cells(term)] for term in self.terms)]
         return above, rows, list(filter(None, [says["fit"], says["references"], *self.notes]))
 
+    def _further_tables(self) -> list[list[list[str]]]:
+        """The tests and the marginal effects, each under its heading."""
+        tests = [[test.name, _figure(test.statistic), str(test.df), _p(test.p_value)] for test in self.tests]
+        effects = [[term.label, *_cells(term)[:5]] for term in self.marginal_effects]
+        headings = [
+            ["Robust Wald test" if self.clusters else "Likelihood-ratio test", "Chi-squared", "df", "p"],
+            ["Average marginal effect", *_HEADINGS[:5]],
+        ]
+        return [[heading, *rows] for heading, rows in zip(headings, (tests, effects), strict=True) if rows]
+
     def to_text(self, width: int = 120) -> str:
         """The odds ratio's interval is left out if the table would then be wider than `width`."""
         above, rows, below = self._parts()
         table = columns(rows, gap=2)
         if cell_len(table[0]) > width:
             table = columns([row[:-1] for row in rows], gap=2)
-        return "\n".join(map(printable_text, [*above, "", *table, "", *below]))
+        further = [line for rows in self._further_tables() for line in (*columns(rows, gap=2), "")]
+        return "\n".join(map(printable_text, [*above, "", *table, "", *further, *below]))
 
     def _repr_html_(self) -> str:
         above, (heading, *rows), below = self._parts()
-        return notebook.paragraphs(above) + notebook.table(rows, heading) + notebook.paragraphs(below)
+        further = "".join(notebook.table(own, top) for top, *own in self._further_tables())
+        return notebook.paragraphs(above) + notebook.table(rows, heading) + further + notebook.paragraphs(below)
 
     def __repr__(self) -> str:
         return self.to_text()
 
     def save(self, path: PathLike, *, replace: bool = True) -> None:
-        """Write the page with the forest plot."""
+        """Write a page with a forest plot, the coefficients as .csv, or every table as .xlsx."""
+        suffix, plain = check_suffix(Path(path)), self.to_dict()
+        if suffix == ".csv":
+            write_text(path, records_csv(plain["terms"]), replace)
+        elif suffix == ".xlsx":
+            names = [term.name for term in self.terms]
+            above, _, below = self._parts()
+            sheets = {
+                "Coefficients": plain["terms"],
+                "Tests": plain["tests"],
+                "Marginal effects": plain["marginal_effects"],
+                "Covariance": [
+                    {"": name, **dict(zip(names, row, strict=True))}
+                    for name, row in zip(names, plain["covariance"], strict=True)
+                ],
+                "Notes": [{"note": line} for line in above + below],
+            }
+            write_bytes(path, records_xlsx(sheets), replace)
+        else:
+            write_text(path, self._page(), replace)
+
+    def _page(self) -> str:
         effects = [term for term in self.terms if term.name != "(Intercept)"]
         ends = [abs(end) for term in effects for end in (term.low, term.high) if not math.isnan(end)]
         reach, tick = next((axis for axis in _AXES if math.log(axis[0]) >= max(ends, default=0)), _AXES[-1])
@@ -165,15 +258,15 @@ class Summary:
             """Percent of the plot's width, with a margin for labels."""
             return round(50 + 44 * min(max(log_odds / math.log(reach), -1), 1), 2)
 
-        page = render(
+        return render(
             "summary.html",
             summary=self,
             says=self._sentences(),
             headings=_HEADINGS,
             cells=_cells,
             effects=effects,
+            further=self._further_tables(),
             place=place,
             reach=math.log(reach),
             ticks={f"{value:.3g}": place(math.log(value)) for value in (1 / reach, 1 / tick, 1, tick, reach)},
         )
-        write_text(path, page, replace)

@@ -1,14 +1,11 @@
 """Two models on the same items: as text, as a page, and as a list of the items whose decision changed."""
 
-import csv
-import io
-
 from pixlogit.evaluation.comparison import Comparison
 from pixlogit.model.pictures import data_url
 from pixlogit.report.pages import render
+from pixlogit.report.records import records_csv
 from pixlogit.report.text import columns, wrapped
 from pixlogit.report.wording import figure_names, number
-from pixlogit.support.spreadsheet import as_text
 
 _IN_THE_TERMINAL, _ON_THE_PAGE = 10, 300
 
@@ -71,10 +68,4 @@ def comparison_html(comparison: Comparison) -> str:
 
 
 def changed_csv(comparison: Comparison) -> str:
-    file, header = io.StringIO(), list(comparison.item(0))
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(header)
-    for place in comparison.changed:
-        cells = comparison.item(place).values()
-        writer.writerow(as_text(cell) if isinstance(cell, str) else f"{cell:.6f}" for cell in cells)
-    return file.getvalue()
+    return records_csv(map(comparison.item, comparison.changed.tolist()), list(comparison.item(0)))

@@ -6,6 +6,7 @@ from pixlogit.evaluation.outcome import Outcome
 from pixlogit.support.forks import before_using
 from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
 
+_COLUMNS = ["item", "label", "split", "group", "probability", "note"]
 _NOTES = {"conflict": "has a copy with the opposite label", "wrong_labels": "may have the wrong label"}
 
 
@@ -46,6 +47,10 @@ def items_csv(outcome: Outcome) -> str:
             table = table.with_columns(line=rows.lines)
         if rows.identifier:
             table, own = table.with_columns(id=rows.column(rows.identifier).text), [*own, "id"]
+        if rows.sources is not None:  # a table of counts, whose cases were split one by one
+            parts = table.with_columns(cases=data.dataset.weights).group_by("item", "split", maintain_order=True)
+            table = parts.agg(pl.exclude("cases", "probability").first(), pl.mean("probability"), pl.sum("cases"))
+            table = table.select(*_COLUMNS, pl.exclude(_COLUMNS))
     text = pl.col(own)
     runs = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
     return table.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep()).write_csv(float_precision=6)

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from pixlogit.evaluation.curves import deciles, trace_curves
-from pixlogit.evaluation.findings import Effect
+from pixlogit.evaluation.findings import Curve, Effect, Grid
 from pixlogit.evaluation.illustrations import IN_A_FINDING, IN_A_STRIP, PREVIEW
 from pixlogit.evaluation.learning import still_improving
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.model.pictures import data_url, heat_limit
 from pixlogit.model.trace import Trace
+from pixlogit.report.drawings import curve_chart, grid_cells
 from pixlogit.report.pages import render
 from pixlogit.report.slider import slider
 from pixlogit.report.wording import (
@@ -45,6 +46,8 @@ def report_html(outcome: Outcome) -> str:
         rows=figure_rows(outcome),
         curves=trace_curves(assessment.scored, assessment.options),
         **_effects(outcome.effects),
+        charts=[curve_chart(one) for one in outcome.drawings if isinstance(one, Curve)],
+        grids=[(one, grid_cells(one)) for one in outcome.drawings if isinstance(one, Grid)],
         mistakes=[_mistake(outcome, row, trace) for row, trace in outcome.illustrations.mistakes.items()],
         groups=_groups(outcome),
         learning=_learning(outcome),

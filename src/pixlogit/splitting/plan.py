@@ -39,6 +39,19 @@ class Plan:
     rounds: Sequence[Plan] = ()  # the fits that give the score, where the model itself has seen every row
     copied_from_test: Indices = field(default_factory=lambda: _NONE)  # left out of training
     similar_to_train: Indices = field(default_factory=lambda: _NONE)  # test rows
+    weights: Floats | None = None  # of every item
+
+    def weighted(self, weights: Floats | None) -> Plan:
+        return replace(self, weights=weights, rounds=[replace(one, weights=weights) for one in self.rounds])
+
+    def weights_of(self, rows: Indices) -> Floats:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows]
+
+    @cached_property
+    def training_weights(self) -> Floats:
+        """At a mean of 1, so that the rows and not their weights say how much evidence there is."""
+        weights = self.weights_of(self.train)
+        return weights / weights.mean()
 
     @property
     def in_time(self) -> bool:

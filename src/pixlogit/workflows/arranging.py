@@ -1,6 +1,7 @@
 """Finds how the rows of a table hang together: by subject, in time, or as copies."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from pixlogit.data.dataset import Dataset, Doubt
 from pixlogit.data.tables.chronology import find_order, useful_cycles
 from pixlogit.data.tables.kinds import USED
 from pixlogit.data.tables.labelled import subject_keys, times_in
+from pixlogit.data.tables.prose import is_prose
 from pixlogit.data.tables.subjects import find_subjects, joint_codes, level_codes
 from pixlogit.data.tables.table import SUBJECT, Table
 from pixlogit.encoders.tables.pool import TablePool
@@ -15,7 +17,15 @@ from pixlogit.encoders.tables.repeats import find_repeats
 from pixlogit.splitting.groups import join
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import some_of
+from pixlogit.support.parallel import map_threads
 from pixlogit.workflows.settings import Settings
+
+
+def with_prose(dataset: Dataset) -> Dataset:
+    table: Table = dataset.items
+    names = [name for name in table.names if name not in table.chosen]
+    prose = [name for name, found in zip(names, map_threads(partial(is_prose, table), names), strict=True) if found]
+    return replace(dataset, items=replace(table, chosen=table.chosen | dict.fromkeys(prose, "text")))
 
 
 def by_subject(dataset: Dataset, rows: Indices) -> Dataset:
@@ -64,7 +74,7 @@ def in_time(dataset: Dataset, rows: Indices, y: Indices, settings: Settings) -> 
         return dataset
     name, values = dataset.times.column, dataset.times.values
     if table.kind(name) == "date":
-        alone = sum(table.kind(other) in USED for other in table.names) == 1
+        alone = sum(table.kind(other) in (*USED, "text") for other in table.names) == 1
         cycles = useful_cycles(values[rows], y[rows], fraction) or (("weekday",) if alone else ())
         table = replace(table, calendar={name: cycles})
     elif table.kind(name) in USED:

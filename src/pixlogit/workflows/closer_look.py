@@ -10,6 +10,7 @@ from pixlogit.encoders.photos.pool import PhotoPool, read_photos
 from pixlogit.encoders.photos.tiles import MOST_TILES
 from pixlogit.evaluation.findings import Finding
 from pixlogit.fitting.fit import fit_model
+from pixlogit.fitting.linear import fit_plainly
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.splitting.folds import make_folds, turns
 from pixlogit.splitting.plan import Plan
@@ -66,5 +67,6 @@ def _closer(extractor: Extractor, area: float) -> Extractor | None:
 
 
 def _losses(pool: PhotoPool, y: Indices, classes: tuple[str, ...], plan: Plan) -> Floats:
-    proba = fit_model(PhotoEncoder.fit(pool, plan.train), pool, y, classes, plan, ThresholdOptions()).out_of_fold
+    fitted = fit_plainly(PhotoEncoder.fit(pool, plan.train), pool, y, len(classes), plan)
+    proba = fit_model(fitted, pool, y, classes, plan, ThresholdOptions()).out_of_fold
     return -np.log(proba[np.arange(len(proba)), y[plan.train]].clip(1e-15))

@@ -17,6 +17,7 @@ from pixlogit.evaluation.stress import HeldOut, predict_held_out
 from pixlogit.model.model import Model, load
 from pixlogit.model.pictures import fitted
 from pixlogit.report.comparison import changed_csv, comparison_html, comparison_text
+from pixlogit.splitting.plan import plan_for_a_saved_model
 from pixlogit.splitting.relations import Relations
 from pixlogit.support import notebook
 from pixlogit.support.arrays import Indices
@@ -79,10 +80,10 @@ def compare(
             raise PixlogitError(f"One model or the other was trained on every {dataset.noun} here. Name others.")
         dataset, y = for_b.data.dataset, for_b.data.y
         relations = Relations(for_b.pool, rows, y, [dataset.keys, dataset.repeats], seed=0)
-        rows, (groups, _) = relations.rows, relations.groups(relations.rows)
-        first = predict_held_out(for_a.pool, [HeldOut(rows, old)], y, groups)
+        rows, plan = relations.rows, plan_for_a_saved_model(relations, y).weighted(dataset.weights)
+        first = predict_held_out(for_a.pool, [HeldOut(rows, old)], y, plan)
         first = replace(first, proba=first.proba[:, np.argsort(places)], predicted=places[first.predicted])
-        second = predict_held_out(for_b.pool, [HeldOut(rows, new)], y, groups)
+        second = predict_held_out(for_b.pool, [HeldOut(rows, new)], y, plan)
 
     unusable, left_out = for_a.data.unusable | for_b.data.unusable, for_a.data.left_out | for_b.data.left_out
     labelled = replace(for_b.data, unusable=unusable, left_out=left_out)

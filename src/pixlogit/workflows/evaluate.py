@@ -57,8 +57,12 @@ def evaluate(
 
         # 2. Score the rest, in groups, under stress and beside baselines.
         relations = Relations(pool, new.rows, y, [dataset.keys, dataset.repeats], seed=0)
-        plan, rows, held_out = plan_for_a_saved_model(relations, y), relations.rows, [HeldOut(relations.rows, model)]
-        scored = predict_held_out(pool, held_out, y, plan.groups)
+        plan, rows, held_out = (
+            plan_for_a_saved_model(relations, y).weighted(dataset.weights),
+            relations.rows,
+            [HeldOut(relations.rows, model)],
+        )
+        scored = predict_held_out(pool, held_out, y, plan)
         stress = stress_tests(pool, held_out, scored, plan.draws)
         assessment = assess(labelled, threshold_options(model), scored, scored, plan, modality.cues(pool), stress)
         assessment = replace(assessment, augmented=bool(record.settings.get("augment")))
@@ -87,4 +91,4 @@ def evaluate(
     command = command_line(["evaluate", name], data, {k: v for k, v in options.items() if isinstance(v, str | float)})
     shown = illustrate(pool, held_out, scored, plan.groups, findings), modality.effects(model)
     outcome = Outcome(data_title(data), model, labelled, assessment, findings, *shown, plan, notes, command)
-    return Run(replace(outcome, drift=batch.changes()), inputs)
+    return Run(replace(outcome, drift=batch.changes(), drawings=modality.drawings(model)), inputs)

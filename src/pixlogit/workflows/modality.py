@@ -5,10 +5,10 @@ from typing import Any, Protocol
 
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.tables.options import TableOptions
-from pixlogit.encoders.base import Encoder
-from pixlogit.encoders.pool import Pool
-from pixlogit.evaluation.findings import Cue, Effect, Finding
+from pixlogit.encoders.pool import Pool, Variation
+from pixlogit.evaluation.findings import Cue, Curve, Effect, Finding, Grid
 from pixlogit.evaluation.seen import Seen
+from pixlogit.fitting.linear import Fitted
 from pixlogit.model.model import Model
 from pixlogit.model.record import Record
 from pixlogit.splitting.plan import Plan
@@ -21,9 +21,6 @@ from pixlogit.workflows.settings import Settings
 class Modality(Protocol):
     """What the workflows do differently for each kind of item. A module can be one."""
 
-    @property
-    def ENCODER(self) -> type[Encoder]: ...
-
     def read(
         self, dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: Any
     ) -> tuple[Dataset, Pool]:
@@ -31,6 +28,20 @@ class Modality(Protocol):
 
         `saved` is the encoder of a model under evaluation, or None in training.
         """
+
+    def fit(
+        self,
+        pool: Any,
+        y: Indices,
+        classes: int,
+        plan: Plan,
+        settings: Settings,
+        variations: Sequence[Variation],
+        final: bool,
+    ) -> Fitted:
+        """The encoder and the linear head. Only the `final` one learns what is unfamiliar."""
+
+    def drawings(self, model: Model) -> list[Curve | Grid]: ...
 
     def cues(self, pool: Any) -> list[Cue]: ...
 

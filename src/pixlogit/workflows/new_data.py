@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -38,13 +39,17 @@ def read_for(model: Model, source: Any, labels: Any, given: dict[str, Any], tabl
         name: given[name] or (settings.get(name) if labels is None else None) for name in ("target", "photo_column")
     }
     read = partial(read_data, source, table, **named, labels=labels, for_training=False, classes=model.record.classes)
-    try:
-        dataset = read(group_by=settings.get("group_by") if given["group_by"] is None else given["group_by"])
-    except PixlogitError:
-        if given["group_by"] is not None or not settings.get("group_by"):
-            raise
-        dataset = read(group_by=None)  # the training data's key need not apply here
-    return dataset
+    # The training data's key and weights need not be here.
+    keys = [given["group_by"]] if given["group_by"] is not None else dict.fromkeys([settings.get("group_by"), None])
+    weights = dict.fromkeys([settings.get("weights") if labels is None else None, None])
+    *tries, last = product(keys, weights)
+    for key, weight in tries:
+        try:
+            return read(group_by=key, weights=weight)
+        except PixlogitError as error:
+            if key is None and "There is no column" not in str(error):
+                raise
+    return read(group_by=last[0], weights=last[1])
 
 
 def meet(model: Model, dataset: Dataset, group_by: Any, runtime: Runtime) -> NewData:
@@ -56,6 +61,7 @@ def meet(model: Model, dataset: Dataset, group_by: Any, runtime: Runtime) -> New
     y, modality = _labels(dataset, model), modality_of(dataset.noun)
     settings = Settings(group_by=group_by if isinstance(group_by, str) else model.record.settings.get("group_by"))
     dataset, pool = modality.read(dataset, y, settings, runtime, model.encoder)
+    y = _labels(dataset, model)  # a table of counts has grown
     usable, unusable = sift(dataset, pool)
     if not len(usable):
         raise PixlogitError(f"No {dataset.noun} can be scored. In the first, {next(iter(unusable.values()))}.")

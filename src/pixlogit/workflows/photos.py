@@ -15,9 +15,11 @@ from pixlogit.data.tables.options import TableOptions
 from pixlogit.encoders.photos.encoder import PhotoEncoder
 from pixlogit.encoders.photos.pool import PhotoPool, read_photos
 from pixlogit.encoders.photos.recipe import make_recipe
+from pixlogit.encoders.pool import Variation
 from pixlogit.evaluation import photo_checks
-from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.evaluation.findings import Curve, Effect, Finding, Grid
 from pixlogit.evaluation.seen import seen_photos
+from pixlogit.fitting.linear import Fitted, fit_plainly
 from pixlogit.model.drift import Batch
 from pixlogit.model.model import Model
 from pixlogit.model.record import Record
@@ -32,7 +34,6 @@ from pixlogit.workflows.output import AllFailed, Output, PredictOptions, Row, wr
 from pixlogit.workflows.settings import Settings
 from pixlogit.workflows.sorting import Sorted, Sorter
 
-ENCODER = PhotoEncoder
 cues, seen, remedies = photo_checks.cues, seen_photos, resolution
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -42,6 +43,8 @@ def read(
     dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: PhotoEncoder | None
 ) -> tuple[Dataset, PhotoPool]:
     recipe = saved.recipe if saved else make_recipe(settings.features, settings.size, settings.crop, settings.tiles)
+    if settings.linear:
+        raise PixlogitError("--linear is for tables.")
     pool = read_photos(dataset.items, recipe, runtime, dataset.in_test, for_training=not saved)
     refuse_if_many_are_lost(dataset, pool.errors)
     return dataset, pool
@@ -52,6 +55,23 @@ def remember(record: Record, pool: PhotoPool, y: Indices, plan: Plan) -> Record:
 
 
 def check(pool: PhotoPool, rows: Indices, y: Indices, saved: object) -> list[Finding]:
+    return []
+
+
+def fit(
+    pool: PhotoPool,
+    y: Indices,
+    classes: int,
+    plan: Plan,
+    settings: Settings,
+    variations: Sequence[Variation],
+    final: bool,
+) -> Fitted:
+    encoder = PhotoEncoder.fit(pool, plan.train, folds=plan.folds if final else None)
+    return fit_plainly(encoder, pool, y, classes, plan, variations)
+
+
+def drawings(model: Model) -> list[Curve | Grid]:
     return []
 
 

@@ -26,7 +26,7 @@ def make_plan(dataset: Dataset, relations: Relations, y: Indices, test_fraction:
     if dataset.in_test is not None and dataset.in_test[relations.rows].any():
         return plan_as_given(relations, y, dataset.in_test)
     by_time = dataset.times and plan_by_time(relations, y, dataset.times.values, test_fraction)
-    return by_time or plan_by_groups(relations, y, test_fraction)
+    return (by_time or plan_by_groups(relations, y, test_fraction)).weighted(dataset.weights)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Scorer:
         return [HeldOut(plan.test, model or self.fit(plan))]
 
     def predictions(self, plan: Plan, held_out: list[HeldOut]) -> Predictions:
-        return predict_held_out(self.pool, held_out, self.y, plan.groups)
+        return predict_held_out(self.pool, held_out, self.y, plan)
 
     def other_scores(self, plan: Plan) -> list[OtherScore]:
         scores = ((doubt, self._under(plan, doubt.times or self.dataset.times, doubt)) for doubt in self.dataset.doubts)

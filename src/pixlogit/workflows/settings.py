@@ -26,6 +26,8 @@ class Settings:
     crop: str | Sequence[float] | None = None
     group_by: str | None = None
     order_by: str | None = None
+    weights: str | None = None
+    linear: bool = False
     test_fraction: float = 0.2
     seed: int = 0
     augment: bool = False

@@ -9,15 +9,17 @@ import polars as pl
 
 from pixlogit.data.dataset import NONE, Dataset
 from pixlogit.data.tables.column import is_blank
+from pixlogit.data.tables.counts import case_by_case
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.table import Table
-from pixlogit.encoders.tables.category import Category
+from pixlogit.encoders.pool import Variation
 from pixlogit.encoders.tables.encoder import TableEncoder
 from pixlogit.encoders.tables.pool import TablePool, read_rows
-from pixlogit.evaluation import table_checks
-from pixlogit.evaluation.findings import Effect, Finding
+from pixlogit.evaluation import table_checks, table_effects
+from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.seen_rows import count_contents, seen_rows
-from pixlogit.heads.linear import LinearHead
+from pixlogit.fitting.linear import Fitted
+from pixlogit.fitting.table import fit_table
 from pixlogit.model.calibration import probabilities
 from pixlogit.model.drift import Batch
 from pixlogit.model.model import Model
@@ -33,7 +35,6 @@ from pixlogit.workflows.hand_back import hand_back
 from pixlogit.workflows.output import AllFailed, Output, PredictOptions
 from pixlogit.workflows.settings import Settings
 
-ENCODER = TableEncoder
 cues, seen = table_checks.cues, seen_rows
 
 
@@ -42,6 +43,7 @@ def read(
 ) -> tuple[Dataset, TablePool]:
     rows = np.flatnonzero(dataset.labels >= 0)
     if saved:
+        dataset = case_by_case(dataset)
         pool = saved.parse(saved.open(dataset.items))
     else:
         for_photos = settings.changed().keys() & {"size", "tiles", "crop", "augment"}
@@ -50,12 +52,16 @@ def read(
                 "--features, --size, --tiles, --crop, --augment and --cluster are for photos. "
                 "If this table lists photos, add --photo-column."
             )
+        if not settings.linear:
+            dataset = arranging.with_prose(dataset)
         if settings.group_by is None:
             dataset = arranging.by_subject(dataset, rows)
-        dataset = arranging.in_time(dataset, rows, y, settings)
+        dataset = case_by_case(arranging.in_time(dataset, rows, y, settings))
         pool = read_rows(dataset.items)
     ungrouped = (settings.group_by or "").casefold() == NONE and dataset.keys is None
-    return dataset if ungrouped else arranging.with_copies(dataset, pool, rows, y), pool
+    return dataset if ungrouped or dataset.items.sources is not None else arranging.with_copies(
+        dataset, pool, rows, y
+    ), pool
 
 
 def check(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | None) -> list[Finding]:
@@ -70,16 +76,20 @@ def remember(record: Record, pool: TablePool, y: Indices, plan: Plan) -> Record:
     return replace(record, contents=count_contents(pool, y, plan))
 
 
-def effects(model: Model) -> list[Effect]:
-    """The columns whose terms vary most come first."""
-    coef = model.calibration.slopes[0] * cast(LinearHead, model.heads[0]).coef
-    found = [(*column.changes(own), column) for column, own in cast(TableEncoder, model.encoder).by_column(coef)]
-    found.sort(key=lambda one: -one[0])
-    return [
-        Effect(column.name, change, log_odds, isinstance(column, Category))
-        for _, changes, column in found
-        for change, log_odds in changes.items()
-    ]
+def fit(
+    pool: TablePool,
+    y: Indices,
+    classes: int,
+    plan: Plan,
+    settings: Settings,
+    variations: Sequence[Variation],
+    final: bool,
+) -> Fitted:
+    encoder = TableEncoder.fit(pool, plan.train, plan.groups[plan.train])
+    return fit_table(encoder, pool, y[plan.train], classes, plan, not settings.linear)
+
+
+effects, drawings = table_effects.effects, table_effects.drawings
 
 
 def item_to_explain(model: Model, path: str, row: int | None, table: TableOptions) -> Table:

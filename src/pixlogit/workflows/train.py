@@ -57,14 +57,16 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         photo_column=settings.photo_column,
         group_by=group_by,
         order_by=settings.order_by,
+        weights=settings.weights,
         labels=labels,
         columns=settings.columns,
         ignore=settings.ignore,
         classes=[settings.positive] if settings.positive else [],
     )
-    classes, y, meaning = _classes(dataset, settings)
+    classes, y, meaning, positive = _classes(dataset, settings)
     modality = modality_of(dataset.noun)
     dataset, pool = modality.read(dataset, y, settings, runtime, None)
+    y = model_classes(dataset.classes, dataset.labels, positive)[1]  # a table of counts has grown
     usable, unusable = sift(dataset, pool)
     require_enough(y[usable], None, classes, dataset.noun)
 
@@ -83,11 +85,11 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
     # 3. Choose the penalty, the calibration and the threshold, from the training rows alone.
     variations = pool.variations(plan.train, harmless=True) if settings.augment else []
 
-    def fit(plan: Plan, folds: Indices | None = None) -> FitResult:
-        encoder = modality.ENCODER.fit(pool, plan.train, folds)
-        return fit_model(encoder, pool, y, classes, plan, settings.threshold, variations)
+    def fit(plan: Plan, final: bool = False) -> FitResult:
+        linear = modality.fit(pool, y, len(classes), plan, settings, variations, final)
+        return fit_model(linear, pool, y, classes, plan, settings.threshold, variations)
 
-    fitted = fit(plan, plan.folds)
+    fitted = fit(plan, final=True)
     model, proba = fitted.model, fitted.out_of_fold.copy()
 
     # 4. Score items that chose nothing: the test set or, where the model trains on all, the plan's rounds.
@@ -100,7 +102,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         conflicted = relations.conflicted[scored.rows]
         scored = scored if conflicted.all() else scored.where(~conflicted)
     rows, proba = plan.train[plan.validated], proba[plan.validated]
-    out_of_fold = Predictions(rows, y[rows], proba, model.decide(proba), plan.groups[rows])
+    out_of_fold = Predictions(rows, y[rows], proba, model.decide(proba), plan.groups[rows], plan.weights_of(rows))
 
     # 5. Stress the model, set the figures beside baselines, and see whether more data would help.
     stress = stress_tests(pool, held_out, scored, plan.draws)
@@ -148,6 +150,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         findings=findings,
         illustrations=illustrate(pool, held_out, scored, plan.groups, findings),
         effects=modality.effects(model),
+        drawings=modality.drawings(model),
         plan=plan,
         notes=[meaning, *dataset.notes, *_split_notes(data, plan, without_similar), *map(_other_note, others)],
         command=command_line(["train"], source, settings.changed()),
@@ -156,8 +159,8 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
     )
 
 
-def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Indices, str]:
-    """The model's classes, each item's, and a sentence about them."""
+def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Indices, str, int | None]:
+    """The model's classes, each item's, a sentence about them, and the yes among the data's."""
     if dataset.in_test is not None and "test_fraction" in settings.changed():
         raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
     positive, why = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
@@ -167,10 +170,11 @@ def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Ind
             f"--{min(asked).replace('_', '-')} needs a yes and a no, and there are {len(classes)} classes. "
             "Name the one to look for with --positive."
         )
-    require_enough(y[dataset.labels >= 0], None, classes, "example")
+    if dataset.weights is None:
+        require_enough(y[dataset.labels >= 0], None, classes, "example")
     if positive is None:
-        return classes, y, f"The {len(classes)} classes are {some_of(classes, 12)}."
-    return classes, y, f"Yes means '{classes[1]}' ({why}), and no means '{classes[0]}'."
+        return classes, y, f"The {len(classes)} classes are {some_of(classes, 12)}.", None
+    return classes, y, f"Yes means '{classes[1]}' ({why}), and no means '{classes[0]}'.", positive
 
 
 def _usual(fitted: FitResult, dataset: Dataset, pool: Pool, y: Indices, plan: Plan) -> Floats:

@@ -15,14 +15,16 @@ from pixlogit.data.photos.listed import find_listed
 from pixlogit.data.photos.source import Photo, as_photo
 from pixlogit.data.tables.chronology import periods
 from pixlogit.data.tables.column import is_blank
+from pixlogit.data.tables.counts import refuse_counts, weights_in
 from pixlogit.data.tables.dates import date_text
 from pixlogit.data.tables.joined import join_tables
 from pixlogit.data.tables.kinds import AMOUNTS, USED
 from pixlogit.data.tables.levels import as_keys
 from pixlogit.data.tables.options import TableOptions
+from pixlogit.data.tables.prose import is_prose
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.spelling import name_key
-from pixlogit.data.tables.table import SUBJECT, UNREADABLE_ADVICE, Table
+from pixlogit.data.tables.table import SUBJECT, UNREADABLE_ADVICE, WEIGHT, Table
 from pixlogit.support.errors import PixlogitError, some_of
 
 
@@ -33,13 +35,14 @@ def read_labelled(
     options: TableOptions,
     group_by: str | None = None,
     order_by: str | None = None,
+    weights: str | None = None,
     photo_column: str | None = None,
     columns: Sequence[str] | None = None,
     ignore: Sequence[str] | None = None,
 ) -> Dataset:
     """`source` is one table, or a list of them."""
     expect = [name for name in (target, photo_column) if name]
-    expect += [name for name in (group_by, order_by) if name and name.casefold() != NONE]
+    expect += [name for name in (group_by, order_by, weights) if name and name.casefold() != NONE]
     tables = [read_table(one, options, expect) for one in several(source)]
     for table in tables:
         table.find(target, "--target")
@@ -64,18 +67,30 @@ def read_labelled(
     _require_shared_classes(table, classes.codes, classes.names)
     keys = None
     key_names: list[str] = []
-    if _names_a_column(group_by, table):
+    if names_a_column(group_by, table):
         group_by = table.find(group_by, "--group-by")
         if group_by == target:
             raise PixlogitError(f"--group-by and --target both name '{target}'. Group by an ID column.")
         reserved[group_by] = "--group-by"
         keys, key_names = subject_keys(table, group_by)
-    times = times_in(table, order_by, target) if _names_a_column(order_by, table) else None
+    times = times_in(table, order_by, target) if names_a_column(order_by, table) else None
+
+    counts = None
+    if names_a_column(weights, table):
+        weights = table.find(weights, "--weights")
+        if weights in reserved:
+            raise PixlogitError(f"--weights and {reserved[weights]} both name '{weights}'.")
+        reserved[weights], counts = "--weights", weights_in(table, weights)
+        none = np.flatnonzero(~(counts > 0))
+        skipped = dict.fromkeys(none.tolist(), f"its '{weights}' is blank or 0") | skipped
+        labels[none], counts = -1, np.nan_to_num(counts)
 
     reading = {"target": target}
     if photo_column is None:
         tiebreak = labels if keys is None else keys * (len(classes.names) + 1) + labels
-        items: Any = replace(_features(table, reserved, columns, ignore, labels >= 0), tiebreak=tiebreak)
+        items: Any = replace(features_of(table, reserved, columns, ignore, labels >= 0), tiebreak=tiebreak)
+        if weights is None and not columns:
+            refuse_counts(items, labels)
         names: Sequence[str] = table.row_names
     else:
         if columns or ignore:
@@ -94,6 +109,7 @@ def read_labelled(
         keys=keys,
         key_names=key_names,
         times=times,
+        weights=counts,
         notes=table.notes,
         reading=reading,
         listed=True,
@@ -123,7 +139,7 @@ def _require_shared_classes(table: Table, codes: NDArray[np.integer], names: lis
     require_shared({origin: [names[code] for code in np.unique(own[own >= 0])] for (_, origin), own in parts})
 
 
-def _names_a_column(option: str | None, table: Table) -> TypeGuard[str]:
+def names_a_column(option: str | None, table: Table) -> TypeGuard[str]:
     return option is not None and (option.casefold() != NONE or table.match(option) is not None)
 
 
@@ -157,12 +173,12 @@ def _with_kind(table: Table, entry: str) -> tuple[str, str | None]:
     name, _, kind = entry.rpartition(":")
     if table.match(entry) is not None or table.match(name) is None:
         return table.find(entry, "--columns"), None
-    if kind.strip().lower() not in USED:
-        raise PixlogitError(f"--columns has '{entry}'. After the colon, put number, category, date or time.")
+    if kind.strip().lower() not in (*USED, "text"):
+        raise PixlogitError(f"--columns has '{entry}'. After the colon, put number, category, date, time or text.")
     return table.find(name), kind.strip().lower()
 
 
-def _features(
+def features_of(
     table: Table,
     reserved: dict[str, str],
     columns: Sequence[str] | None,
@@ -188,14 +204,17 @@ def _features(
         for name in others:
             if name not in chosen and is_blank(as_keys(table.column(name).text.filter(labelled).unique())).all():
                 chosen[name] = "empty"
-    subjects = [name for name, option in reserved.items() if option == "--group-by"]
-    return replace(table, cells=table.cells[others + subjects], chosen=chosen | dict.fromkeys(subjects, SUBJECT))
+    roles = {"--group-by": SUBJECT, "--weights": WEIGHT}
+    kept = {name: roles[option] for name, option in reserved.items() if option in roles}
+    return replace(table, cells=table.cells[[*others, *kept]], chosen=chosen | kept)
 
 
 def kind_if_named(table: Table, name: str) -> str:
     """For a column that would be left out, had the user not asked for it."""
     if table.kind(name) == "unreadable":
         raise PixlogitError(f"Cannot read a column as amounts: {table.why_unreadable(name)}. {UNREADABLE_ADVICE}")
+    if is_prose(table, name):
+        return "text"
     return "category" if len(table.column(name).amounts("number").strays) else "number"
 
 

@@ -13,7 +13,7 @@ import polars as pl
 
 from pixlogit.data.tables.kinds import AMOUNTS, SUBJECTS, name_words, named_like_an_id
 from pixlogit.data.tables.spelling import spread
-from pixlogit.data.tables.table import Table
+from pixlogit.data.tables.table import WEIGHT, Table
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.parallel import map_threads
 
@@ -67,12 +67,19 @@ def level_codes(table: Table, name: str) -> Indices:
 def find_subjects(table: Table, rows: Indices) -> Subjects:
     """Among all columns, also those that the user has left out: their rows are related all the same."""
     asked_for = {name for name, kind in table.chosen.items() if kind in (*AMOUNTS, "category")}
-    table = replace(table, chosen={name: table.chosen[name] for name in asked_for})
+    table = replace(
+        table,
+        chosen={name: kind for name, kind in table.chosen.items() if name in asked_for or kind in ("text", WEIGHT)},
+    )
 
     def codes_of(name: str) -> Indices | None:
         kind = table.kind_or_none(name)
         unique = kind in ("identifier", "free text") and table.cells[name].n_unique() > 0.98 * len(table)
-        return None if unique or kind in (None, "constant", "empty", "unreadable") else level_codes(table, name)[rows]
+        return (
+            None
+            if unique or kind in (None, "constant", "empty", "unreadable", "text", WEIGHT)
+            else level_codes(table, name)[rows]
+        )
 
     names = sorted(table.names, key=lambda name: (not named_like_an_id(name), name))[: 10 * _COMPARED_COLUMNS]
     coded = {name: codes for name, codes in zip(names, map_threads(codes_of, names), strict=True) if codes is not None}

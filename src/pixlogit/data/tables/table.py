@@ -26,6 +26,7 @@ from pixlogit.support.errors import PixlogitError, some_of
 Parts = tuple[tuple[int, str], ...]  # where each of several joined tables starts, and its name
 
 SUBJECT = "says whose row it is"  # the kind of a --group-by column
+WEIGHT = "says how many cases it stands for"
 UNREADABLE_ADVICE = (
     "Write each cell as one number, in one unit or currency throughout. "
     "If they are labels and no amounts, add --columns '*,NAME:category'."
@@ -83,6 +84,7 @@ class Table:
     calendar: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the date that orders the rows, and its cycles
     lines: NDArray[np.intp] | None = None  # each row's number in a spreadsheet that has opened the file
     parts: Parts = ()
+    sources: NDArray[np.intp] | None = None  # where a table of counts was spelled out: each row's place in that
     _columns: dict[str, Column] = field(default_factory=dict, repr=False)
     _kinds: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -93,8 +95,11 @@ class Table:
     def names(self) -> list[str]:
         return self.cells.columns
 
-    @property
-    def row_names(self) -> RowNames:
+    @cached_property
+    def row_names(self) -> Sequence[str]:
+        if self.sources is not None:
+            names = list(RowNames(range(self.sources[-1] + 1), self.parts))
+            return [names[row] for row in self.sources.tolist()]
         return RowNames(range(self.first_row, self.first_row + len(self)), self.parts)
 
     @cached_property
@@ -109,7 +114,11 @@ class Table:
         """As a person finds a row again: `line 344 (customerID 7590-VHVEG)`."""
         place = self.row_names[row]
         if self.lines is not None:
-            place = f"line {self.lines[row]}" + (f" of {_part_with(row, self.parts)[1]}" if self.parts else "")
+            place = f"line {self.lines[row]}" + (
+                f" of {_part_with(row if self.sources is None else self.sources[row], self.parts)[1]}"
+                if self.parts
+                else ""
+            )
         cell = self.identifier and self.column(self.identifier).text[row]
         return f"{place} ({self.identifier} {cell.strip()[:40]})" if cell else place
 
@@ -239,6 +248,8 @@ class Table:
             raise PixlogitError(
                 f"The column '{name}' has {len(names):,} different values, such as {some_of(names[:3])}, "
                 "so it holds no classes. Name another with --target, or add a column of yes and no."
+                + " If it counts cases, summary takes cbind(yes, no) to the left of a formula's ~."
+                * bool(measured)
             )
         return Levels(np.append(np.cumsum(counts > 0) - 1, -1).astype(np.int32)[codes], names)
 
@@ -253,7 +264,9 @@ class Table:
         broken = {new: self.broken[old] for new, old in enumerate(rows.tolist()) if old in self.broken}
         originals = {name: cells[rows] for name, cells in self.originals.items()}
         cut = replace(self, cells=self.cells[rows], broken=broken, originals=originals, tiebreak=None)
-        return replace(cut, lines=None if self.lines is None else self.lines[rows], parts=(), _columns={}, _kinds={})
+        return replace(
+            cut, lines=None if self.lines is None else self.lines[rows], parts=(), sources=None, _columns={}, _kinds={}
+        )
 
 
 def unreadable(table: Table) -> str | None:

@@ -28,7 +28,10 @@ def formula_columns(table: Table) -> Columns:
     def variable(name: str, as_category: bool) -> Variable:
         own = table if table.kind(name) in USED else replace(table, chosen={})
         if as_category or own.kind(name) not in USED:  # left out unless it is named, as it is here
-            own = replace(table, chosen={name: "category" if as_category else kind_if_named(own, name)})
+            own = replace(
+                table,
+                chosen={name: "category" if as_category else kind_if_named(own, name).replace("text", "category")},
+            )
         cells = own.parsed(name)
         if isinstance(cells, Levels):
             return Variable(name, np.where(cells.codes < 0, np.nan, cells.codes), tuple(cells.names))

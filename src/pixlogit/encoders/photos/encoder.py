@@ -48,7 +48,9 @@ class PhotoEncoder(Encoder[PhotoPool]):
         self.patch_scores = len(self.recipe.lens.matrix) if self.recipe.lens else 0
 
     @classmethod
-    def fit(cls, pool: PhotoPool, rows: Indices, folds: Indices | None = None) -> PhotoEncoder:
+    def fit(
+        cls, pool: PhotoPool, rows: Indices, groups: Indices | None = None, folds: Indices | None = None
+    ) -> PhotoEncoder:
         ranges = {
             **(pool.job.recipe.ranges or {}),
             **choose_ranges(pool.spans[row] for row in rows if row in pool.spans),

@@ -1,14 +1,14 @@
 """A column of numbers, dates or times.
 
-It gives one standardised feature. A blank, and each value that stands apart such as -999, has a feature of
-0 or 1 in its place, and so a weight of its own.
+It gives one standardised feature and, if it is curved, one for each knot. A blank, and each value that stands
+apart such as -999, has a feature of 0 or 1 in their place, and so a weight of its own.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +20,8 @@ from pixlogit.data.tables.dates import date_text
 from pixlogit.data.tables.notation import Notation
 from pixlogit.data.tables.times import time_text
 from pixlogit.encoders.base import Trait
-from pixlogit.encoders.tables.category import share_trait
+from pixlogit.encoders.tables.category import InGraph, share_trait
+from pixlogit.encoders.tables.knots import add_hats, are_knots, hats
 from pixlogit.support.arrays import Floats, Indices, Mask
 from pixlogit.support.errors import counted
 
@@ -51,6 +52,8 @@ class Amount:
     clipped: bool  # a value beyond `low` to `high` counts as that end: for dates, and where training met wild values
     apart: list[float]
     apart_shares: list[float]
+    knots: list[float] = field(default_factory=list)  # of a curve, which is flat beyond them
+    knot_shares: list[float] = field(default_factory=list)
 
     @classmethod
     def fit(cls, name: str, kind: str, amounts: Amounts, outliers: Outliers, rows: Indices) -> Amount:
@@ -91,6 +94,9 @@ class Amount:
             and amount.low <= amount.high
             and min(shares) >= 0
             and sum(shares) < 1 + 1e-9
+            and are_knots(amount.knots)
+            and len(amount.knots) == len(amount.knot_shares)
+            and all(type(share) is float and 0 <= share <= 1 for share in amount.knot_shares)
             and len(amount.apart) == len(amount.apart_shares)
         )
         if not sound:
@@ -101,31 +107,49 @@ class Amount:
         return asdict(self)
 
     @property
-    def _specials(self) -> list[tuple[float, float]]:
+    def specials(self) -> list[tuple[float, float]]:
         """The values that have a feature of their own, in its order, with their shares. NaN is a blank."""
         apart = list(zip(self.apart, self.apart_shares, strict=True))
         return [(math.nan, self.blank_share), *apart] if self.blank_share else apart
 
     @property
     def width(self) -> int:
-        return 1 + len(self._specials)
+        return 1 + len(self.specials) + len(self.knots)
 
     @property
     def average(self) -> Floats:
-        return np.array([0.0, *(share for _, share in self._specials)])
+        return np.array([0.0, *(share for _, share in self.specials), *self.knot_shares])
+
+    @property
+    def ends(self) -> tuple[float, float] | None:
+        """Beyond which the term is flat."""
+        return (self.knots[0], self.knots[-1]) if self.knots else (self.low, self.high) if self.clipped else None
+
+    def measured(self, values: Floats) -> Floats:
+        return np.where(np.isin(values, self.apart), np.nan, values) if self.apart else values
+
+    def log_odds(self, values: Floats, coef: Floats) -> Floats:
+        """(values, outputs): this column's part of the scores."""
+        return np.sum([weights[:, None] * coef[places] for places, weights in self.entries(values)], axis=0)
+
+    def along(self, measurements: Floats, coef: Floats) -> Floats:
+        """The same, were none of them a value that stands apart."""
+        unmatched = [math.inf] * len(self.apart)
+        return replace(self, apart=unmatched).log_odds(measurements, coef)
 
     def entries(self, values: Floats) -> list[tuple[Any, Any]]:
-        """Each row has at most one feature that is not zero: its place and its value."""
-        within = values.clip(self.low, self.high) if self.clipped else values
+        """Each row's features that are not zero: their places and values."""
+        within = values.clip(*self.ends) if self.ends else values
         with np.errstate(over="ignore"):
             standard = np.clip((within - self.mean) / self.scale, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         blank = np.isnan(values)
         standard[blank] = 0
         places = np.zeros(len(values), np.int32)
-        for place, (value, _) in enumerate(self._specials, 1):
+        for place, (value, _) in enumerate(self.specials, 1):
             rows = blank if math.isnan(value) else values == value
             places[rows], standard[rows] = place, 1
-        return [(places, standard)]
+        curve = hats(self.measured(values), self.knots) if self.knots else []
+        return [(places, standard), *((1 + len(self.specials) + at, weights) for at, weights in curve)]
 
     def centres(self, coef: Floats) -> list[tuple[slice, Floats]]:
         return []
@@ -139,7 +163,7 @@ class Amount:
             return f"'{self.name}' lies {now / usual:.1f} times as far from its usual value as in training"
 
         if self.kind != "date":
-            measured = np.where(np.isin(values, self.apart), np.nan, values)
+            measured = self.measured(values)
             yield Trait(self.name, measured, self.scale / 4, change)
             yield Trait(
                 self.name, np.abs(measured - self.mean) + self.scale / 100, self.scale / 2, wider, may_fall=True
@@ -166,12 +190,20 @@ class Amount:
     def shown(self, value: float) -> str:
         if math.isnan(value):
             return f"blank (as {self.fill})"
-        if self.clipped and value not in self.apart and not self.low <= value <= self.high:
-            return f"{self.text(value)} (as {self.text(self.low if value < self.low else self.high)})"
+        if self.ends and value not in self.apart and (within := float(np.clip(value, *self.ends))) != value:
+            return f"{self.text(value)} (as {self.text(within)})"
         return self.text(value)
 
     def changes(self, coef: Floats) -> tuple[float, dict[str, Floats]]:
         """The spread of this column's term, and what some changes in the user's units do to each score."""
+        if self.knots:  # a curve is drawn, so only its spread and its special values are given
+            points = np.array([*(value for value, _ in self.specials), *self.knots])
+            moves = self.log_odds(points, coef) - self.average @ coef
+            named = {
+                "blank" if math.isnan(value) else self.text(value): move
+                for (value, _), move in zip(self.specials, moves, strict=False)
+            }
+            return float(np.sqrt(self.average[1:] @ (moves**2).sum(axis=1))), named
         shares = self.average[1:]
         variance = (1 - shares.sum()) * coef[0] ** 2 + shares @ coef[1:] ** 2 - (shares @ coef[1:]) ** 2
         if self.kind == "number":
@@ -186,28 +218,34 @@ class Amount:
         else:
             change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
         changes = {change: coef[0] * step / self.scale} if self.high > self.low else {}
-        for (value, _), own in zip(self._specials, coef[1:], strict=True):
+        for (value, _), own in zip(self.specials, coef[1:], strict=True):
             changes["blank" if math.isnan(value) else self.text(value)] = own - shares @ coef[1:]
         return math.sqrt(max(0, variance.sum())), changes
 
-    def add_to_graph(self, graph: Graph, name: str) -> tuple[list[tuple[str, str]], str]:
+    def add_to_graph(self, graph: Graph, name: str) -> InGraph:
         """As `entries` and `unfamiliar`. In float64, where a date or an amount in millions keeps its digits."""
         op, number = graph.op, np.float64
         x = graph.input(name, number, ["items"])
         blank = op("IsNaN", x)
-        within = op("Clip", x, number(self.low), number(self.high)) if self.clipped else x
+        within = op("Clip", x, *map(number, self.ends)) if self.ends else x
         standard = op("Div", op("Sub", within, number(self.mean)), number(self.scale))
         standard = op("Clip", standard, number(-_MOST_DEVIATIONS), number(_MOST_DEVIATIONS))
         place, entry = op("Where", blank, 0, 0), op("Where", blank, 0.0, graph.cast(standard, np.float32))
         unfamiliar = op(
             "Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self._highest_familiar))), blank
         )
-        for own_place, (value, _) in enumerate(self._specials, 1):
+        known = op("Not", blank)
+        for own_place, (value, _) in enumerate(self.specials, 1):
             rows = blank if math.isnan(value) else op("Equal", x, number(value))
             place, entry = op("Where", rows, own_place, place), op("Where", rows, 1.0, entry)
             unfamiliar = op("And", unfamiliar, op("Not", rows))
-        return [(place, entry)], unfamiliar
+            known = op("And", known, op("Not", rows))
+        curve = add_hats(graph, x, known, self.knots) if self.knots else []
+        curve = [(op("Add", at, 1 + len(self.specials)), weight) for at, weight in curve]
+        return InGraph([(place, entry), *curve], unfamiliar, x, known)
 
     def awkward(self) -> NDArray[np.float64]:
         inner = [self.mean, self.mean - self.scale / 3, self.mean + self.scale / 3]
-        return np.array([*inner * 4, np.nan, self.low - self.scale, self.high + self.scale, *self.apart])
+        return np.array(
+            [*inner * 4, np.nan, self.low - self.scale, self.high + self.scale, *self.apart, *self.knots[::4]]
+        )

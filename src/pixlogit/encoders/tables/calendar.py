@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pixlogit.data.tables.column import Amounts
 from pixlogit.data.tables.dates import CYCLES, date_text
 from pixlogit.data.tables.notation import Notation
+from pixlogit.encoders.tables.category import InGraph
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 if TYPE_CHECKING:
@@ -79,6 +80,9 @@ class Calendar:
         parts = map(slice, self._starts, [*self._starts[1:], None])
         return [(part, self.average[part] @ coef[part]) for part in parts if not self.blank_share]
 
+    def by_cycle(self, coef: Floats) -> dict[str, Floats]:
+        return dict(zip(self.cycles, np.split(coef, self._starts[1:]), strict=True))
+
     def unfamiliar(self, days: Floats) -> Mask:
         return np.isnan(days) & (self.blank_share == 0 and self.width > 0)
 
@@ -94,7 +98,7 @@ class Calendar:
             name: own for name, own, share in zip(self._levels, coef, self.shares, strict=True) if share
         }
 
-    def add_to_graph(self, graph: Graph, name: str) -> tuple[list[tuple[str, str]], str]:
+    def add_to_graph(self, graph: Graph, name: str) -> InGraph:
         op = graph.op
         x = graph.input(name, np.float64, ["items"])
         blank = op("IsNaN", x)
@@ -104,7 +108,7 @@ class Calendar:
         )
         tables = [start + CYCLES[cycle].table for start, cycle in zip(self._starts, self.cycles, strict=True)]
         entries = [(op("Gather", table, op("Mod", day, len(table))), filled) for table in tables]
-        return entries, op("And", blank, np.bool_(self.unfamiliar(np.array(np.nan))))
+        return InGraph(entries, op("And", blank, np.bool_(self.unfamiliar(np.array(np.nan)))))
 
     def awkward(self) -> NDArray[np.float64]:
         return np.r_[np.arange(-400, 25_000, 211.25), np.nan]

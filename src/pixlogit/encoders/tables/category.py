@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -26,6 +26,15 @@ Places = NDArray[np.int32]  # each row's level among the model's, or -1 for one 
 
 _LEVELS_WATCHED = 10
 _FILLED = "filled in"
+
+
+class InGraph(NamedTuple):
+    """A column, as the names of values in an ONNX graph."""
+
+    entries: list[tuple[str, str]]
+    unfamiliar: str
+    values: str = ""  # for a pair: its measurements, or its places among the levels
+    known: str = ""
 
 
 def share_trait(column: str, what: str, rows: Mask) -> Trait:
@@ -162,25 +171,34 @@ class Category:
         shown = np.argsort(-variance, kind="stable")
         return float(np.sqrt(variance.sum())), {self.levels[at] or "blank": moves[at] for at in shown}
 
-    def add_to_graph(self, graph: Graph, name: str) -> tuple[list[tuple[str, str]], str]:
-        """ONNX cannot trim text, nor fold its case without a locale, so the usual spellings are listed."""
+    def spellings(self) -> list[str]:
+        """For an export, which cannot fold case as we do: the usual ways to write the levels, and a blank."""
         cased = {
             spelling
             for level in [*self.levels, *BLANKS, "NaN", "NaT"]
             for spelling in (level, level.lower(), level.upper(), level.title())
         }
-        cased |= {f"{level}.0" for level in self.levels if level.isdigit()}
-        spellings = sorted(cased | {f" {level}" for level in self.levels} | {f"{level} " for level in self.levels})
+        return sorted(cased | {f"{level}.0" for level in self.levels if level.isdigit()})
+
+    @property
+    def place_of_others(self) -> int:
+        return int(self.lookup([_FILLED])[0]) if self.kind == "presence" else -1
+
+    def add_to_graph(self, graph: Graph, name: str) -> InGraph:
+        """ONNX cannot trim text either."""
+        spellings = sorted(
+            {*self.spellings(), *(f" {level}" for level in self.levels), *(f"{level} " for level in self.levels)}
+        )
         place = graph.op(
             "LabelEncoder",
             graph.input(name, object, ["items"]),
             domain="ai.onnx.ml",
             keys_strings=spellings,
             values_int64s=self.lookup(spellings)[:-1].tolist(),
-            default_int64=int(self.lookup([_FILLED])[0]) if self.kind == "presence" else -1,
+            default_int64=self.place_of_others,
         )
         unseen = graph.op("Less", place, 0)
-        return [(graph.op("Where", unseen, 0, place), graph.op("Where", unseen, 0.0, 1.0))], unseen
+        return InGraph([(graph.op("Where", unseen, 0, place), graph.op("Where", unseen, 0.0, 1.0))], unseen, place)
 
     def awkward(self) -> NDArray[np.object_]:
         levels = self.levels[:: self.width // 100 + 1]

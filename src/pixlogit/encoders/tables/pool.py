@@ -29,6 +29,8 @@ def read_rows(table: Table) -> TablePool:
     """Decide how to read each column, for training."""
 
     def parse(name: str) -> Parsed | None:
+        if table.kind(name) == "text":
+            return table.column(name).spellings
         if table.kind(name) == "identifier" and _mostly_blank(table.column(name)):
             return presence(table.column(name))
         return table.parsed(name) if table.kind(name) in USED else None

@@ -27,10 +27,10 @@ MOST_PROBABILITY_GAP = 0.01
 MOST_SCORE_GAP, MOST_SCORE_SHARE = 0.04, 0.01
 
 
-def export(model: Classifier, path: Path, check: Any, replace: bool) -> dict[str, float]:
+def write_onnx(model: Classifier, path: Path, checks: list[Any], replace: bool) -> dict[str, float]:
     """Returns how many items were compared, and the largest gaps."""
     data = _onnx(model)
-    gaps = np.array(list(track(_gaps(model, _session(data), check), "Checking the export")))
+    gaps = np.array(list(track(_gaps(model, _session(data), checks), "Checking the export")))
     write_bytes(path, data, replace)
     return {"items": len(gaps), "probability_gap": float(gaps[:, 0].max()), "score_gap": float(gaps[:, 1].max())}
 
@@ -84,11 +84,9 @@ def _add_choice(graph: Any, scores: str, model: Classifier) -> dict[str, str]:
     return {"classes": json.dumps(model.classes, ensure_ascii=False)}
 
 
-def _gaps(model: Classifier, session: Any, check: Any) -> Iterator[tuple[float, float]]:
+def _gaps(model: Classifier, session: Any, checks: list[Any]) -> Iterator[tuple[float, float]]:
     encoder = model.encoder
-    if not (isinstance(check, list) and all(isinstance(one, str | os.PathLike) for one in check)):
-        check = [] if check is None else [check]  # one table, or photos in memory
-    for items, inputs in chain.from_iterable(map(encoder.probes, [None, *check])):
+    for items, inputs in chain.from_iterable(map(encoder.probes, [None, *checks])):
         exported = zip(*session.run(["probability", "log_odds"], inputs), strict=True)
         for pool in encoder.read(items, TableOptions(), Runtime("f32")):
             expected = model.scores(encoder.transform(pool, np.arange(len(pool.names))))

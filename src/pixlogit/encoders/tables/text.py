@@ -1,0 +1,120 @@
+"""A column of free text: a feature for each word and pair of neighbouring words, weighted as in TF-IDF.
+
+x = (1 + log count) * (1 + log((1 + rows) / (1 + rows with the word))), and each row is scaled to length 1
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from pixlogit.data.tables.levels import Levels
+from pixlogit.data.tables.prose import words_of
+from pixlogit.encoders.base import Trait
+from pixlogit.encoders.tables.category import share_trait
+from pixlogit.support.arrays import Floats, Indices, Matrix
+
+_FEWEST = 5  # texts, and groups: a word that fewer have might tell whose text it is
+_MOST_WORDS = 50_000
+_WORDS_SHOWN = 200
+
+
+def _counted(cells: Levels) -> pl.DataFrame:
+    """How often each word and pair stands in each of the texts that occur."""
+    codes = np.unique(cells.codes[cells.codes >= 0])
+    words = words_of(pl.Series(cells.names, dtype=pl.String).gather(codes))
+    single = pl.DataFrame({"text": codes, "word": words}).explode("word").drop_nulls()
+    pairs = single.select("text", word=pl.col("word") + " " + pl.col("word").shift(-1))
+    pairs = pairs.filter(pl.col("text") == pl.col("text").shift(-1))
+    return pl.concat([single, pairs]).group_by("text", "word").len("count")
+
+
+@dataclass(frozen=True)
+class Text:
+    name: str
+    blank_share: float
+    words: list[str]
+    weights: list[float]  # inverse document frequencies
+    means: list[float]  # of the features over the training rows
+    kind: str = "text"
+
+    @classmethod
+    def fit(cls, name: str, cells: Levels, groups: Indices) -> Text:
+        """Of the training rows alone."""
+        counts, rows = _counted(cells), pl.DataFrame({"text": cells.codes, "group": groups})
+        common = counts.filter(pl.len().over("word") >= _FEWEST)
+        some_groups = rows.unique().sort("group").group_by("text").head(_FEWEST)
+        spread = common.join(some_groups, "text").group_by("word").agg(pl.n_unique("group"))
+        totals = common.join(rows.group_by("text").len("rows"), "text").group_by("word").agg(pl.sum("rows"))
+        kept = totals.join(spread.filter(pl.col("group") >= _FEWEST), "word")
+        kept = kept.sort("rows", "word", descending=[True, False]).head(_MOST_WORDS).sort("word")
+        weights = 1 + np.log((1 + len(groups)) / (1 + kept["rows"].to_numpy()))
+        text = cls(name, float(np.mean(cells.codes < 0)), kept["word"].to_list(), weights.tolist(), [])
+        means = text._matrix(counts, cells).mean(axis=0, dtype=np.float64)
+        return cls(name, text.blank_share, text.words, text.weights, means.tolist())
+
+    @classmethod
+    def restore(cls, data: dict[str, Any]) -> Text:
+        text = cls(**data)
+        sound = (
+            all(type(word) is str for word in [text.name, *text.words])
+            and all(type(x) is float and 0 <= x < 100 for x in [text.blank_share, *text.weights, *text.means])
+            and len({word.encode() for word in text.words}) == len(text.words) == len(text.weights) == len(text.means)
+        )
+        if not sound:
+            raise ValueError(f"the words of the column {text.name!r} do not agree")
+        return text
+
+    def state(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def emptied(self) -> Text:
+        return Text(self.name, self.blank_share, [], [], [])
+
+    @property
+    def width(self) -> int:
+        return len(self.words)
+
+    @cached_property
+    def average(self) -> Floats:
+        return np.array(self.means)
+
+    @cached_property
+    def _vocabulary(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            {"word": self.words, "weight": self.weights}, {"word": pl.String, "weight": pl.Float64}
+        ).with_row_index()
+
+    def matrix(self, cells: Levels) -> Matrix:
+        if not self.words:
+            return sparse.csr_array((len(cells.codes), 0), dtype=np.float32)
+        return self._matrix(_counted(cells), cells)
+
+    def _matrix(self, counts: pl.DataFrame, cells: Levels) -> Matrix:
+        x = (1 + pl.col("count").log()) * pl.col("weight")
+        known = counts.join(self._vocabulary, "word").sort("text", "index")
+        known = known.select("text", "index", x=(x / (x**2).sum().over("text").sqrt()).cast(pl.Float32))
+        places = known["text"].to_numpy() + 1, known["index"].to_numpy().astype(np.int32)
+        by_text = sparse.csr_array((known["x"].to_numpy(), places), shape=(len(cells.names) + 1, self.width))
+        return by_text[cells.codes + 1]
+
+    def centres(self, coef: Floats) -> list[tuple[slice, Floats]]:
+        return []
+
+    def traits(self, cells: Levels) -> Iterator[Trait]:
+        if self.words:
+            yield share_trait(self.name, "blank, or in unknown words", np.diff(self.matrix(cells).indptr) == 0)
+
+    def changes(self, coef: Floats) -> tuple[float, dict[str, Floats]]:
+        """What each of the chief words adds to a text that has it, on average."""
+        shares = np.exp(1 - np.array(self.weights))
+        moves = coef * (self.average / shares)[:, None]
+        variance = shares * (moves**2).sum(axis=1)
+        chief = np.argsort(-variance, kind="stable")[:_WORDS_SHOWN]
+        return float(np.sqrt(variance.sum())), {f"“{self.words[at]}”": moves[at] for at in chief}
