@@ -75,16 +75,14 @@ def text():
     for seed in SEEDS:
         run = pixlogit.train(path, target="recent", seed=seed)
         train, test = table.iloc[run.outcome.plan.train], table.iloc[run.outcome.plan.test]
-        words = make_column_transformer(
-            *((TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True), name) for name in ("title", "medium"))
-        )
-        peer = make_pipeline(
-            words,
-            GridSearchCV(LogisticRegression(max_iter=2000), {"C": [0.3, 1, 3, 10, 30, 100]}, scoring="neg_log_loss"),
-        )
-        p = peer.fit(train, train["recent"]).predict_proba(test)[:, 1]
-        areas.append([run.test["auc"], roc_auc_score(test["recent"], p)])
-    print("tate: AUC {:.4f}, TF-IDF {:.4f}".format(*np.mean(areas, axis=0)))
+        areas.append([run.test["auc"]])
+        for options in ({}, {"ngram_range": (1, 2)}, {"ngram_range": (1, 2), "min_df": 5}):
+            words = make_column_transformer(*((TfidfVectorizer(**options), name) for name in ("title", "medium")))
+            tuned = GridSearchCV(LogisticRegression(max_iter=2000), {"C": [0.3, 1, 3, 10, 30]}, scoring="neg_log_loss")
+            p = make_pipeline(words, tuned).fit(train, train["recent"]).predict_proba(test)[:, 1]
+            areas[-1].append(roc_auc_score(test["recent"], p))
+    line = "tate: AUC {:.3f}; TF-IDF {:.3f}, with pairs of words {:.3f}, and of those in five rows or more {:.3f}"
+    print(line.format(*np.mean(areas, axis=0)))
 
 
 if __name__ == "__main__":

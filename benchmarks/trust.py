@@ -98,7 +98,9 @@ def coverage(repeats=200):
             run = pixlogit.train(simulated(rng, subjects, rows_each), target="y", group_by="subject")
             p = np.array([prediction.probability for prediction in run.model.predict(fresh)])
             truth = compute_metrics(
-                Predictions(np.arange(len(y)), y, np.c_[1 - p, p], p >= run.model.threshold, np.arange(len(y))),
+                Predictions(
+                    np.arange(len(y)), y, np.c_[1 - p, p], p >= run.model.threshold, np.arange(len(y)), np.ones(len(y))
+                ),
                 ThresholdOptions(),
             ).values()
             for name, bounds in run.to_json()["intervals"].items():

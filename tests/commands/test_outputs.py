@@ -88,7 +88,8 @@ def test_a_looping_link_is_one_message(cli, data):
 
 
 @pytest.mark.parametrize("kind", ["photos", "table"])
-def test_a_name_that_is_not_utf8(cli, kind):
+def test_a_name_that_is_not_utf8(cli, kind, monkeypatch):
+    monkeypatch.setattr("pixlogit.support.progress.log.propagate", False)  # xdist cannot pass such a log on
     name = os.fsdecode(b"caf\xe9")
     if kind == "photos":
         options = [write_shapes(name, 6, 6), "--features", "pixels"]

@@ -68,7 +68,7 @@ def test_nine_in_ten_pairs_of_augmented_scans_are_grouped_unaided(real_data):
     _, original = np.unique([re.sub(r".*/|_0_\d+\.jpg$", "", name) for name in dataset.names], return_inverse=True)
     joined = []
     for draw in range(10):
-        relations = Relations(pool, np.flatnonzero(original % 10 == draw), dataset.labels, None, seed=0)
+        relations = Relations(pool, np.flatnonzero(original % 10 == draw), dataset.labels, [], seed=0)
         rows = relations.rows
         groups = relations.groups(rows)[0][rows]
         siblings = np.triu(original[rows, None] == original[rows], 1)

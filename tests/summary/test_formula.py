@@ -112,7 +112,7 @@ def test_a_row_goes_only_for_a_blank_that_the_formula_uses_and_takes_its_level_a
         ("x + y", "is the target"),
         ("x + x^2", r"Write I\(x\^2\)"),
         ("unit price", "between backticks"),
-        ("poly(x, 2)", "functions are only"),
+        ("lo(x, 2)", "functions are only"),
         ("open('made', 'w')", "functions are only"),
         ("log(g)", "is a category"),
         ("log(x - 2)", "not a finite number in 2 of the rows, first in row 1"),

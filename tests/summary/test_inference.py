@@ -6,7 +6,7 @@ from scipy import optimize, special, stats
 
 from pixlogit.inference.estimates import infer
 from pixlogit.inference.information import Basis
-from pixlogit.inference.likelihood import Likelihood
+from pixlogit.inference.likelihood import Likelihood, Sample
 from pixlogit.inference.separation import find_separation
 
 
@@ -17,8 +17,12 @@ def problem(seed, n=120, strength=0.7):
     return X, 1.0 * (rng.random(n) < special.expit(strength * X @ [-1, 1, 0.5, 1, -1]))
 
 
+def plainly(y):
+    return Sample(y, np.ones(len(y)), np.zeros(len(y)))
+
+
 def fit(X, y, **options):
-    return infer(X, y, np.arange(X.shape[1]) - 1, **options)
+    return infer(X, plainly(y), np.arange(X.shape[1]) - 1, **options)
 
 
 def objective(X, y, coef, firth):
@@ -30,7 +34,7 @@ def objective(X, y, coef, firth):
 @pytest.mark.parametrize("firth", [False, True])
 def test_the_gradient_matches_finite_differences(firth):
     X, y = problem(0)
-    likelihood = Likelihood(Basis(X, np.full(len(y), 0.25)), y, firth)
+    likelihood = Likelihood(Basis(X, np.full(len(y), 0.25)), plainly(y), firth)
     theta = np.array([1.0, -2, 3, 0.5, -1])
     slopes = optimize.approx_fprime(theta, lambda at: likelihood.at(at).value, 1e-6)
     assert likelihood.at(theta).gradient == pytest.approx(slopes, abs=1e-5)

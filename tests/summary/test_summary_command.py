@@ -116,7 +116,7 @@ def test_columns_and_ignore(frame):
         (None, [], "--target"),
         (None, ["--target", "left", "--ignore", "year,amount,plan"], "no column of numbers"),
         (None, ["--target", "left", "--formula", "plan ~ year"], "Make them agree"),
-        (None, ["--target", "left", "-o", "table.csv", "--force"], ".html"),
+        (None, ["--target", "left", "-o", "table.txt"], ".html"),
         (pl.lit("no").alias("left"), ["--target", "left"], "always 'no'"),
         (pl.when(left="no").then("year"), ["--target", "left"], "blank in 'year', 'left' is always 'no'"),
         (pl.lit(None).alias("year"), ["--formula", "left ~ year"], "Every row has a blank"),
@@ -136,7 +136,7 @@ def test_the_page_plots_each_interval_and_keeps_text_as_text(summarise, frame, p
     assert summarise(frame, "--target", "left", "-o", "a.html").code == 1
     page.goto((tmp_path / "a.html").as_uri())
     assert page.locator("img").count() == 0
-    assert page.locator("tbody th").all_inner_texts() == [term["name"] for term in shown.json["terms"]]
+    assert page.locator(".scroll tbody th").all_inner_texts() == [term["name"] for term in shown.json["terms"]]
 
     def middle(selector):
         box = page.locator(selector).last.bounding_box()

@@ -30,13 +30,15 @@ def models(tmp_path_factory):
         for n, (z, when, y) in enumerate(zip(Z, DAYS, Y, strict=True)):
             gene = ["AA", "Aa", "aa", "NA", "EU", "1", "01"][n % 4 + 3 * y]
             rows.append([number(5000 + 1500 * z), day.format(when), f"{n % 9 + y}:{n % 60:02}", gene, y])
-        pixlogit.train(save(folder / "a.csv", rows, delimiter=delimiter), target="y").model.save(folder / style)
+        table = save(folder / "a.csv", rows, delimiter=delimiter)
+        pixlogit.train(table, target="y", order_by="none", linear=True).model.save(folder / style)
         trained[style] = pixlogit.load(folder / style)
     return trained
 
 
 def probability(model, x=5000.0, day="2024-01-08"):
-    return model.predict({"x": x, "day": day, "took": "1:00", "gene": "AA"})[0].probability
+    """BLAS rounds the sums of one row and of several differently."""
+    return pytest.approx(model.predict({"x": x, "day": day, "took": "1:00", "gene": "AA"})[0].probability, rel=1e-12)
 
 
 def predict(model, tmp_path, *rows, delimiter=";", **options):
@@ -109,7 +111,7 @@ ROW = st.tuples(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(max_examples=150, derandomize=True, deadline=None, database=None, phases=["generate"])
 @given(
     st.sampled_from(list(STYLES)),
     st.sampled_from([";", ",", "\t", None]),

@@ -75,7 +75,7 @@ def test_effects_are_in_the_users_units():
     coef = np.random.default_rng(0).normal(size=(encoder.width, 1))
     effects = {
         (column.name, change): move
-        for column, own in encoder.by_column(coef)
+        for column, own in encoder.by_term(coef)
         for change, move in column.changes(own)[1].items()
     }
     row = FRAME.row(0, named=True)
@@ -207,7 +207,7 @@ def test_a_damaged_state_is_refused_or_works():
                 refused += 1
                 continue
             assert "".join(encoder.describe()).encode()
-            assert [column.changes(own) for column, own in encoder.by_column(np.ones((encoder.width, 1)))]
+            assert [column.changes(own) for column, own in encoder.by_term(np.ones((encoder.width, 1)))]
             if last != "name":
                 assert np.isfinite(encode(encoder, FRAME[:9]).X).all()
     assert refused > 150

@@ -10,7 +10,7 @@ from pixlogit.fitting.options import ThresholdOptions
 
 
 def predictions(y, p, groups, threshold=0.5):
-    return Predictions(np.arange(len(y)), y, np.c_[1 - p, p], (p >= threshold) * 1, groups)
+    return Predictions(np.arange(len(y)), y, np.c_[1 - p, p], (p >= threshold) * 1, groups, np.ones(len(y)))
 
 
 def sample(rng, groups, size, sharpness=2.0, offset=0.0):

@@ -127,7 +127,11 @@ def test_the_figures_are_scikit_learns_and_their_intervals_cover_the_truth():
     def figures(n, seed):
         table, proba = simulated(n, seed=seed, sharpness=2)
         y, rows = table.y.to_numpy(), np.arange(n)
-        return y, proba, compute_metrics(Predictions(rows, y, proba, proba.argmax(axis=1), rows), ThresholdOptions())
+        return (
+            y,
+            proba,
+            compute_metrics(Predictions(rows, y, proba, proba.argmax(axis=1), rows, np.ones(n)), ThresholdOptions()),
+        )
 
     y, proba, truth = figures(100_000, 1000)
     expected = metrics.roc_auc_score(y, proba, multi_class="ovr"), metrics.log_loss(y, proba)

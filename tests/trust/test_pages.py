@@ -27,7 +27,7 @@ def pages(cli):
         "y",
     )
     Path("t.csv").write_text("Customers\n\nThird quarter\n\n" + table.write_csv())
-    assert cli("train", "t.csv", "--target", "y", "--min-recall", "0.6").code == 0
+    assert cli("train", "t.csv", "--target", "y", "--min-recall", "0.6", "--linear").code == 0
     assert cli("summary", "t.csv", "--target", "y", "-o", "summary.html").code == 0
     assert cli("explain", "t.pixlogit", "t.csv", "--row", "1", "-o", "trace.html").code == 0
     return {name: Path(f"{name}.html").resolve().as_uri() for name in ("t.report", "summary", "trace")}

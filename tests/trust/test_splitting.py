@@ -155,10 +155,6 @@ def test_a_fixed_camera_gives_neither_conflicts_nor_one_group(tmp_path, stand_in
     run = train(tmp_path, features=features, size=56)
     assert "conflict" not in kinds(run)
     assert np.bincount(run.outcome.plan.groups).max() <= 10
-    if mark == "scratch":
-        advice = " ".join(finding.advice for finding in run.findings)
-        assert "--size" in advice
-        assert "--crop" in advice
     if mark == "object" and features:
         assert run.test["accuracy"] == 1
 

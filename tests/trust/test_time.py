@@ -136,7 +136,7 @@ def test_in_doubt_the_forward_score_stands_beside_the_usual_one():
 
 
 def test_a_small_table_and_many_classes_are_validated_forward():
-    table = cases(150, date=days(150)).with_columns(y=pl.col("x0").cut([-0.5, 0.5]).cast(str))
+    table = cases(150, date=days(150)).with_columns(y=pl.col("x0").round().clip(-1, 1).cast(int))
     run = pixlogit.train(table, target="y")
     assert (run.outcome.plan.method, run.to_json()["counts"]["scored"]) == ("forward validation", 90)
     assert run.test["accuracy"] > 0.8

@@ -120,10 +120,10 @@ def _is_header(body: pl.DataFrame, row: list[str], others: list[list[str]]) -> b
         return False
     with_digits = [place for place in cells if re.search(r"\d", "".join(below[place]))]
     over_numbers = [cells[place] for place in with_digits if 2 * sum(are_amounts(below[place])) > len(below[place])]
-    units = [cell.removeprefix("1/") for cell in over_numbers]  # `1/min` is no amount
+    units = [cells[place].removeprefix("1/") for place in with_digits]  # `1/min` is no amount
     if units and (any(are_amounts(units)) or share_of_dates(pl.Series(units))):
         return False
-    if units and {unit.lower() for unit in units} <= _NOT_MEASURED:
+    if over_numbers and {unit.lower() for unit in over_numbers} <= _NOT_MEASURED:
         return False
     # A question is longer than any of the few answers under it.
     questions = [

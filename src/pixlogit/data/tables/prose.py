@@ -23,8 +23,8 @@ _STREET = (
 _PARTICLES = r"\b(van|von|der|den|de|del|la|le|da|di|dos|bin|al|y)\b"
 
 
-def words_of(texts: pl.Series) -> pl.Series:
-    return lower_case(texts).str.extract_all(_WORD)
+def words_of(texts: pl.Series, with_signs: bool = False) -> pl.Series:
+    return lower_case(texts).str.extract_all(rf"{_WORD}|[\p{{P}}\p{{S}}]" if with_signs else _WORD)
 
 
 def is_prose(table: Table, name: str) -> bool:

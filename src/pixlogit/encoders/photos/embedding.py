@@ -1,11 +1,11 @@
 """From photos to raw vectors: read, look in the cache, decode, extract. Here or on a cluster."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from pixlogit.encoders.photos.thumbnails import sharpness
 from pixlogit.encoders.photos.tokens import Lens, packed
 from pixlogit.support.arrays import Arrays, Floats
 from pixlogit.support.parallel import Runtime, cores, map_threads
+
+T = TypeVar("T")
 
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, alterations or what an entry holds.
@@ -78,20 +80,20 @@ def embed_all(photos: Iterable[Photo], job: Job, runtime: Runtime) -> Iterator[E
     if runtime.live:
         return map(partial(_embed, job), photos)
     if runtime.client is None:
-        return _on_threads(photos, job)
+        return on_threads(partial(_embed, job), photos, job.recipe.lens)
     from pixlogit.support.cluster import map_cluster
 
     return map_cluster(runtime.client, partial(_embed_on_worker, job), photos)
 
 
-def _on_threads(photos: Iterable[Photo], job: Job) -> Iterator[Embedding]:
-    """BLAS's own threads would spin beside the network's."""
+def on_threads(work: Callable[[Any], T], items: Iterable[Any], lens: Lens | None) -> Iterator[T]:
+    """BLAS's own threads would spin beside the network's, and would round a lens's sums in their own way."""
     with ExitStack() as stack:
-        if job.recipe.lens and job.recipe.lens.needs_blas:
+        if lens and lens.needs_blas:
             from pixlogit.logistic.threads import own_threads  # loads SciPy
 
             stack.enter_context(own_threads())
-        yield from map_threads(partial(_embed, job), photos)
+        yield from map_threads(work, items)
 
 
 def _embed_on_worker(job: Job, photo: Photo, threads: int) -> Embedding:

@@ -17,7 +17,7 @@ from pixlogit.data.photos.deep import Ranges, Span, choose_ranges
 from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import Photo, content
 from pixlogit.encoders.photos.alterations import ALTERATIONS, HARMLESS
-from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding, Job, altered_frame, embed_all, make_job
+from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding, Job, altered_frame, embed_all, make_job, on_threads
 from pixlogit.encoders.photos.recipe import Recipe
 from pixlogit.encoders.photos.thumbnails import LUMA
 from pixlogit.encoders.photos.tokens import Lens
@@ -104,7 +104,7 @@ class PhotoPool(Pool):
         if own.lens is lens and ranges == own.ranges:
             found = (self.embeddings[row].patches for row in rows)
         elif self.job.returns_tokens and ranges == own.ranges:
-            found = (tokens and lens(tokens) for tokens in self.tokens(rows, ranges))
+            found = on_threads(lambda tokens: tokens and lens(tokens), self.tokens(rows, ranges), lens)
         else:
             job = replace(self.job.with_ranges(ranges).with_lens(lens), returns_tokens=False)
             found = (one.patches for one in self._again(rows, job))

@@ -288,9 +288,11 @@ class TableEncoder(Encoder[TablePool]):
             " and ".join(own[axis.column] for axis in term.axes) if isinstance(term, ColumnPair) else own[term.name]
             for term in self.terms
         ]
-        words = [word for text in self.texts for word in text.words]
-        first = self.width - len(words)
-        return Parts(names, cut, average, shown, words={int(at): words[at - first] for at in X.indices if at >= first})
+        words: dict[int, str] = {}
+        for text, start in zip(self.texts, self._edges[-len(self.texts) - 1 :], strict=False):
+            places = X.indices[(X.indices >= start) & (X.indices < start + text.width)] - start
+            words |= {int(start + at): text.words[at] for at in places if text.is_word(at)}
+        return Parts(names, cut, average, shown, words=words)
 
     def traits(self, pool: TablePool, rows: Indices, fitted: bool = False) -> Iterator[Trait]:
         for own in self.inputs:

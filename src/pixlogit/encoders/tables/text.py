@@ -1,6 +1,8 @@
 """A column of free text: a feature for each word and pair of neighbouring words, weighted as in TF-IDF.
 
 x = (1 + log count) * (1 + log((1 + rows) / (1 + rows with the word))), and each row is scaled to length 1
+
+Short texts have too few words to go by, so they also get each run of 3 and 4 letters, scaled apart from the words.
 """
 
 from __future__ import annotations
@@ -23,16 +25,22 @@ from pixlogit.support.arrays import Floats, Indices, Matrix
 _FEWEST = 5  # texts, and groups: a word that fewer have might tell whose text it is
 _MOST_WORDS = 50_000
 _WORDS_SHOWN = 200
+_SHORT = 120  # letters
+_START, _END, _PIECE = "⟨", "⟩", "…"  # the last is in no word, as it becomes three points
 
 
-def _counted(cells: Levels) -> pl.DataFrame:
-    """How often each word and pair stands in each of the texts that occur."""
-    codes = np.unique(cells.codes[cells.codes >= 0])
-    words = words_of(pl.Series(cells.names, dtype=pl.String).gather(codes))
-    single = pl.DataFrame({"text": codes, "word": words}).explode("word").drop_nulls()
-    pairs = single.select("text", word=pl.col("word") + " " + pl.col("word").shift(-1))
-    pairs = pairs.filter(pl.col("text") == pl.col("text").shift(-1))
-    return pl.concat([single, pairs]).group_by("text", "word").len("count")
+def _counted(cells: Levels, with_pieces: bool) -> pl.DataFrame:
+    """How often each word, pair and piece stands in each of the texts that occur. Signs count as words."""
+    codes, word = np.unique(cells.codes[cells.codes >= 0]), pl.col("word")
+    words = words_of(_START + pl.Series(cells.names, dtype=pl.String).gather(codes) + _END, with_signs=True)
+    single = pl.DataFrame({"text": codes, "word": words}).explode("word")
+    pairs = single.select("text", word=word + " " + word.shift(-1)).filter(pl.col("text") == pl.col("text").shift(-1))
+    found = [single.filter(~word.is_in([_START, _END])), pairs]
+    padded = single.filter(word.str.len_chars().is_between(2, 30)).with_columns(word=" " + word + " ")
+    for length in (3, 4) if with_pieces else ():
+        starts = padded.with_columns(start=pl.int_ranges(word.str.len_chars() - length + 1)).explode("start")
+        found.append(starts.select("text", word=_PIECE + word.str.slice("start", length)))
+    return pl.concat(found).group_by("text", "word").len("count")
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,9 @@ class Text:
     @classmethod
     def fit(cls, name: str, cells: Levels, groups: Indices) -> Text:
         """Of the training rows alone."""
-        counts, rows = _counted(cells), pl.DataFrame({"text": cells.codes, "group": groups})
+        lengths = pl.Series([*cells.names, None], dtype=pl.String).str.len_chars().gather(cells.codes)
+        is_short = (lengths <= _SHORT).sum() > 0.9 * lengths.count()
+        counts, rows = _counted(cells, is_short), pl.DataFrame({"text": cells.codes, "group": groups})
         common = counts.filter(pl.len().over("word") >= _FEWEST)
         some_groups = rows.unique().sort("group").group_by("text").head(_FEWEST)
         spread = common.join(some_groups, "text").group_by("word").agg(pl.n_unique("group"))
@@ -74,6 +84,13 @@ class Text:
     def state(self) -> dict[str, Any]:
         return asdict(self)
 
+    def is_word(self, place: int) -> bool:
+        """Or a pair of them: something to show a reader."""
+        return (
+            all(any(map(str.isalnum, part)) for part in self.words[place].split(" "))
+            and _PIECE not in self.words[place]
+        )
+
     def emptied(self) -> Text:
         return Text(self.name, self.blank_share, [], [], [])
 
@@ -94,12 +111,16 @@ class Text:
     def matrix(self, cells: Levels) -> Matrix:
         if not self.words:
             return sparse.csr_array((len(cells.codes), 0), dtype=np.float32)
-        return self._matrix(_counted(cells), cells)
+        return self._matrix(_counted(cells, self._vocabulary["word"].str.starts_with(_PIECE).any()), cells)
 
     def _matrix(self, counts: pl.DataFrame, cells: Levels) -> Matrix:
         x = (1 + pl.col("count").log()) * pl.col("weight")
         known = counts.join(self._vocabulary, "word").sort("text", "index")
-        known = known.select("text", "index", x=(x / (x**2).sum().over("text").sqrt()).cast(pl.Float32))
+        known = known.select(
+            "text",
+            "index",
+            x=(x / (x**2).sum().over("text", pl.col("word").str.starts_with(_PIECE)).sqrt()).cast(pl.Float32),
+        )
         places = known["text"].to_numpy() + 1, known["index"].to_numpy().astype(np.int32)
         by_text = sparse.csr_array((known["x"].to_numpy(), places), shape=(len(cells.names) + 1, self.width))
         return by_text[cells.codes + 1]
@@ -116,5 +137,5 @@ class Text:
         shares = np.exp(1 - np.array(self.weights))
         moves = coef * (self.average / shares)[:, None]
         variance = shares * (moves**2).sum(axis=1)
-        chief = np.argsort(-variance, kind="stable")[:_WORDS_SHOWN]
+        chief = [at for at in np.argsort(-variance, kind="stable") if self.is_word(at)][:_WORDS_SHOWN]
         return float(np.sqrt(variance.sum())), {f"“{self.words[at]}”": moves[at] for at in chief}
