@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixlogit.support.arrays import Floats
+from pixlogit.support.arrays import Floats, Indices
 
 # Distances are in multiples of the range of the other values.
 _FAR = 3
@@ -30,7 +30,10 @@ class Outliers:
 
 def ordinary_range(values: Floats, most_share: float, gap: float = _FAR) -> tuple[float, float]:
     """From the middle outward, up to the first wide gap that has at most this share of the values beyond it."""
-    distinct, counts = np.unique(values, return_counts=True)
+    return _ordinary_range(*np.unique(values, return_counts=True), most_share, gap)
+
+
+def _ordinary_range(distinct: Floats, counts: Indices, most_share: float, gap: float = _FAR) -> tuple[float, float]:
     distinct = distinct.astype(np.float64)
     last = len(distinct) - 1
     if last < 2:
@@ -38,8 +41,8 @@ def ordinary_range(values: Floats, most_share: float, gap: float = _FAR) -> tupl
     # The middle half of the distinct values, since most of a column may be one value, such as zero.
     start, stop = min((last + 3) // 4, last // 2), max(3 * last // 4, (last + 1) // 2)
     gaps, below = np.diff(distinct), np.cumsum(counts)[:-1]
-    index, most = np.arange(last), most_share * len(values)
-    upward = (index >= stop) & (index > 0) & (len(values) - below <= most)
+    index, most = np.arange(last), most_share * counts.sum()
+    upward = (index >= stop) & (index > 0) & (counts.sum() - below <= most)
     downward = (index < start) & (index < last - 1) & (below <= most)
     # Each side is measured against all that lies within the other's limit, which takes a second round.
     low, high = distinct[min(start, stop - 1)], distinct[max(stop, start + 1)]
@@ -68,8 +71,8 @@ def find_outliers(values: Floats, may_be_coded: bool) -> Outliers:
     few = min(0.1, max(0.02, 3 / len(values)))
 
     def distance(value: float, without: list[float]) -> float:
-        others = values[~np.isin(values, without)]
-        low, high = ordinary_range(others, few) if len(others) else (0.0, 0.0)
+        others = ~np.isin(distinct, without)
+        low, high = _ordinary_range(distinct[others], counts[others], few) if others.any() else (0.0, 0.0)
         if high == low:
             return 0.0
         if value in codes and value < 0 <= low and count[value] > 1:
@@ -78,12 +81,12 @@ def find_outliers(values: Floats, may_be_coded: bool) -> Outliers:
 
     far_codes = [value for value in codes if distance(value, codes) > _FAR]
     apart = {*far_codes, *(value for value in repeated if distance(value, [value, *far_codes]) > _VERY_FAR)}
-    others = values[~np.isin(values, list(apart))]
-    low, high = ordinary_range(others, few)
+    others = ~np.isin(distinct, list(apart))
+    low, high = _ordinary_range(distinct[others], counts[others], few)
     reach = _ABSURD * (high - low)
     absurd = distinct[(distinct != 0) & ((distinct < low - reach) | (distinct > high + reach))].tolist()
     # More than a few may lie beyond a very wide gap, as when some were typed in grams and the rest in kilograms.
-    inner_low, inner_high = ordinary_range(others, 0.1, _VERY_FAR)
+    inner_low, inner_high = _ordinary_range(distinct[others], counts[others], 0.1, _VERY_FAR)
     low, high = max(low, inner_low), min(high, inner_high)
     beyond = distinct[(distinct < low) | (distinct > high)].tolist()
     return Outliers(

@@ -12,6 +12,7 @@ from pixlogit.evaluation.metrics import Estimate, Metrics, Predictions, auc, com
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.splitting.folds import fold_pairs
 from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.parallel import map_threads
 
 _ENOUGH = 5000  # items of each class, to rank the cues by
 _MOST_CUES = 40
@@ -105,11 +106,11 @@ def rank_cues(cues: list[Cue], out_of_fold: Predictions, folds: Indices) -> list
         return next(marked, None) if classes > 2 else None
 
     def ranked(cues: list[Cue], view: Callable[[NDArray[Any]], NDArray[Any]]) -> list[RankedCue]:
-        found = []
-        for cue in cues:
+        def rank(cue: Cue) -> RankedCue | None:
             proba = _cue_probabilities(view(cue.values[rows]), y, classes, parts, ThresholdOptions())
-            if area := auc(y, proba, groups):
-                found.append(RankedCue(cue, area, marked_class(proba)))
+            return RankedCue(cue, area, marked_class(proba)) if (area := auc(y, proba, groups)) else None
+
+        found = filter(None, map_threads(rank, cues))
         return sorted(found, key=lambda one: -one.auc.value)
 
     if len(cues) > _MOST_CUES:  # a tree for each of thousands of columns would take minutes

@@ -45,7 +45,11 @@ def checked_rows(X: Matrix, y: Any, sample_weight: Any) -> Rows:
 
 def _floating(X: Matrix) -> Matrix:
     if sparse.issparse(X):
-        return sparse.csr_array(X).astype(np.float64, copy=False)
+        X = sparse.csr_array(X)
+        if not X.has_canonical_format:  # SciPy would mend that in place, in arrays that are shared with the caller
+            X = X.copy()
+            X.sum_duplicates()
+        return sparse.csr_array((X.data.astype(np.float64, copy=False), X.indices, X.indptr), X.shape)
     X = X if is_dask(X) else np.asarray(X)
     single = X.dtype == np.float32 and X.size >= ENTRIES_WORTH_SINGLE
     return X if single or X.dtype == np.float64 else X.astype(np.float64)

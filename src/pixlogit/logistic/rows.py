@@ -101,10 +101,11 @@ class Rows:
     def _between(self, a: int, b: int) -> Matrix:
         if not self.is_sparse:
             return self.X[a:b]
-        # SciPy's own slicing looks at every entry's column, and takes several times as long.
+        # SciPy's own slicing looks at every entry's column, and its constructor would copy the slices.
         starts = self.X.indptr[a : b + 1]
-        span = slice(starts[0], starts[-1])
-        return sparse.csr_array((self.X.data[span], self.X.indices[span], starts - starts[0]), (b - a, self.d))
+        span, piece = slice(starts[0], starts[-1]), sparse.csr_array((b - a, self.d))
+        piece.data, piece.indices, piece.indptr = self.X.data[span], self.X.indices[span], starts - starts[0]
+        return piece
 
 
 def stack(blocks: list[Block]) -> Rows:

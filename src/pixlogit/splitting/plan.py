@@ -128,7 +128,8 @@ def plan_for_a_saved_model(relations: Relations, y: Indices) -> Plan:
 
 
 def groups_by_class(y: Indices, groups: Indices, classes: int) -> Indices:
-    return np.bincount(np.unique(groups * classes + y) % classes, minlength=classes)
+    kinds = np.sort(groups * classes + y)
+    return np.bincount(kinds[np.diff(kinds, prepend=kinds[:1] - 1) > 0] % classes, minlength=classes)
 
 
 def require_enough(y: Indices, groups: Indices | None, classes: Sequence[str], noun: str) -> None:

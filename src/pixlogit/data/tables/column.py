@@ -54,6 +54,12 @@ class Column:
         return as_text(self.cells)
 
     @cached_property
+    def distinct(self) -> int:
+        """How many different cells there are: estimated, where they are evidently few."""
+        roughly = int(self.text.to_frame().select(pl.all().approx_n_unique()).item())
+        return self.text.n_unique() if roughly > len(self.text) / 2 else roughly
+
+    @cached_property
     def _reals(self) -> NDArray[np.float64] | None:
         return None if self._originals is None else finite(real_numbers(self._originals))
 

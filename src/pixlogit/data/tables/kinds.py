@@ -7,7 +7,7 @@ import polars as pl
 
 from pixlogit.data.tables.column import Amounts, Column
 from pixlogit.data.tables.dates import share_of_dates
-from pixlogit.data.tables.numbers import VARIED, looks_plain, share_of_numbers
+from pixlogit.data.tables.numbers import VARIED, WrittenNumbers, looks_plain, share_of_numbers
 from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, level_keys, spread
 from pixlogit.data.tables.times import share_of_times
 
@@ -24,6 +24,7 @@ _ID_NAME = re.compile(
 # An ID with this many rows for each value names a shop or a region, from which there is something to learn.
 _ROWS_PER_LEVEL = 100
 FEW_LEVELS = 20
+_LONG = 50_000  # rows
 
 
 def name_words(name: str) -> list[str]:
@@ -56,7 +57,7 @@ def guess_kind(column: Column) -> str:
         return "category"
     if share_of_dates(with_digits) > 0.4 and _mostly_read(column, "date"):
         return _unless_constant(column.amounts("date"), "date")
-    numeric = share_of_numbers(with_digits) > 0.4
+    numeric = share_of_numbers(with_digits) > 0.4 and not (len(column.text) > _LONG and _are_codes(with_digits))
     timed = share_of_times(with_digits) > 0.4 and _mostly_read(column, "time")
     # `45 min` throughout is a number with its unit.
     if timed and (not numeric or len(column.amounts("time").strays) < len(column.amounts("number").strays)):
@@ -65,6 +66,13 @@ def guess_kind(column: Column) -> str:
         return _kind_of_numbers(column)
     kind = _kind_of_words(column)
     return "unreadable" if kind in LEFT_OUT[:2] and _looks_like_amounts(column.name, sample) else kind
+
+
+def _are_codes(sample: pl.Series) -> bool:
+    """The likes of `C1042`, of which none reads as a number."""
+    written = WrittenNumbers(sample)
+    readings = written.read(written.notation())
+    return bool(np.isnan(readings.first).all() and np.isnan(readings.second).all())
 
 
 def _are_ratios(sample: pl.Series) -> bool:
@@ -138,9 +146,8 @@ def _kind_of_numbers(column: Column) -> str:
 
 def _kind_of_words(column: Column) -> str:
     filled = column.text.count()
-    count = column.text.n_unique()
     # A million different names are not worth sorting into levels.
-    if filled < 10_000 or count < 0.9 * filled:
+    if filled < 10_000 or column.distinct < 0.9 * filled:
         words = column.words
         filled, count = int((words.codes >= 0).sum()), len(words.names)
         if count == 0:
@@ -150,7 +157,7 @@ def _kind_of_words(column: Column) -> str:
         names = pl.Series(words.names)
         seen_once = int((np.bincount(words.codes + 1)[1:] == 1).sum())
     else:
-        names, seen_once = column.text, count
+        names, count, seen_once = column.text, column.distinct, column.distinct
     length = np.median(spread(names).str.count_matches(r"\S+").to_numpy())
     declared = column.cells.dtype == pl.Enum
     many = count > FEW_LEVELS and not declared

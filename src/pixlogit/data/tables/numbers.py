@@ -79,7 +79,9 @@ def looks_plain(cells: pl.Series) -> bool:
 
 def finite(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """NaN in place of what is too large to compute with. Adding zero turns -0.0 into 0.0."""
-    return np.where(np.abs(values) < _LARGEST, values + 0.0, np.nan)
+    values = values + 0.0
+    values[(values >= _LARGEST) | (values <= -_LARGEST)] = np.nan
+    return values
 
 
 class WrittenNumbers:
@@ -87,8 +89,7 @@ class WrittenNumbers:
 
     def __init__(self, cells: pl.Series) -> None:
         self._cells = cells
-        plain = cells.cast(pl.Float64, strict=False)
-        self._plain_count = plain.count()
+        self._plain = plain = cells.cast(pl.Float64, strict=False)
         self._rows = ((plain.is_null() & cells.is_not_null()) | cells.str.contains(_EITHER)).arg_true().to_numpy()
         self._affixes: list[Affix | None] = []
         if not len(self._rows):
@@ -100,7 +101,7 @@ class WrittenNumbers:
         self._affixes = [read_affix(pattern) if "#" in pattern else None for pattern in patterns]
 
     def _counts(self) -> Counter[Affix]:
-        counts = Counter({Affix(): self._plain_count - int(self._cells.str.contains(_EITHER).sum())})
+        counts = Counter({Affix(): self._plain.count() - int(self._cells.str.contains(_EITHER).sum())})
         for affix, count in zip(self._affixes, np.bincount(self._affix[self._spelling]).tolist(), strict=True):
             if affix:
                 counts[affix] += count
@@ -135,7 +136,7 @@ class WrittenNumbers:
 
     def read(self, notation: Notation) -> Readings:
         """With a decimal point, and with a decimal comma."""
-        point = finite(self._cells.cast(pl.Float64, strict=False).to_numpy())
+        point = finite(self._plain.to_numpy())
         comma = np.where(self._cells.str.contains(".", literal=True).fill_null(False).to_numpy(), np.nan, point)
         if self._affixes:
             factors = np.array([affix and factor(affix, notation) for affix in self._affixes], float)[self._affix]

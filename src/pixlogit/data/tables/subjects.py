@@ -58,8 +58,9 @@ def level_codes(table: Table, name: str) -> Indices:
     """Equal cells share a code, and those of amounts rise with them. A blank has -1."""
     kind = table.kind(name)
     if kind in AMOUNTS:
-        ranks = pl.Series(table.amounts(name).values, nan_to_null=True).rank("dense")
-        return ranks.fill_null(0).to_numpy().astype(np.intp) - 1
+        values = pl.Series(table.amounts(name).values, nan_to_null=True)
+        distinct = values.drop_nulls().unique().sort()  # by hashing, which is quicker than ranking all
+        return values.replace_strict(distinct, np.arange(len(distinct)), default=-1).fill_null(-1).to_numpy()
     column = table.column(name)
     return (column.levels if kind == "category" else column.keys).codes.astype(np.intp)
 
@@ -74,7 +75,7 @@ def find_subjects(table: Table, rows: Indices) -> Subjects:
 
     def codes_of(name: str) -> Indices | None:
         kind = table.kind_or_none(name)
-        unique = kind in ("identifier", "free text") and table.cells[name].n_unique() > 0.98 * len(table)
+        unique = kind in ("identifier", "free text") and table.column(name).distinct > 0.98 * len(table)
         return (
             None
             if unique or kind in (None, "constant", "empty", "unreadable", "text", WEIGHT)

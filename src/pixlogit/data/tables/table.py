@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -50,6 +50,9 @@ class RowNames(Sequence[str]):
 
     def __len__(self) -> int:
         return len(self._indices)
+
+    def __iter__(self) -> Iterator[str]:
+        return super().__iter__() if self._parts else (f"row {index + 1}" for index in self._indices)
 
     def __getitem__(self, index):  # type: ignore[no-untyped-def]
         picked = self._indices[index]
