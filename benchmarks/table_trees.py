@@ -39,14 +39,14 @@ TABLES = {
 IDENTIFIERS = ["customerID", "PassengerId", "Name", "Ticket", "Cabin"]
 
 
-def peers():
+def peers(seed):
     yield (
         "trees",
         HistGradientBoostingClassifier(
             max_leaf_nodes=15, learning_rate=0.05, max_iter=1000, early_stopping=True, random_state=0
         ),
     )
-    if find_spec("interpret"):
+    if find_spec("interpret") and not seed:  # it takes minutes
         from interpret.glassbox import ExplainableBoostingClassifier
 
         yield "EBM", ExplainableBoostingClassifier()
@@ -62,7 +62,7 @@ def one_seed(name, seed):
     X = pd.read_csv(path, skipinitialspace=True, na_values="?").drop(columns=IDENTIFIERS, errors="ignore")
     y, plan = X.pop(TABLES[name]), run.outcome.plan
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-    for what, peer in peers():
+    for what, peer in peers(seed):
         start, parts = time.perf_counter(), plan.rounds or [plan]
         p = np.concatenate([peer.fit(X.iloc[one.train], y[one.train]).predict_proba(X.iloc[one.test]) for one in parts])
         figures[what] = log_loss(y[np.concatenate([one.test for one in parts])], p), time.perf_counter() - start
@@ -87,13 +87,16 @@ def text():
 
 if __name__ == "__main__":
     print(processor())
-    names, means = sys.argv[1:] or [*TABLES, "tate"], []
+    names, firsts, means = sys.argv[1:] or [*TABLES, "tate"], [], []
     for name in (name for name in names if name != "tate"):
         seeds = [one_seed(name, seed) for seed in SEEDS]
-        means.append({what: np.mean([one[what] for one in seeds], axis=0) for what in seeds[0]})
-        print(name, *(f"{what} {loss:.4f} ({seconds:.1f} s)" for what, (loss, seconds) in means[-1].items()), sep=" | ")
-    for what in means[0] if means else ():
-        ratio = np.exp(np.mean([np.log(one[what][0] / one["trees"][0]) for one in means]))
-        print(f"{what}: {ratio:.3f} times the trees' log loss, in {sum(one[what][1] for one in means):.1f} s")
+        firsts.append(seeds[0])
+        means.append({what: np.mean([one[what] for one in seeds], axis=0) for what in seeds[-1]})
+        for title, own in ((name, means[-1]), ("  seed 0", seeds[0])):
+            print(title, *(f"{what} {loss:.4f} ({seconds:.1f} s)" for what, (loss, seconds) in own.items()), sep=" | ")
+    for title, tables in (("All seeds", means), ("Seed 0", firsts)):
+        for what in tables[0] if tables else ():
+            ratio = np.exp(np.mean([np.log(one[what][0] / one["trees"][0]) for one in tables]))
+            print(f"{title}, {what}: {ratio:.3f} times the trees', in {sum(one[what][1] for one in tables):.1f} s")
     if "tate" in names:
         text()
