@@ -55,6 +55,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)  # how the input was read, in plain sentences
     reading: dict[str, Any] = field(default_factory=dict)  # options that read more such data: `target`, ...
     listed: bool = False  # each item was named as a photo, where a folder may also hold notes
+    steered: bool = False  # a model chose what was labelled, but for a random audit sample, which is `in_test`
 
     @property
     def noun(self) -> str:
@@ -65,8 +66,8 @@ class Dataset:
         return f"'{self.names[row]}'" if self.noun == "photo" else self.items.where(row)
 
     def class_counts(self) -> list[int]:
-        """Outside the test folder, if there is one."""
-        counted = self.labels >= 0 if self.in_test is None else (self.labels >= 0) & ~self.in_test
+        """Outside the test folder, if there is one. Where a model chose the rest, in the audit sample."""
+        counted = self.labels >= 0 if self.in_test is None else (self.labels >= 0) & (self.in_test == self.steered)
         weights = None if self.weights is None else self.weights[counted]
         return np.bincount(self.labels[counted], weights, len(self.classes)).tolist()
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixlogit.data.dataset import Dataset, several
+from pixlogit.data.labels_file import COLUMNS, is_labels_file, labelled_photos
 from pixlogit.data.photos.folders import read_folders
 from pixlogit.data.photos.formats import named_like_a_photo
 from pixlogit.data.photos.source import entries, is_folder, is_url, photos_in, printable, resolved
@@ -83,8 +84,14 @@ def read_data(
         isinstance(first, np.ndarray) or (isinstance(first, list) and first and not isinstance(first[0], dict))
     ):
         raise PixlogitError("Give the photos' classes with labels=, one for each.")
+    if target is None or (target, photo_column) == COLUMNS[1::-1]:
+        tables = [read_table(one, options, COLUMNS[:3]) for one in several(data)]
+        if all(map(is_labels_file, tables)):
+            if columns or ignore or order_by or weights:
+                raise PixlogitError("A labels file lists photos. --columns, --weights and the like are for tables.")
+            return labelled_photos(tables, group_by)
     if target is None:
-        names = ", ".join(read_table(first, options).names[:40])
+        names = ", ".join(tables[0].names[:40])
         raise PixlogitError(f"Say with --target which column holds the answer. The columns are: {names}.")
     return read_labelled(
         data,

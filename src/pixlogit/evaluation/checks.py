@@ -10,14 +10,17 @@ from pixlogit.evaluation.metrics import Metrics
 from pixlogit.evaluation.seen import Seen
 from pixlogit.fitting.fit import FitResult
 from pixlogit.model.record import Record
-from pixlogit.splitting.plan import Plan
+from pixlogit.splitting.plan import AUDIT, Plan
 from pixlogit.support.arrays import Indices, Mask
 
 
 def about_the_split(data: LabelledData, plan: Plan, metrics: Metrics, apart: Metrics | None) -> Iterator[Finding]:
     """`apart` holds the figures without the test items that have a similar one in training."""
     noun = data.dataset.noun
-    if len(rows := plan.copied_from_test):
+    if len(rows := plan.copied_from_test) and plan.method == AUDIT:
+        message = f"Left out of training: {data.count(len(rows))} related to the audit sample ({data.some(rows, 3)})."
+        yield Finding("leak", "note", message, "That keeps the score fair.", tuple(rows))
+    elif len(rows):
         yield Finding(
             "leak",
             "warning" if len(rows) > 0.01 * len(plan.test) else "note",
@@ -34,7 +37,9 @@ def about_the_split(data: LabelledData, plan: Plan, metrics: Metrics, apart: Met
                 "leak",
                 "serious" if flattered or share > 0.75 else "warning",
                 f"{len(rows):,} of the {data.count(len(plan.test), 'test')} have a similar one in training{rest}.",
-                "Merge the two folders and let pixlogit make the split, or test on photos of other subjects.",
+                "Give related photos the same text in the column group of the labels file, or use --group-by."
+                if plan.method == AUDIT
+                else "Merge the two folders and let pixlogit make the split, or test on photos of other subjects.",
             )
     if plan.recut:
         yield Finding(

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
+from pixlogit.data.classes import REVIEW
 from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.encoders.pool import Pool
@@ -80,6 +81,8 @@ class Model(Classifier):
                 prediction = Prediction(name, None, None, None, pool.errors[row])
             else:
                 prediction = Prediction(name, probability, self.classes[label], unfamiliar)
+            if self.encoder.noun == "photo":
+                prediction.action = REVIEW if prediction.error or prediction.unfamiliar else prediction.label
             if not self.is_binary:
                 each = [None] * len(self.classes) if prediction.error else proba[row].tolist()
                 prediction.probabilities = dict(zip(self.classes, each, strict=True))

@@ -23,8 +23,10 @@ class Prediction(_Fields):
     probabilities: Mapping[str, float | None] = MappingProxyType({})  # by name, with more than two classes
     reasons: tuple[str, ...] = ()  # if they were asked for
     spot: Spot | None = None  # the most telling one, if the model looks for a spot
+    action: str | None = None  # of a photo: its label, or "review" if it is unfamiliar or unreadable
 
     def to_dict(self) -> dict[str, Any]:
         """With the columns that the command writes."""
         by_class = {f"p_{name}": probability for name, probability in self.probabilities.items()}
-        return self._asdict() | dict(zip(REASONS, self.reasons, strict=False)) | by_class
+        action = {"action": self.action} if self.action else {}
+        return self._asdict() | dict(zip(REASONS, self.reasons, strict=False)) | by_class | action

@@ -5,17 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.arrays import Floats, Indices, Mask
 from pixlogit.support.hashing import STEP, mix
 
 Pair = tuple[Indices, Indices]  # the positions to train on, and those to hold out
 
 FOLDS = 5
+_AUDIT_SHARE = 0.15
 
 
 def random_draws(fingerprints: NDArray[np.uint64], seed: int) -> Floats:
     """A number in [0, 1) for each item, from its content and the seed alone. All chance in a run comes from these."""
     return (mix(fingerprints + np.uint64(seed * STEP % 2**64)) >> 11) / 2.0**53
+
+
+def is_drawn_for_audit(fingerprints: NDArray[np.uint64], seed: int) -> Mask:
+    """Apart from the draws of `train`, whose order would otherwise put these first."""
+    return random_draws(fingerprints, seed + 1000) < _AUDIT_SHARE
 
 
 def stratified_group_split(y: Indices, groups: Indices, draws: Floats, shares: Sequence[float]) -> Indices:

@@ -29,11 +29,11 @@ def join(a: Indices, b: Indices) -> Indices:
     return renumber(connected_components(links, directed=False)[1][a])
 
 
-def find_groups(joined: Indices, y: Indices, appearance: Appearance | None) -> tuple[Indices, bool]:
+def find_groups(joined: Indices, y: Indices | None, appearance: Appearance | None) -> tuple[Indices, bool]:
     """Merge the `joined` groups (copies, and the user's key) where their photos are similar.
 
     A merged group that holds much of a class is that class's look, and no leak. It is cut more finely,
-    and the second result says that this happened.
+    and the second result says that this happened. Without labels, any large group may be a class.
     """
     joined = renumber(joined)
     if appearance is None or not np.isfinite(appearance.cut):
@@ -41,7 +41,8 @@ def find_groups(joined: Indices, y: Indices, appearance: Appearance | None) -> t
     if (unit := _whiten(appearance.vectors)) is None:
         return joined, True
     groups = _average_linkage(unit, joined, appearance.cut)
-    recut = np.zeros(len(y), bool)
+    recut = np.full(len(joined), y is None)
+    y = 0 * joined if y is None else y
     for cut in (*np.linspace(appearance.cut, 1, 5)[1:-1], np.inf):
         share = np.max([np.bincount(groups, y == label) / np.sum(y == label) for label in np.unique(y)], axis=0)
         # The pieces of such a group must be small, or a few of them would stand for the whole class.

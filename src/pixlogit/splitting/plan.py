@@ -20,6 +20,7 @@ LEAST_GROUPS_IN_A_TEST = 5
 
 _AMPLE_TEST = 400
 NESTED, LATEST, FORWARD = "nested cross-validation", "latest rows", "forward validation"
+AUDIT = "audit sample"
 _NONE = np.empty(0, np.intp)
 
 
@@ -32,7 +33,7 @@ class Plan:
     folds: Indices  # of each training row or, where there are none, of each test row
     groups: Indices  # of every item
     draws: Floats  # likewise; see `random_draws`
-    method: str  # of scoring: "test split", "test folder", "new data", `NESTED`, `LATEST` or `FORWARD`
+    method: str  # of scoring: "test split", "test folder", "new data", or a name above
     recut: bool = False  # much of one class looks alike
     forward: Sequence[Pair] = ()  # in time, these take the place of the folds; the latest come first
     ages: Floats = field(default_factory=np.empty(0).copy)  # in time: the share of the training rows after each
@@ -104,12 +105,17 @@ def is_a_fair_test(y: Indices, groups: Indices, classes: int) -> bool:
     return bool(smallest >= enough and groups_by_class(y, groups, classes).min() >= LEAST_GROUPS_IN_A_TEST)
 
 
-def plan_as_given(relations: Relations, y: Indices, in_test: Mask) -> Plan:
-    """The user's own test items are all scored. Their copies leave the training set, whatever their labels."""
-    rows, copies = relations.rows, relations.copies
+def plan_as_given(relations: Relations, y: Indices, in_test: Mask, is_audit: bool = False) -> Plan:
+    """The user's own test items are all scored. Their copies leave the training set, whatever their labels; and so
+    do the groups of an audit sample."""
+    rows, copies = relations.rows, relations.copies.copy()
+    if is_audit:
+        copies[rows] = relations.tied(rows)
     test, train = rows[in_test[rows]], rows[~in_test[rows]]
     copied = np.isin(copies[train], copies[test])
     train, copied_from_test = train[~copied], train[copied]
+    if not len(train) and is_audit:
+        raise PixlogitError("Every labelled photo is in the audit sample, or in its groups. Label more of the others.")
     if not len(train):
         raise PixlogitError("Every training photo is also in the test folder. Remove the test folder, or its copies.")
     # The training groups shape the folds, so the test items must have no say in them.
@@ -117,7 +123,7 @@ def plan_as_given(relations: Relations, y: Indices, in_test: Mask) -> Plan:
     groups[test] = groups.max() + 1 + relations.groups(test)[0][test]
     folds = make_folds(y[train], groups[train], relations.draws[train])
     similar = relations.with_relatives(test, train)
-    plan = Plan(train, test, folds, groups, relations.draws, "test folder", recut)
+    plan = Plan(train, test, folds, groups, relations.draws, AUDIT if is_audit else "test folder", recut)
     return replace(plan, copied_from_test=copied_from_test, similar_to_train=similar)
 
 

@@ -39,14 +39,17 @@ class Relations:
         self.conflicted = np.zeros(len(y), bool)  # has a copy with another label
         self.conflicted[self.rows] = np.isin(copies, copies[one_label[copies] != y[self.rows]])
 
-    def groups(self, rows: Indices) -> tuple[Indices, bool]:
+    def tied(self, rows: Indices) -> Indices:
+        """A code for each of `rows`, which copies and items with the same key share."""
+        return self.copies[rows] if self._keys is None else join(self.copies[rows], self._keys[rows])
+
+    def groups(self, rows: Indices, labelled: bool = True) -> tuple[Indices, bool]:
         """The group of every item, found among `rows` alone; -1 for the others."""
-        joined = self.copies[rows] if self._keys is None else join(self.copies[rows], self._keys[rows])
         # Numbered by first appearance, which no name or order of files can change.
-        _, first, joined = np.unique(joined, return_index=True, return_inverse=True)
+        _, first, joined = np.unique(self.tied(rows), return_index=True, return_inverse=True)
         groups = np.full(len(self._y), -1)
         appearance = self._likeness(rows)
-        groups[rows], recut = find_groups(first[joined], self._y[rows], appearance)
+        groups[rows], recut = find_groups(first[joined], self._y[rows] if labelled else None, appearance)
         return groups, recut
 
     def with_relatives(self, rows: Indices, others: Indices) -> Indices:

@@ -124,7 +124,7 @@ def _rows(model: Model, inputs: Sequence[str | Photo], options: PredictOptions, 
             row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
         if sorter and not prediction.error:
             try:
-                row |= sorter.place(photo, prediction)._asdict()
+                row |= sorter.place(photo, None if prediction.unfamiliar else prediction.label)._asdict()
             except (PixlogitError, OSError) as error:
                 row["error"] = printable(f"not copied: {getattr(error, 'strerror', error)}")
         for column in ("item", "error", "unfamiliar", "also_in"):

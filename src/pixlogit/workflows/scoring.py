@@ -24,7 +24,7 @@ _FEW = 8_000  # rows, which are all scored for it
 
 def make_plan(dataset: Dataset, relations: Relations, y: Indices, test_fraction: float) -> Plan:
     if dataset.in_test is not None and dataset.in_test[relations.rows].any():
-        return plan_as_given(relations, y, dataset.in_test)
+        return plan_as_given(relations, y, dataset.in_test, dataset.steered)
     by_time = dataset.times and plan_by_time(relations, y, dataset.times.values, test_fraction)
     return (by_time or plan_by_groups(relations, y, test_fraction)).weighted(dataset.weights)
 

@@ -16,7 +16,6 @@ from pixlogit.data.photos.folders import ROLE
 from pixlogit.data.photos.formats import named_like_a_photo
 from pixlogit.data.photos.source import Photo, content, entries, holds, is_folder, is_url, printable, resolved, walk
 from pixlogit.model.model import Model
-from pixlogit.model.prediction import Prediction
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, numbered, write_bytes
 
@@ -84,10 +83,10 @@ class Sorter:
     def originals(self, photos: Iterable[Photo]) -> Iterator[Photo]:
         return (photo for photo in photos if not (self._inside_an_input and holds(self._place, photo.location or "")))
 
-    def place(self, photo: Photo, prediction: Prediction) -> Sorted:
-        """Raises PixlogitError or OSError if this one photo cannot be copied."""
+    def place(self, photo: Photo, label: str | None) -> Sorted:
+        """Without a label, it goes to review/. Raises PixlogitError or OSError if this one photo cannot be copied."""
         assert photo.location is not None
-        folder = self._target / (REVIEW if prediction.unfamiliar else self._folders[str(prediction.label)])
+        folder = self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
         data = content(photo)
         digest = hashlib.sha256(data).digest()
         copy = self._copy(data, digest, folder / _path_inside(photo))

@@ -10,7 +10,7 @@ from pixlogit.data.classes import choose_positive, model_classes
 from pixlogit.data.dataset import NONE, Dataset
 from pixlogit.data.labelled import data_title, read_data
 from pixlogit.encoders.pool import Pool
-from pixlogit.evaluation import change_checks, checks
+from pixlogit.evaluation import audit_checks, change_checks, checks
 from pixlogit.evaluation.assessment import LabelledData, assess
 from pixlogit.evaluation.change_checks import OtherScore
 from pixlogit.evaluation.findings import most_serious_first
@@ -24,7 +24,7 @@ from pixlogit.evaluation.stress import stress_tests
 from pixlogit.fitting.fit import FitResult, fit_model
 from pixlogit.model.drift import learn_usual
 from pixlogit.model.record import Record
-from pixlogit.splitting.plan import FORWARD, LEAST_IN_A_TEST, NESTED, Plan, require_enough
+from pixlogit.splitting.plan import AUDIT, FORWARD, LEAST_IN_A_TEST, NESTED, Plan, require_enough
 from pixlogit.splitting.relations import Relations
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.cluster import running
@@ -79,7 +79,8 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
             f"and score the second. Add rows, or give --order-by {NONE}."
         )
     require_enough(y[plan.train], plan.groups[plan.train], classes, f"training {dataset.noun}")
-    left_out = dict.fromkeys(plan.copied_from_test.tolist(), "it has a copy in the test folder")
+    why = "it is related to the audit sample" if plan.method == AUDIT else "it has a copy in the test folder"
+    left_out = dict.fromkeys(plan.copied_from_test.tolist(), why)
     data = LabelledData(dataset, y, classes, unusable, left_out)
 
     # 3. Choose the penalty, the calibration and the threshold, from the training rows alone.
@@ -127,6 +128,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         *checks.about_copies(data, usable, assessment),
         *checks.about_the_fit(data, fitted, assessment),
         *changes,
+        *(audit_checks.about_the_audit(data, plan, assessment) if dataset.steered else ()),
         *about_the_results(data, assessment),
         *doubted,
         *modality.check(pool, plan.train, y[plan.train], None),
@@ -152,7 +154,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         effects=modality.effects(model),
         drawings=modality.drawings(model),
         plan=plan,
-        notes=[meaning, *dataset.notes, *_split_notes(data, plan, without_similar), *map(_other_note, others)],
+        notes=[meaning, *dataset.notes, *_split_notes(data, plan, scored, without_similar), *map(_other_note, others)],
         command=command_line(["train"], source, settings.changed()),
         without_similar=without_similar,
         other_scores=others,
@@ -162,6 +164,8 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
 def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Indices, str, int | None]:
     """The model's classes, each item's, a sentence about them, and the yes among the data's."""
     if dataset.in_test is not None and "test_fraction" in settings.changed():
+        if dataset.steered:
+            raise PixlogitError("--test-fraction has no use here, as the audit rows give the score. Drop it.")
         raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
     positive, why = choose_positive(dataset.classes, settings.positive, dataset.class_counts())
     classes, y = model_classes(dataset.classes, dataset.labels, positive)
@@ -186,7 +190,7 @@ def _usual(fitted: FitResult, dataset: Dataset, pool: Pool, y: Indices, plan: Pl
     return learn_usual(traits, y[kept], proba, groups[kept] if is_table else None)
 
 
-def _split_notes(data: LabelledData, plan: Plan, without_similar: Metrics | None) -> Iterator[str]:
+def _split_notes(data: LabelledData, plan: Plan, scored: Predictions, without_similar: Metrics | None) -> Iterator[str]:
     trained, tested, times = data.count(len(plan.train)), f"{len(plan.test):,}", data.dataset.times
     if times and plan.in_time:
         start = times.text(np.nanmin(times.values[plan.test]))
@@ -207,6 +211,9 @@ def _split_notes(data: LabelledData, plan: Plan, without_similar: Metrics | None
             f"Trained on all {trained} and scored by {NESTED}, as a test split would not hold "
             f"{LEAST_IN_A_TEST} of each class from several unrelated groups."
         )
+    elif plan.method == AUDIT:
+        yield f"Trained on {trained}, and scored on the {tested} of the random audit sample."
+        yield audit_checks.shares_note(data, scored)
     elif plan.method == "test split":
         yield f"Trained on {trained}, and scored on {tested} others that were set aside first."
     else:

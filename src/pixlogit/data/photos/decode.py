@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageCms
 
-from pixlogit.data.photos.deep import Picture, Ranges, RangesNeeded, to_image
+from pixlogit.data.photos.deep import Picture, Ranges, RangesNeeded, choose_ranges, to_image
 from pixlogit.data.photos.formats import Unreadable, check_size, format_of
 
 Crop = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the upright frame
@@ -75,6 +75,14 @@ def decode(source: Any, ranges: Ranges | None, crop: Crop = WHOLE, side: int | N
     if crop == WHOLE:
         return frame
     return Frame(cut(frame.image, crop_box(crop, *frame.image.size)), frame.width, frame.height, frame.format)
+
+
+def decode_to_show(source: Any, ranges: Ranges | None, side: int) -> Frame:
+    """At least about that large. Until the ranges are known, a deep photo is shown by its own."""
+    try:
+        return decode(source, ranges, side=side // _MARGIN)
+    except RangesNeeded as deep:
+        return decode(source, choose_ranges([deep.span]), side=side // _MARGIN)
 
 
 def cut(image: Image.Image, box: tuple[int, int, int, int]) -> Image.Image:

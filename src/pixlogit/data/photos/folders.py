@@ -14,7 +14,7 @@ from pixlogit.data.dataset import Dataset
 from pixlogit.data.letter_case import one_thing
 from pixlogit.data.photos.formats import named_like_a_photo, named_like_raw
 from pixlogit.data.photos.source import Photo, entries, holds, printable, resolved, walk
-from pixlogit.support.errors import PixlogitError, some_of
+from pixlogit.support.errors import PixlogitError, some_of, typed
 
 ROLE = re.compile(r"(seg|data)?(?P<role>train|test|val)(ing|id|idation)?(set|data|dataset|split|images|photos)?")
 
@@ -100,8 +100,8 @@ def _class_folders(root: str, title: str, parts: dict[str, bool]) -> list[_Class
     ]
     if not folders:
         raise PixlogitError(
-            f"{root} holds no class folders. Put the photos into one folder for each class, "
-            "such as cracked/ and sound/, and name the folder that holds those two."
+            f"{root} holds no class folders. To sort its photos in the browser, run: pixlogit label {typed(root)}\n"
+            "Or put them into one folder for each class, such as cracked/ and sound/, and name the folder above those."
         )
     return folders
 

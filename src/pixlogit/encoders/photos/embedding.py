@@ -55,6 +55,7 @@ class Job:
     exact: bool
     engine: Engine
     alteration: str | None = None
+    caches: bool = True
     caches_images: bool = False  # those in memory too. A camera's frames never come again
     stores_tokens: bool = False  # in the cache. They are large, and only training needs them twice
     returns_tokens: bool = False
@@ -73,7 +74,8 @@ class Job:
 def make_job(recipe: Recipe, runtime: Runtime) -> Job:
     """The precision is fixed here, for every worker: bf16 only if all of them have it."""
     bf16 = recipe.extractor.costly and not runtime.exact and runtime.everywhere(native_bf16)
-    return Job(recipe, runtime.exact, Engine("bf16" if bf16 else "f32", 1 if runtime.live else cores(), cores()))
+    engine = Engine("bf16" if bf16 else "f32", 1 if runtime.live else cores(), cores())
+    return Job(recipe, runtime.exact, engine, caches=not runtime.live)
 
 
 def embed_all(photos: Iterable[Photo], job: Job, runtime: Runtime) -> Iterator[Embedding]:
@@ -165,7 +167,7 @@ def _key(job: Job, digest: str) -> str:
 
 
 def _entry(job: Job, source: Any, digest: str) -> Arrays:
-    if not digest:
+    if not (digest and job.caches):
         return _with_patches(job, *_compute(job, source))
     key, ranges = _key(job, digest), job.recipe.ranges
     # An 8-bit photo's entry holds at any ranges. Under the same key, a deep photo has only its span.

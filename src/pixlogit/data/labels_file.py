@@ -1,0 +1,96 @@
+"""NAME.labels.csv, which `label` writes and `train` reads: a row for each answer, the earliest first."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pixlogit.data.photos.source import Photo
+from pixlogit.data.classes import class_key
+from pixlogit.data.dataset import Dataset
+from pixlogit.data.photos.folders import keys_by_pattern
+from pixlogit.data.photos.listed import find_listed
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.spreadsheet import as_text, from_text
+
+if TYPE_CHECKING:
+    from pixlogit.data.tables.table import Table
+
+SUFFIX = ".labels.csv"
+COLUMNS = ("photo", "label", "audit", "group")
+_MARKS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": None}
+
+
+class Answer(NamedTuple):
+    label: str  # empty for a photo that was skipped
+    audit: bool | None = None  # whether it is in the random sample; None until that is known
+    group: str = ""
+
+
+Answers = dict[str, Answer]  # by the photo's path from the file's folder
+
+
+def is_labels_file(table: Table) -> bool:
+    return all(map(table.match, COLUMNS[:3]))
+
+
+def read_answers(table: Table) -> Answers:
+    if not is_labels_file(table):
+        raise PixlogitError(f"{table.origin} is no labels file: it lacks the columns photo, label and audit.")
+    if table.broken:
+        raise PixlogitError(f"{table.origin} cannot be read: {next(iter(table.broken.values()))}.")
+    cells = (table.column(name).text.fill_null("") if table.match(name) else [""] * len(table) for name in COLUMNS)
+    answers: Answers = {}
+    spellings: dict[str, str] = {}
+    for row, (photo, label, audit, group) in enumerate(zip(*cells, strict=True)):
+        if audit.strip().lower() not in _MARKS:
+            raise PixlogitError(f"In {table.origin}, {table.where(row)} has '{audit}' under audit. Write yes or no.")
+        label = from_text(label.strip())
+        label = spellings.setdefault(class_key(label), label)
+        answer = Answer(label, _MARKS[audit.strip().lower()], from_text(group.strip()))
+        if photo.strip() and answers.setdefault(from_text(photo.strip()), answer).label != label:
+            raise PixlogitError(f"{table.origin} has two labels for '{photo}'. Delete one of the rows.")
+    return answers
+
+
+def answers_csv(answers: Answers) -> str:
+    """With a byte order mark, by which a spreadsheet knows UTF-8."""
+    text, marks = io.StringIO(), {True: "yes", False: "no", None: ""}
+    rows = ((as_text(photo), as_text(a.label), marks[a.audit], as_text(a.group)) for photo, a in answers.items())
+    csv.writer(text, lineterminator="\n").writerows([COLUMNS, *rows])
+    return "\ufeff" + text.getvalue()
+
+
+def labelled_photos(tables: Sequence[Table], group_by: str | None) -> Dataset:
+    photos: list[Photo] = []
+    answers: list[Answer] = []
+    groups = []
+    for number, table in enumerate(tables):
+        own = {photo: answer for photo, answer in read_answers(table).items() if answer.label}
+        photos += find_listed(own, table.path.parent if table.path else Path())
+        answers += own.values()
+        groups += [f"{number} {answer.group}" if answer.group else f"{number}/{at}" for at, answer in own.items()]
+    if not photos:
+        raise PixlogitError(f"{tables[0].origin} has no labels yet. Add some with pixlogit label.")
+    classes, labels = np.unique(np.array([answer.label for answer in answers]), return_inverse=True)
+    names, audit = [photo.name for photo in photos], np.array([bool(answer.audit) for answer in answers])
+    notes: list[str] = []
+    keys, key_names = (None, []) if group_by is None else keys_by_pattern(names, group_by, notes)
+    return Dataset(
+        photos,
+        names,
+        classes.tolist(),
+        labels,
+        in_test=audit if audit.any() else None,
+        keys=keys,
+        key_names=key_names,
+        repeats=np.unique(groups, return_inverse=True)[1],
+        notes=notes,
+        listed=True,
+        steered=any(answer.audit is not None for answer in answers),
+    )

@@ -1,0 +1,202 @@
+"""One sitting at a pile. Answers come from several threads; the reading and the fitting go on behind them."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pixlogit.data.labels_file import Answer
+from pixlogit.labelling.book import Book, Changes, checked_class
+from pixlogit.labelling.pile import MOST_PHOTOS, Pile
+from pixlogit.labelling.reader import Reader
+from pixlogit.support.errors import PixlogitError
+
+if TYPE_CHECKING:  # these load SciPy, which the first photos do not wait for
+    from pixlogit.encoders.photos.pool import PhotoPool
+    from pixlogit.labelling.learner import Learner, Sample
+    from pixlogit.labelling.survey import Survey
+
+
+class Session:
+    def __init__(self, source: str, classes: list[str], seed: int = 0) -> None:
+        classes, self.seed = [*map(checked_class, classes)], seed
+        self.pile = Pile.at(source)
+        self.book = Book(self.pile.labels)
+        try:
+            self.pile.gather(self.book.answers)
+            self._start_from_folders(classes)
+        except BaseException:
+            self.book.close()
+            raise
+        self.lock = threading.RLock()
+        self.rows = {photo.name: row for row, photo in enumerate(self.pile.photos)}
+        self.reader = Reader(self.pile.photos, self._on_read)
+        self.survey: Survey | None = None
+        self.learner: Learner | None = None
+        self.settled = False
+        self.unshown: dict[int, str] = {}  # photos that failed on their way to the page
+        self.confirmed: set[int] = set()  # given the label that they already had
+        self._sample: Sample | None = None
+        self._fitter, self._stale = ThreadPoolExecutor(1), False
+        self._fitting: Future[None] = self._fitter.submit(lambda: None)
+
+    def _start_from_folders(self, classes: list[str]) -> None:
+        if classes:
+            self.book.add_classes(classes)
+        named = self.book.classes if classes or self.book.answers else []
+        labels = {p: label for p, label in self.pile.folder_labels(named).items() if p not in self.book.answers}
+        if labels:
+            in_order = self.book.classes or sorted(set(labels.values()))
+            self.book.commit({photo: Answer(label) for photo, label in labels.items()}, in_order)
+
+    def close(self) -> None:
+        self.reader.stop()
+        self._fitter.shutdown(cancel_futures=True)
+        with self.lock:
+            self.book.close()
+
+    @property
+    def is_read(self) -> bool:
+        return self.reader.reported == len(self.pile.photos)
+
+    @property
+    def version(self) -> int:
+        return self.book.version + len(self.pile.photos)
+
+    @property
+    def sample(self) -> Sample | None:
+        """Of the present answers. The learner's may be older."""
+        with self.lock:
+            if self._sample is None and (survey := self.survey):
+                from pixlogit.labelling.learner import Marks, Sample
+
+                size, places = len(survey.read), {name: at for at, name in enumerate(self.book.classes)}
+                known = [(self.rows.get(photo, size), answer) for photo, answer in self.book.answers.items()]
+                cells = [(r, places.get(a.label, -1), -1 if a.audit is None else a.audit) for r, a in known if r < size]
+                rows, labels, marks = np.array(cells, np.intp).reshape(-1, 3).T
+                y, audit, answered = np.full(size, -1), np.full(size, -1), np.zeros(size, bool)
+                y[rows], audit[rows], answered[rows] = labels, marks, True
+                self._sample = Sample(survey, Marks(self.book.classes, y, answered, audit, rows))
+            return self._sample
+
+    def caught_up(self, seconds: float | None) -> None:
+        wait([self._fitting], seconds)
+
+    def _changed(self) -> None:
+        self._sample, self._stale = None, True
+        with suppress(RuntimeError):  # it is closing
+            self._fitting = self._fitter.submit(self._refit)
+            self._fitter.submit(self._judge)
+
+    def _refit(self) -> None:
+        with self.lock:
+            sample, self._stale = self.sample, False
+        if sample and not (self.learner and self.learner.sample is sample):
+            from pixlogit.labelling.learner import Learner
+
+            learner = Learner.fit(sample)
+            learner.most_useful  # noqa: B018 (computed here, so that no answer waits for it)
+            self.learner = learner
+
+    def _judge(self) -> None:
+        if self.learner and not self._stale:
+            from pixlogit.labelling.score import has_settled
+
+            self.settled = has_settled(self.learner)
+
+    def _on_read(self, pool: PhotoPool) -> None:
+        from pixlogit.labelling.survey import Survey
+
+        answers = self.book.answers
+        ties = [answers.get(photo.name, Answer("")).group or self.pile.burst_of(photo) for photo in pool.photos]
+        survey = Survey.of(pool, ties, self.seed)
+        survey.typical  # noqa: B018 (likewise)
+        with self.lock:
+            self.survey, self._sample = survey, None
+            if len(self.reader.embeddings) == len(self.pile.photos):
+                with suppress(PixlogitError):  # the next answer will say that the disk is full
+                    self.settle()
+            self._changed()
+
+    def settle(self) -> None:
+        """Writes what only the whole pile shows: the groups, the copies, and which given labels are audited."""
+        with self.lock:
+            self.book.reload()
+            self._sample = None
+            settled = dict(self._settled(self.sample)) if self.sample else {}
+            changes: Changes = {p: answer for p, answer in settled.items() if answer != self.book.answers.get(p)}
+            if changes:
+                self.book.commit(changes)
+                self._changed()
+
+    def _settled(self, sample: Sample) -> Iterator[tuple[str, Answer]]:
+        from pixlogit.splitting.plan import LEAST_GROUPS_OF_A_CLASS, LEAST_OF_A_CLASS, groups_by_class
+
+        survey, marks, photos, taught = sample.survey, sample.marks, self.pile.photos, sample.training
+        count = len(marks.classes) or 1
+        can_spare = np.bincount(marks.y[taught], minlength=count) >= LEAST_OF_A_CLASS
+        can_spare &= groups_by_class(marks.y[taught], survey.groups[taught], count) >= LEAST_GROUPS_OF_A_CLASS
+        needed = np.bincount(survey.groups, (marks.y >= 0) & (marks.audit < 0) & ~can_spare[marks.y]) > 0
+        by_copy = {}
+        for row in marks.sequence[survey.read[marks.sequence]].tolist():
+            answer, group = self.book.answers[photos[row].name], survey.groups[row]
+            audit = bool(sample.reserved[row] and not needed[group]) if answer.audit is None else answer.audit
+            by_copy[survey.copies[row]] = answer = Answer(answer.label, audit, survey.group_names[group])
+            yield photos[row].name, answer
+        for row in np.flatnonzero(~marks.answered & np.isin(survey.copies, list(by_copy))):
+            yield photos[row].name, by_copy[survey.copies[row]]
+
+    def answer(self, shown: dict[int, bool], label: str) -> str:
+        """`shown` says of each photo whether it was shown as one of the audit. An empty label skips them."""
+        with self.lock:
+            self.book.require(label) if label else self.book.reload()
+            sample, changes = self.sample, Changes()
+            for row, as_audit in shown.items():
+                earlier = self.book.answers.get(self.pile.photos[row].name)
+                copies, answer = [row], (earlier or Answer("", False))._replace(label=label)
+                if sample and row < len(sample.reserved) and sample.survey.read[row]:
+                    copies = np.flatnonzero(sample.survey.copies == sample.survey.copies[row]).tolist()
+                    group = sample.survey.group_names[sample.survey.groups[row]] if self.is_read else ""
+                    answer = answer if earlier else Answer(label, as_audit and bool(sample.reserved[row]), group)
+                if earlier and earlier.label == label:
+                    self.confirmed.update(copies)
+                changes |= {self.pile.photos[copy].name: answer for copy in copies}
+            token = self.book.step(changes)
+            self._changed()
+            return token
+
+    def undo(self, token: str) -> list[int]:
+        with self.lock:
+            rows = [self.rows[photo] for photo in self.book.undo(token) if photo in self.rows]
+            self.confirmed.difference_update(rows)
+            self._changed()
+            return rows
+
+    def name_classes(self, added: list[str], renamed: tuple[str, str] | None = None) -> str:
+        with self.lock:
+            token = self.book.rename(*renamed) if renamed else self.book.add_classes(added)
+            self._changed()
+            return token
+
+    def add(self, data: bytes, name: str, burst: str = "", label: str = "") -> str | None:
+        if len(self.pile.photos) >= MOST_PHOTOS:
+            raise PixlogitError(f"The pile has reached the limit of {MOST_PHOTOS:,} photos.")
+        photo, token = self.pile.store(data, name, burst), None
+        with self.lock:
+            if label:
+                self.book.require(label)
+                token = self.book.step({photo.name: Answer(label, None, self.pile.burst_of(photo))})
+            if photo.name not in self.rows:
+                self.rows[photo.name] = len(self.pile.photos)
+                self.pile.photos.append(photo)
+            self.reader.wake()
+            return token
+
+    def errors(self) -> dict[int, str]:
+        found = {row: one.error for row, one in enumerate(self.reader.embeddings) if one.error}
+        return self.unshown | found

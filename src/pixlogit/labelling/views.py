@@ -1,0 +1,200 @@
+"""What the page shows of a session: the state, a list of photos, and pictures."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from pixlogit.data.photos.decode import decode_to_show
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import Photo, content, printable
+from pixlogit.encoders.photos.embedding import embed_all
+from pixlogit.labelling.session import Session
+from pixlogit.splitting.folds import is_drawn_for_audit
+from pixlogit.support.arrays import Indices
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.parallel import Runtime
+
+if TYPE_CHECKING:
+    from pixlogit.labelling.learner import Learner, Sample
+
+VIEWS = ("next", "checks", "likeliest", "like", "oddest", "doubted", "labelled")
+_TAUGHT_FOR_EACH_CHECK = 3
+_SURE = 0.85
+
+
+def state(session: Session) -> dict[str, Any]:
+    book, learner, errors = session.book, _current(session), session.errors()
+    counts = Counter(answer.label for answer in book.answers.values())
+    result = {
+        "name": session.pile.name,
+        "file": str(book.path),
+        "version": session.version,
+        "total": len(session.pile.photos),
+        "read": len(session.reader.embeddings),
+        "ready": session.is_read,
+        "problem": session.reader.problem,
+        "classes": [{"name": name, "count": counts[name]} for name in book.classes],
+        "skipped": counts[""],
+        "unreadable": len(errors),
+        "errors": [[session.pile.photos[row].name, why] for row, why in islice(errors.items(), 200)],
+        "score": None,
+        "lacking": "Label a few photos of each class first.",
+    }
+    if learner:
+        from pixlogit.labelling.score import lacking, score
+
+        guessed = learner.guesses[learner.sample.open]
+        result |= {
+            "score": score(learner) | {"settled": session.settled},
+            "lacking": lacking(learner.sample),
+            "guessed": np.bincount(guessed, minlength=len(book.classes)).tolist() if learner.model else None,
+        }
+    return result
+
+
+def _current(session: Session) -> Learner | None:
+    """A fit to other classes is of no use, however briefly."""
+    if session.learner and session.learner.sample.marks.classes != session.book.classes:
+        session.caught_up(None)
+    learner = session.learner
+    return learner if learner and learner.sample.marks.classes == session.book.classes else None
+
+
+def photos(session: Session, view: str, of: str, count: int, start: int = 0) -> list[dict[str, Any]]:
+    """`of` is a class, or for `like` a photo's number."""
+    learner, sample, guesses = _current(session), session.sample, {}
+    classes = session.book.classes
+    rows: Iterable[int] = []
+    if view == "labelled":
+        named = (photo for photo, answer in reversed(session.book.answers.items()) if answer.label == of)
+        errors = session.errors()
+        rows = (row for row in map(session.rows.get, named) if row is not None and row not in errors)
+    elif not (sample and learner):
+        rows = _unread(session) if view == "next" else []
+    elif view == "next":
+        rows = [*islice(_mixed(sample, learner), start + count)] or _unread(session)
+    elif view == "checks":
+        rows = sample.to_audit.tolist()
+    elif view == "doubted":
+        guesses = dict(zip(*(array.tolist() for array in learner.doubted), strict=True))
+        still = sample.marks.y[: len(learner.guesses)] == learner.sample.marks.y
+        rows = (row for row in guesses if still[row] and not sample.reserved[row] and row not in session.confirmed)
+    elif view == "likeliest":
+        rows = _open(sample, learner.likeliest(classes.index(of))) if of in classes else []
+    elif view == "oddest":
+        rows = _open(sample, np.argsort(-sample.survey.oddness, kind="stable"))
+    elif of.isdecimal() and int(of) < len(sample.reserved) and not sample.reserved[int(of)]:
+        rows = _open(sample, np.argsort(-sample.survey.likeness(np.array([int(of)]))[:, 0], kind="stable"))
+    return describe(session, islice(_one_of_each_copy(session, rows), start, start + count), guesses)
+
+
+def _open(sample: Sample, order: Indices) -> list[int]:
+    return order[sample.open[order]][:2000].tolist()
+
+
+def _one_of_each_copy(session: Session, rows: Iterable[int]) -> Iterator[int]:
+    copies, seen = session.survey.copies if session.survey else np.empty(0), set()
+    for row in rows:
+        kind = copies[row] if row < len(copies) else -1 - row
+        if kind not in seen and row not in session.unshown:
+            seen.add(kind)
+            yield row
+
+
+def _mixed(sample: Sample, learner: Learner) -> Iterator[int]:
+    """The most useful photos, from different groups first, and a spot check after every few."""
+    marks, survey = sample.marks, sample.survey
+    useful = np.array(list(dict.fromkeys(_open(sample, learner.most_useful))), np.intp)
+    leads = np.isin(np.arange(len(useful)), np.unique(survey.groups[useful], return_index=True)[1])
+    queue, checks = np.r_[useful[leads], useful[~leads]].tolist()[::-1], sample.to_audit[:200].tolist()[::-1]
+    audited, taught = (len(np.unique(survey.copies[marks.audit == mark])) for mark in (1, 0))
+    was_check = bool(len(marks.sequence) and marks.audit[marks.sequence[-1]] == 1)
+    while queue or checks:
+        is_due = _TAUGHT_FOR_EACH_CHECK * (audited + 1) <= taught and not was_check
+        was_check = bool(checks) and (is_due or not queue)
+        audited, taught = audited + was_check, taught + (not was_check)
+        yield (checks if was_check else queue).pop()
+
+
+def _unread(session: Session) -> Iterator[int]:
+    """Until the network has caught up, the photos come as they lie, less those that the audit will want."""
+    start = int(session.survey.read.nonzero()[0][-1]) + 1 if session.survey else 0
+    errors = session.errors()
+    for row, photo in islice(enumerate(session.pile.photos), start, None):
+        if photo.name in session.book.answers or row in errors:
+            continue
+        try:
+            digest = hashlib.sha256(content(photo)).hexdigest()
+        except Unreadable as error:
+            session.unshown[row] = str(error)
+            continue
+        if not is_drawn_for_audit(np.array([int(digest[:16], 16)], np.uint64), session.seed)[0]:
+            yield row
+
+
+def describe(session: Session, rows: Iterable[int], guesses: dict[int, int] | None = None) -> list[dict[str, Any]]:
+    learner, sample, items = _current(session), session.sample, []
+    for row in rows:
+        photo = session.pile.photos[row]
+        answer = session.book.answers.get(photo.name)
+        item = {
+            "id": row,
+            "name": printable(photo.inside or photo.name),
+            "label": answer and answer.label,
+            "audit": bool(answer and answer.audit),
+        }
+        if sample and row < len(sample.reserved) and sample.survey.read[row]:
+            item["audit"] = bool(sample.reserved[row])
+            item["copies"] = int(np.sum(sample.survey.copies == sample.survey.copies[row])) - 1
+            if learner and learner.model and not item["audit"] and row < len(learner.guesses):
+                guess = (guesses or {}).get(row, learner.guesses[row])
+                if learner.sample.survey.read[row]:
+                    item |= {
+                        "guess": learner.sample.marks.classes[guess],
+                        "sure": bool(learner.proba[row, guess] > _SURE),
+                    }
+        items.append(item)
+    return items
+
+
+def picture(session: Session, row: int, side: int) -> Image.Image:
+    ranges = session.reader.job.recipe.ranges if session.reader.job else None
+    try:
+        image = decode_to_show(content(session.pile.photos[row]), ranges, side).image
+    except Unreadable as error:
+        session.unshown[row] = str(error)
+        raise
+    image.thumbnail((side, side))
+    return image
+
+
+def heat_map(session: Session, row: int, side: int) -> Image.Image:
+    """Orange speaks for the guess."""
+    learner = _current(session)
+    if not (learner and learner.model and "guess" in describe(session, [row])[0]):
+        raise PixlogitError("There is no guess for this photo.")
+    trace = learner.model.trace(learner.sample.survey.pool, row)
+    sign = 1 if trace.label == trace.positive else -1
+    return replace(trace.terms, values=sign * trace.terms.values).heat_map(side)
+
+
+def try_frame(session: Session, data: bytes) -> dict[str, float]:
+    """Each class's share of the learner's belief. Nothing is kept."""
+    from pixlogit.encoders.photos.pool import PhotoPool
+
+    if not ((learner := _current(session)) and learner.model):
+        return {}
+    photo, job = Photo("frame", image=data), replace(learner.sample.survey.pool.job, caches=False)
+    pool = PhotoPool([photo], list(embed_all([photo], job, Runtime(live=True))), job, Runtime())
+    if pool.errors:
+        raise Unreadable(f"Cannot read the frame: {pool.errors[0]}.")
+    proba = learner.model.probabilities(learner.model.encoder.transform(pool, np.arange(1)))[0]
+    return dict(zip(learner.model.classes, proba.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""The two servers, `label` and `serve`."""

@@ -1,0 +1,123 @@
+function lookCloser(photo) {
+  $("closer-name").textContent = photo.name;
+  fill($("closer-view"), el("img", { src: address(`photo/${photo.id}`, { size: "full" }), alt: photo.name, onclick: () => $("actual").click() }));
+  $("closer").showModal();
+}
+
+$("actual").onclick = () => {
+  const view = $("closer-view");
+  $("actual").setAttribute("aria-pressed", view.classList.toggle("actual"));
+  view.scrollTo((view.scrollWidth - view.clientWidth) / 2, (view.scrollHeight - view.clientHeight) / 2);
+};
+
+function askForName(old, count) {
+  const rename = (name) => ($("renaming").close(), send("classes", { names: [name], old }));
+  const others = names().filter((name) => name !== old), merges = () => others.some((name) => name.toLowerCase() === $("renamed").value.trim().toLowerCase());
+  $("renaming-title").textContent = old;
+  fill($("class-names"), others.map((value) => el("option", { value })));
+  $("renamed").value = old;
+  ($("renamed").oninput = () => ($("do-rename").textContent = merges() ? "Merge" : "Rename"))();
+  $("rename").onsubmit = (event) => (event.preventDefault(), rename($("renamed").value));
+  Object.assign($("remove"), { hidden: count > 0, onclick: () => rename("") });
+  $("renaming").showModal();
+  $("renamed").select();
+}
+
+$("keep").onclick = () => $("renaming").close();
+
+async function addFiles(files) {
+  const faults = [];
+  for (const [done, file] of files.entries()) {
+    $("read").textContent = `Adding ${number(done + 1)} of ${number(files.length)}…`;
+    try {
+      if (file.size > 64e6) throw new Error("it has over 64 MB");
+      await request(address("add", { name: file.name }), { method: "POST", body: file });
+    } catch (error) {
+      faults.push(`${file.name}: ${error.message}`);
+    }
+  }
+  say(`Added ${counted(files.length - faults.length, "photo")}.`);
+  trouble(faults.length ? new Error(`${counted(faults.length, "file")} could not be added. ${faults.slice(0, 3).join("; ")}`) : null);
+}
+
+onDrop(addFiles);
+$("choose").onclick = () => $("files").click();
+$("files").onchange = () => addFiles([...$("files").files]).then(() => ($("files").value = ""));
+
+const camera = new Camera($("video"));
+const BURST = 8;
+
+/** Frames a moment apart, which the server keeps in one group. */
+async function record(label) {
+  const burst = Date.now(), tokens = [], buttons = $("bursts").querySelectorAll("button");
+  buttons.forEach((button) => (button.disabled = true));
+  try {
+    for (let frame = 1; frame <= (label ? BURST : 1) && camera.stream; frame++) {
+      $("filmed").textContent = label ? `Recording ${label}: ${frame} of ${BURST}. Move it a little.` : "";
+      const query = { name: `frame-${frame}`, burst, label };
+      tokens.push((await request(address("add", query), { method: "POST", body: await camera.frame() })).undo);
+      await pause(200);
+    }
+    $("filmed").textContent = label ? `Saved as ${label}. Change the subject or the scene before the next burst.` : "Added to the pile.";
+  } catch (error) {
+    $("filmed").textContent = `That was not saved. ${error.message}`;
+  }
+  if (label && tokens.length) remember(tokens);
+  buttons.forEach((button) => (button.disabled = false));
+}
+
+$("open-camera").onclick = async () => {
+  fill($("live"));
+  fill($("bursts"));
+  $("filmed").textContent = "Starting the camera…";
+  $("filming").showModal();
+  try {
+    await camera.start();
+  } catch (error) {
+    return ($("filmed").textContent = error.message);
+  }
+  if (!$("filming").open) return camera.stop();
+  $("filmed").textContent = "Record a short burst of what the camera sees. Each class needs several.";
+  fill($("bursts"), names().map((name) => el("button", { className: "answer", style: colour(name), onclick: () => record(name) }, `Record ${name}`)),
+    el("button", { onclick: () => record("") }, "Add one, unlabelled"));
+  camera.watch(async (frame) => fill($("live"), bars(await request(address("try"), { method: "POST", body: frame }).catch(() => []))));
+};
+$("filming").onclose = () => camera.stop();
+
+async function act(path) {
+  try {
+    showState(await request(address(path), { method: "POST" }));
+  } catch (error) {
+    $("finishing").close();
+    trouble(error);
+  }
+}
+
+/** The same labels give the same model, so that is only shown again. */
+$("finish").onclick = async () => {
+  if (state.lacking && state.ready) return trouble(new Error(state.lacking));
+  trouble(null);
+  if (state.finish.version !== state.version || state.finish.error) await act("finish");
+  if ($("trouble").hidden) $("finishing").showModal();
+};
+
+function drawFinish() {
+  const { doing, done, error, verdict, model, predictions, counts, sorted } = state.finish;
+  const link = (kind, text, className) => el("a", { className: `button ${className}`, href: address(`result/${kind}`), download: "" }, text);
+  const titles = { use: "You can use it.", caution: "Use it with caution.", stop: "Do not use it yet." };
+  redraw($("finished"), state.finish, () => [
+    verdict && el("p", { className: `verdict ${verdict.level}` }, el("b", {}, titles[verdict.level]), ` ${verdict.message}`),
+    model && el("div", { className: "row" },
+      link("model", "Download the model", "primary"),
+      predictions && link("predictions", "Download a table of the pile", ""),
+      predictions && !sorted && el("button", { disabled: Boolean(doing), onclick: () => act("sort") }, "Make sorted copies")),
+    doing && el("p", {}, `${doing}… `, el("progress", done === null ? {} : { value: done })),
+    error && el("p", { className: "trouble" }, error),
+    counts && el("p", { className: "soft" }, `The pile: ${counts.map(([name, count]) => `${number(count)} ${name}`).join(", ")}. The model is also saved as ${model}.`),
+    sorted && el("p", {}, `The copies are in ${sorted}.`),
+  ]);
+  $("report").hidden = !model;
+  if (model && $("report").model !== model) Object.assign($("report"), { model, src: address("result/report", { model }) });
+}
+
+poll();

@@ -1,0 +1,134 @@
+"""The labelling page's server. A request names a photo only by its number in the pile."""
+
+import io
+import secrets
+from collections.abc import Callable
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
+from starlette.routing import Route
+
+from pixlogit.labelling import views
+from pixlogit.labelling.finish import Finisher
+from pixlogit.labelling.session import Session
+from pixlogit.support.errors import PixlogitError
+from pixlogit.web.server import Access, as_json, make_app, page, parsed_json
+
+_SIDES = {"tile": 320, "large": 1000, "full": 8000}
+_PATIENCE = 0.08  # seconds that an answer waits for the fit. A slower one steers the photo after next
+_MOST_SHOWN = 200
+
+
+class LabelServer:
+    def __init__(self, session: Session) -> None:
+        self.session, self.finisher, self.key = session, Finisher(session), secrets.token_urlsafe(18)
+
+    def close(self) -> None:
+        self.finisher.stop()
+        self.session.close()
+
+    def app(self) -> Starlette:
+        gets = {"/state": self._state, "/photo/{row:int}": self._photo, "/result/{kind}": self._result}
+        posts = {
+            "/answer": self._answer,
+            "/undo": self._undo,
+            "/classes": self._classes,
+            "/add": self._add,
+            "/try": self._try,
+            "/finish": self._finish,
+            "/sort": self._sort,
+        }
+        routes = [
+            Route("/", lambda _: page("label", "label", "label_dialogs")),
+            *(_route(path, handler, "GET") for path, handler in gets.items()),
+            *(_route(path, handler, "POST") for path, handler in posts.items()),
+        ]
+        refusal = "This address lacks the key, or has an old one. Open the address that pixlogit label printed last."
+        return make_app(routes, Access(self.key, lambda request: request.query_params.get("key", ""), refusal))
+
+    def _state(self, request: Request, body: bytes, **more: Any) -> Response:
+        """With the photos of the view that the request names, if it does."""
+        query = request.query_params
+        state = views.state(self.session) | {"finish": self.finisher.status} | more
+        if view := query.get("view"):
+            count, start = query.get("count", "1"), query.get("start", "0")
+            if view not in views.VIEWS or not all(n.isdecimal() and len(n) < 7 for n in (count, start)):
+                raise PixlogitError("There is no such view.")
+            state["photos"] = views.photos(
+                self.session, view, query.get("of", ""), min(int(count), _MOST_SHOWN), int(start)
+            )
+        return as_json(state)
+
+    def _row(self, row: Any) -> int:
+        if type(row) is not int or not 0 <= row < len(self.session.pile.photos):
+            raise HTTPException(404, "The pile has no such photo.")
+        return row
+
+    def _answer(self, request: Request, body: bytes) -> Response:
+        label, rows, audit = _fields(body, label=str, photos=list, audit=list)
+        token = self.session.answer({self._row(row): row in audit for row in rows}, label)
+        self.session.caught_up(_PATIENCE)
+        return self._state(request, body, undo=token)
+
+    def _undo(self, request: Request, body: bytes) -> Response:
+        rows = self.session.undo(*_fields(body, token=str))
+        self.session.caught_up(_PATIENCE)
+        return self._state(request, body, undone=views.describe(self.session, rows[:_MOST_SHOWN]))
+
+    def _classes(self, request: Request, body: bytes) -> Response:
+        names, old = _fields(body, names=list, old=str)
+        if not names or not all(type(name) is str for name in names):
+            raise PixlogitError("A class needs a name.")
+        return self._state(request, body, undo=self.session.name_classes(names, (old, names[0]) if old else None))
+
+    def _add(self, request: Request, body: bytes) -> Response:
+        given = (request.query_params.get(name, "") for name in ("name", "burst", "label"))
+        return as_json({"undo": self.session.add(body, *given)})
+
+    def _try(self, request: Request, body: bytes) -> Response:
+        return as_json(list(views.try_frame(self.session, body).items()))
+
+    def _finish(self, request: Request, body: bytes) -> Response:
+        self.finisher.finish()
+        return self._state(request, body)
+
+    def _sort(self, request: Request, body: bytes) -> Response:
+        self.finisher.sort()
+        return self._state(request, body)
+
+    def _photo(self, request: Request, body: bytes) -> Response:
+        row, side = self._row(request.path_params["row"]), _SIDES.get(request.query_params.get("size", ""), 320)
+        is_heat, file = "heat" in request.query_params, io.BytesIO()
+        image = (
+            views.heat_map(self.session, row, min(side, 1000)) if is_heat else views.picture(self.session, row, side)
+        )
+        image.save(file, "JPEG", quality=90)
+        return Response(
+            file.getvalue(), 200, {} if is_heat else {"cache-control": "private, max-age=600"}, "image/jpeg"
+        )
+
+    def _result(self, request: Request, body: bytes) -> Response:
+        path = self.finisher.files.get(kind := request.path_params["kind"])
+        if path is None or not path.is_file():
+            raise HTTPException(404, "There is no such result. Finish first.")
+        if kind == "report":
+            return FileResponse(path, headers={"content-security-policy": "sandbox allow-scripts"})
+        return FileResponse(path, filename=path.name)
+
+
+def _route(path: str, handler: Callable[[Request, bytes], Response], method: str) -> Route:
+    async def endpoint(request: Request) -> Response:
+        return await run_in_threadpool(handler, request, await request.body())
+
+    return Route(path, endpoint, methods=[method])
+
+
+def _fields(body: bytes, **kinds: type) -> list[Any]:
+    given = parsed_json(body)
+    if type(given) is not dict or any(type(given.get(name)) is not kind for name, kind in kinds.items()):
+        raise PixlogitError(f"The request needs the fields {', '.join(kinds)}.")
+    return [given[name] for name in kinds]
