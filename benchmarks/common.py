@@ -2,10 +2,14 @@
 
 import os
 import platform
+import re
 import subprocess
 import sys
+import threading
 import time
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -55,3 +59,34 @@ def timed(*command, **environment):
     if status:
         sys.exit(f"Failed: {command}")
     return time.perf_counter() - start, usage.ru_maxrss / 1024, printed
+
+
+class Served:
+    """`label` or `serve` in a process of its own, on a free port."""
+
+    def __init__(self, *arguments, **environment):
+        command = [PIXLOGIT, *map(str, arguments), "--port", "0"]
+        self.process = subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True)
+        self.address, self.local = urlsplit(self.process.stdout.readline().strip()), threading.local()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.terminate()
+        self.process.wait()
+
+    def call(self, path, body=None):
+        """Each thread keeps its connection while it is busy."""
+        if time.monotonic() > getattr(self.local, "until", 0):
+            self.local.connection = HTTPConnection(self.address.netloc)
+        target = path + ("&" if "?" in path else "?") + self.address.query
+        self.local.connection.request("POST" if body else "GET", target, body)
+        response = self.local.connection.getresponse()
+        content, self.local.until = response.read(), time.monotonic() + 3
+        if response.status != 200:
+            sys.exit(f"{path}: {response.status} {content}")
+        return content
+
+    def megabytes(self, field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1]) / 1024

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pixlogit.data.photos.source import Photo
 from pixlogit.data.classes import class_key
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.folders import keys_by_pattern
 from pixlogit.data.photos.listed import find_listed
+from pixlogit.data.photos.source import Photo
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.spreadsheet import as_text, from_text
 

@@ -55,16 +55,17 @@ def fit_model(
     plan: Plan,
     options: ThresholdOptions,
     variations: Sequence[Variation] = (),
+    signs: Sequence[int] = (1, -1),
 ) -> FitResult:
-    """Adds a spot head if one earns its place, the calibration and the threshold."""
+    """Adds a spot head of one of the `signs` if it earns its place, the calibration and the threshold."""
     rows, y, held = plan.train, y[plan.train], plan.validated
     encoder, weights = fitted.encoder, plan.training_weights[held]
     linear, half_life = favour_the_latest(fitted.X, y, plan, fitted.linear) if plan.forward else (fitted.linear, None)
     if fitted.out_of_fold is not None and not half_life:
         linear = replace(linear, out_of_fold=fitted.out_of_fold)
     parts = [_linear_part(replace(fitted, linear=linear), y, plan.training_weights)]
-    if linear.C and len(classes) <= MOST_CLASSES:
-        encoder, parts = _with_a_spot(encoder, pool, y, len(classes), plan, variations, parts[0])
+    if linear.C and signs and len(classes) <= MOST_CLASSES:
+        encoder, parts = _with_a_spot(encoder, pool, y, len(classes), plan, variations, signs, parts[0])
 
     scores, y = np.sum([part.weight * part.out_of_fold[held] for part in parts], axis=0), y[held]
     slope, offset = slope_and_offset(scores, y, weights)
@@ -110,15 +111,29 @@ def _linear_part(fitted: Fitted, y: Indices, weights: Floats) -> _Part:
     return _Part(LinearHead(coef), linear.intercept + shift, linear.out_of_fold, refit)
 
 
+def _is_all_but_perfect(scores: Floats, y: Indices) -> bool:
+    wrong = scores.argmax(axis=1) != y
+    return bool(np.mean([wrong[y == label].mean() for label in np.unique(y)]) < 0.01)
+
+
 def _with_a_spot(
-    encoder: Encoder, pool: Pool, y: Indices, classes: int, plan: Plan, variations: Sequence[Variation], linear: _Part
+    encoder: Encoder,
+    pool: Pool,
+    y: Indices,
+    classes: int,
+    plan: Plan,
+    variations: Sequence[Variation],
+    signs: Sequence[int],
+    linear: _Part,
 ) -> tuple[Encoder, list[_Part]]:
     """The heads that earn their place, with their weights."""
     if (tokens := encoder.tokens(pool)) is None:
         return encoder, [linear]
+    if classes > 2 and _is_all_but_perfect(linear.out_of_fold[plan.validated], y[plan.validated]):
+        return encoder, [linear]  # a spot for each class would take longer than all else, with nothing to gain
     varied = [(own, one.positions(plan.train)) for one in variations if (own := encoder.tokens(one.pool))]
     problem, held = SpotProblem((tokens, plan.train), y, classes, varied), plan.validated
-    spots = problem.fit(plan.pairs, [1, -1] if classes == 2 else [1])
+    spots = problem.fit(plan.pairs, signs if classes == 2 else [1])
     mixes = [best_mix(linear.out_of_fold[held], spot.out_of_fold[held], y[held]) for spot in spots]
     mix, spot = min(zip(mixes, spots, strict=True), key=lambda pair: pair[0].loss)
     if not mix.second:

@@ -14,8 +14,8 @@ from pixlogit.support.arrays import Floats, Indices
 
 MOST_CLASSES = 30  # the time grows with their number
 
-_COMPONENTS = 192
-_PENALTY = 8.0
+_COMPONENTS, _PENALTY = 192, 8.0
+_NARROW, _NARROW_COMPONENTS, _NARROW_PENALTY = 512, 128, 4.0  # for the tokens of one depth
 _PATCHES_TO_FIT = 800_000  # 600 MB
 _PATCHES_FOR_COMPONENTS = 20_000
 
@@ -53,7 +53,8 @@ class SpotProblem:
         trains = [*(np.isin(sample, train) for train, _ in pairs), np.ones(len(sample), bool)]
         targets = np.array([np.where(y[sample] == label, 1.0, -1.0) for _ in trains for label in labels])
         weights = np.repeat(trains, len(labels), axis=0) / self._copies
-        V, b = fit_soft_maxima(self._blocks, np.tile(targets, self._copies), np.tile(weights, self._copies), _PENALTY)
+        penalty = _PENALTY if self._axes.shape[1] > _NARROW else _NARROW_PENALTY
+        V, b = fit_soft_maxima(self._blocks, np.tile(targets, self._copies), np.tile(weights, self._copies), penalty)
 
         pooled = self._pooled(V).reshape(len(trains), len(labels), -1)
         out_of_fold = np.full((len(y), len(labels)), np.nan)
@@ -86,6 +87,7 @@ def _components(tokens: Tokens, rows: Indices) -> tuple[Floats, Floats]:
     mean = X.mean(axis=0)
     X -= mean
     covariance, width = X.T @ X / len(X), X.shape[1]
-    variances, axes = eigh(covariance, subset_by_index=(max(width - _COMPONENTS, 0), width - 1))
+    count = _COMPONENTS if width > _NARROW else _NARROW_COMPONENTS
+    variances, axes = eigh(covariance, subset_by_index=(max(width - count, 0), width - 1))
     axes = (axes / np.sqrt(variances.clip(0) + 0.1 * variances.mean() + 1e-12)).T
     return axes, axes @ mean

@@ -47,4 +47,4 @@ def read_all(
 
 
 def vectors(pool: PhotoPool) -> Floats:
-    return pool.vectors(np.arange(len(pool.names)), pool.job.recipe.ranges)
+    return pool.vectors(np.arange(len(pool.names)), pool.job.recipe)

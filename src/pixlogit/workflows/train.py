@@ -21,6 +21,7 @@ from pixlogit.evaluation.metrics import Metrics, Predictions, compute_metrics
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.evaluation.result_checks import about_the_results
 from pixlogit.evaluation.stress import stress_tests
+from pixlogit.fitting.depth import shallowest
 from pixlogit.fitting.fit import FitResult, fit_model
 from pixlogit.model.drift import learn_usual
 from pixlogit.model.record import Record
@@ -88,7 +89,8 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
 
     def fit(plan: Plan, final: bool = False) -> FitResult:
         linear = modality.fit(pool, y, len(classes), plan, settings, variations, final)
-        return fit_model(linear, pool, y, classes, plan, settings.threshold, variations)
+        whole = fit_model(linear, pool, y, classes, plan, settings.threshold, variations)
+        return shallowest(whole, pool, y, plan, settings.threshold, variations)
 
     fitted = fit(plan, final=True)
     model, proba = fitted.model, fitted.out_of_fold.copy()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pixlogit.encoders.photos.tokens import DEPTHS
 from pixlogit.encoders.photos.weights import Backbone, Weights
 
 # The ImageNet statistics that the network was trained with, for bytes.
@@ -13,14 +14,18 @@ _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _STD = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
-def add_network(op: Callable[..., Any], image: Any, backbone: Backbone, weights: Weights, size: int) -> dict[str, Any]:
+def add_network(
+    op: Callable[..., Any], image: Any, backbone: Backbone, weights: Weights, size: int, depths: int
+) -> dict[str, Any]:
     """`op` adds one operator to a graph. `image` is (tiles, size, size, 3) in float32, from 0 to 255.
     The results have the patches of one tile after another:
 
-    last       (patches, channels)  the patch tokens after the last layer
-    late       (patches, channels)  after three quarters of the layers
-    middle     (patches, channels)  after half of them
-    attention  (patches,)           the class token's attention in the last layer; a tile's sums to 1
+    middle     (patches, channels)  the patch tokens after half of the layers
+    late       (patches, channels)  after three quarters of them
+    last       (patches, channels)  after all
+    attention  (patches,)           the class token's attention in the last layer that is run; a tile's sums to 1
+
+    The network stops when it has so many `depths` of tokens.
     """
     channels, heads, patch = backbone.channels, backbone.heads, backbone.patch
     grid = size // patch
@@ -54,7 +59,7 @@ def add_network(op: Callable[..., Any], image: Any, backbone: Backbone, weights:
     x = op("Concat", op("Add", zeros, weights["embeddings.cls_token"] + positions[0]), x, axis=1)
 
     after = []  # each layer's (tiles, 1 + patches, channels)
-    for layer in range(backbone.layers):
+    for layer in range(backbone.stops[depths - 1]):
         block = f"encoder.layer.{layer}"
         h = norm(x, f"{block}.norm1")
         scale = np.float32((channels // heads) ** -0.5)
@@ -70,8 +75,8 @@ def add_network(op: Callable[..., Any], image: Any, backbone: Backbone, weights:
 
     logits = op("MatMul", op("Slice", query, [0], [1], [2]), op("Slice", key, [1], [grid**2 + 1], [3]))
     attention = op("Reshape", op("ReduceMean", op("Softmax", logits, axis=-1), [1, 2], keepdims=0), [-1])
-    depths = {"last": backbone.layers, "late": 3 * backbone.layers // 4, "middle": backbone.layers // 2}
-    return {name: patch_tokens(after[depth - 1]) for name, depth in depths.items()} | {"attention": attention}
+    stops = zip(DEPTHS[:depths], backbone.stops, strict=False)
+    return {name: patch_tokens(after[stop - 1]) for name, stop in stops} | {"attention": attention}
 
 
 def _resize_positions(positions: NDArray[np.float32], grid: int) -> NDArray[np.float32]:

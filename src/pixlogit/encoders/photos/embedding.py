@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, alterations or what an entry holds.
-_CACHE_VERSION = 5
+_CACHE_VERSION = 6
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Embedding:
     error: str | None = None
     span: Span | None = None
     vector: Floats | None = None
+    means: Floats | None = None  # see `Extractor.extract`
     thumbnail: NDArray[np.uint8] | None = None
     width: int = 0
     height: int = 0
@@ -117,6 +118,7 @@ def _embed(job: Job, photo: Photo) -> Embedding:
     return Embedding(
         fingerprint,
         vector=entry["vector"],
+        means=entry.get("means"),
         thumbnail=entry["thumbnail"],
         width=width,
         height=height,
@@ -211,7 +213,9 @@ def _compute(job: Job, source: Any) -> tuple[Arrays, Arrays]:
         return {"span": np.array([deep.span.kind == "float", deep.span.low, deep.span.high])}, {}
     image = altered_frame(job, source) if job.alteration else frame.image
     outputs = job.recipe.extractor.extract(image, job.engine)
-    entry = {name: outputs[name] for name in ("vector", "attention") if name in outputs} | {
+    if "view" in outputs and 224 <= min(outputs["view"].shape[:2]) <= min(image.size):
+        image = Image.fromarray(outputs["view"])  # which spares two more passes over a large frame
+    entry = {name: outputs[name] for name in ("vector", "means", "attention") if name in outputs} | {
         "thumbnail": np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=8)),
         "sharpness": np.array([sharpness(image)]),
         "size": np.array([frame.width, frame.height]),

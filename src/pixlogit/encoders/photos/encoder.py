@@ -55,7 +55,11 @@ class PhotoEncoder(Encoder[PhotoPool]):
             **(pool.job.recipe.ranges or {}),
             **choose_ranges(pool.spans[row] for row in rows if row in pool.spans),
         }
-        recipe, raw = replace(pool.job.recipe, ranges=ranges), pool.vectors(rows, ranges)
+        return cls._following(replace(pool.job.recipe, ranges=ranges), pool, rows, folds)
+
+    @classmethod
+    def _following(cls, recipe: Recipe, pool: PhotoPool, rows: Indices, folds: Indices | None) -> PhotoEncoder:
+        raw = pool.vectors(rows, recipe)
         mean, scale = (
             raw.mean(axis=0, dtype=np.float64).astype(np.float32),
             recipe.extractor.scale(raw).astype(np.float32),
@@ -64,8 +68,12 @@ class PhotoEncoder(Encoder[PhotoPool]):
             return cls(recipe, mean, scale)
         return cls(recipe, mean, scale, learn_familiarity((raw - mean) / scale, recipe.extractor.signature(), folds))
 
+    def stopping_early(self, depths: int, pool: PhotoPool, rows: Indices, folds: Indices) -> PhotoEncoder:
+        recipe = replace(self.recipe, extractor=replace(self.recipe.extractor, depths=depths), lens=None)
+        return self._following(recipe, pool, rows, folds if self.familiarity else None)
+
     def _standardised(self, pool: PhotoPool, rows: Indices) -> Floats:
-        return (pool.vectors(rows, self.recipe.ranges) - self.mean) / self.scale
+        return (pool.vectors(rows, self.recipe) - self.mean) / self.scale
 
     def _patches(self, pool: PhotoPool, rows: Indices) -> list[Floats]:
         return list(pool.patches(rows, self.recipe.ranges, self.recipe.lens)) if self.recipe.lens else []
@@ -141,7 +149,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
             frame = op("Slice", frame, start, op("Max", nearest(bottom, right), op("Add", start, 1)), [0, 1])
         outputs, lens = self.recipe.extractor.add_to_graph(graph, graph.cast(frame, np.float32)), self.recipe.lens
         x = op("Div", op("Sub", outputs["vector"], self.mean), self.scale)
-        patches = lens.add_to_graph(graph, [outputs[depth] for depth in DEPTHS]) if lens else None
+        patches = lens.add_to_graph(graph, [outputs[depth] for depth in DEPTHS if depth in outputs]) if lens else None
         return GraphFeatures(x, self.familiarity.add_to_graph(graph, x), patches=patches)
 
     def probes(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
@@ -164,6 +172,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
             "name": self.name,
             "size": self.recipe.extractor.size,
             "tiles": self.recipe.extractor.tiles,
+            "depths": self.recipe.extractor.depths,
             "backbone_sha256": self.recipe.extractor.sha256,
             "crop": self.recipe.crop,
             "levels": self.recipe.ranges,
@@ -179,8 +188,8 @@ class PhotoEncoder(Encoder[PhotoPool]):
     @classmethod
     def restore(cls, data: dict[str, Any], arrays: Arrays) -> PhotoEncoder:
         recipe = make_recipe(str(data["name"]), int(data["size"]), list(data["crop"]), int(data["tiles"]))
-        extractor = recipe.extractor
-        if (extractor.name, extractor.size, extractor.sha256) != (
+        extractor = replace(recipe.extractor, depths=int(data["depths"]))
+        if not 1 <= extractor.depths <= len(DEPTHS) or (extractor.name, extractor.size, extractor.sha256) != (
             data["name"],
             data["size"],
             data["backbone_sha256"],
@@ -196,7 +205,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
         if lens and (not extractor.token_width or lens.matrix.shape[1:] != (extractor.token_width,)):
             raise ValueError("its lens does not fit its features")
         return cls(
-            replace(recipe, ranges=ranges, lens=lens),
+            replace(recipe, extractor=extractor, ranges=ranges, lens=lens),
             mean,
             scale,
             Familiarity(whitener, float(data["unfamiliar_above"])),
@@ -215,7 +224,7 @@ class _PoolTokens(Tokens):
         for row, tokens in zip(rows, self.pool.tokens(rows, self.encoder.recipe.ranges), strict=True):
             if tokens is None:
                 raise PixlogitError(f"{self.pool.names[row]} can no longer be read. Put it back, or run again.")
-            yield unpacked(tokens)
+            yield unpacked(tokens, self.encoder.recipe.extractor.token_width)
 
     def times(self, rows: Indices, matrix: Floats) -> Iterator[Floats]:
         return self.pool.patches(rows, self.encoder.recipe.ranges, Lens(matrix.astype(np.float32)))

@@ -5,12 +5,14 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixlogit.encoders.photos.dinov2 import add_network
+from pixlogit.encoders.photos.tokens import DEPTHS
 from pixlogit.encoders.photos.weights import Backbone, load_weights
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.forks import before_using
@@ -61,7 +63,7 @@ def native_bf16() -> bool:
 class Network:
     """Takes one photo at a time, so that a photo's vector never depends on what else is in the run."""
 
-    def __init__(self, backbone: Backbone, size: int, engine: Engine) -> None:
+    def __init__(self, backbone: Backbone, size: int, depths: int, engine: Engine) -> None:
         if engine.precision == "bf16" and not native_bf16():
             raise PixlogitError("A worker without bf16 joined a run in bf16. Run again with --precision f32.")
         settings = {
@@ -71,23 +73,27 @@ class Network:
             "ENABLE_HYPER_THREADING": engine.streams > 1,
             "ENABLE_CPU_PINNING": False,  # two processes would pin themselves to the same core
         }
-        self._compiled = _core().compile_model(_model(backbone, size), "CPU", settings)
-        self._local = threading.local()
+        self._compiled = _core().compile_model(_model(backbone, size, depths), "CPU", settings)
+        self._outputs = [*DEPTHS[:depths], "attention"]
+        self._idle: SimpleQueue[Any] = SimpleQueue()  # requests hold much memory, so threads share them
+        for _ in range(engine.streams + 1):
+            self._idle.put(self._compiled.create_infer_request())
 
     def __call__(self, view: NDArray[np.uint8]) -> dict[str, NDArray[np.float32]]:
-        if not hasattr(self._local, "request"):
-            self._local.request = self._compiled.create_infer_request()
-        request = self._local.request
-        request.start_async([view])
-        request.wait()
-        return {name: request.get_tensor(name).data.copy() for name in ("last", "late", "middle", "attention")}
+        request = self._idle.get()
+        try:
+            request.start_async([view])
+            request.wait()
+            return {name: request.get_tensor(name).data.copy() for name in self._outputs}
+        finally:
+            self._idle.put(request)
 
 
-def _model(backbone: Backbone, size: int) -> Any:
+def _model(backbone: Backbone, size: int, depths: int) -> Any:
     """Built directly: going through an ONNX file would add two seconds to every start."""
     view = _openvino().opset15.parameter([size, size, 3], np.uint8)
     image = _openvino().opset15.convert(view, np.float32)
-    results = add_network(_operator, image, backbone, load_weights(backbone), size)
+    results = add_network(_operator, image, backbone, load_weights(backbone), size, depths)
     for name, node in results.items():
         node.output(0).get_tensor().set_names({name})
     return _openvino().Model(list(results.values()), [view])
@@ -121,11 +127,11 @@ def _operator(kind: str, *arguments: Any, **attributes: Any) -> Any:
     return operators[kind](*map(node, arguments), **attributes)
 
 
-_networks = lru_cache(maxsize=4)(Network)
+_networks = lru_cache(maxsize=6)(Network)
 
 
-def network(backbone: Backbone, size: int, engine: Engine) -> Network:
+def network(backbone: Backbone, size: int, depths: int, engine: Engine) -> Network:
     """Compiled on first use, and then kept."""
     before_using("OpenVINO")
     with _compiling:
-        return _networks(backbone, size, engine)
+        return _networks(backbone, size, depths, engine)

@@ -22,6 +22,7 @@ class Extractor(ABC):
     name: str
     size: int
     tiles: int = field(default=1, kw_only=True)
+    depths: int = field(default=3, kw_only=True)  # of a network: how many of its `stops` it reaches
 
     part: ClassVar[str]  # what one term stands for
     costly: ClassVar[bool] = False  # runs a network
@@ -56,7 +57,8 @@ class Extractor(ABC):
 
     @abstractmethod
     def extract(self, frame: Image.Image, engine: Engine) -> Arrays:
-        """The `vector` and, from a network, the tokens behind it and a grid of the `attention` that each gets."""
+        """The `vector` and, from a network, the tokens behind it, a grid of the `attention` that each gets, the
+        `view`, and the `means` of the tokens, which a shallower network would give as its vector."""
 
     @abstractmethod
     def view(self, frame: Image.Image) -> Image.Image:

@@ -2,7 +2,8 @@
 
     vector = (sum of attention[i] * last[i], mean of middle[i])
 
-The first half says what the photo shows. The second carries the texture that defects and scans need.
+The first half says what the photo shows. The second carries the texture that defects and scans need. A network that
+stops early gives plain means: those of late and middle, or of middle alone.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ class Patches(Extractor):
 
     @property
     def width(self) -> int:
-        return 2 * self.backbone.channels
+        return min(self.depths, 2) * self.backbone.channels
 
     @property
     def sha256(self) -> str:
@@ -46,7 +47,7 @@ class Patches(Extractor):
 
     @property
     def token_width(self) -> int:
-        return len(DEPTHS) * self.backbone.channels
+        return self.depths * self.backbone.channels
 
     @property
     def detail(self) -> int:
@@ -62,7 +63,8 @@ class Patches(Extractor):
 
     def describe(self) -> str:
         seen = f"in about {self.tiles} tiles of" if self.tiles > 1 else "at"
-        return f"{self.name} {seen} {self.size} x {self.size}: {self.width} numbers from a pretrained network"
+        part = f"the first {self.backbone.stops[self.depths - 1]} layers of " if self.depths < len(DEPTHS) else ""
+        return f"{self.name} {seen} {self.size} x {self.size}: {self.width} numbers from {part}a pretrained network"
 
     def view(self, frame: Image.Image) -> Image.Image:
         # The width first, as in the export. Left to itself, Pillow starts with the height of a tall photo.
@@ -70,7 +72,8 @@ class Patches(Extractor):
         return frame.resize((size[0], frame.height), Image.Resampling.BICUBIC).resize(size, Image.Resampling.BICUBIC)
 
     def _through_the_network(self, view: NDArray[np.uint8], engine: Engine) -> Arrays:
-        run, patch, side = network(self.backbone, self.size, engine), self.backbone.patch, self._tiling.side
+        run = network(self.backbone, self.size, self.depths, engine)
+        patch, side = self.backbone.patch, self._tiling.side
         if self.tiles == 1:
             return run(view)
         down, across = (self._tiling.axis(length // patch) for length in view.shape[:2])
@@ -85,14 +88,24 @@ class Patches(Extractor):
         tokens = self._through_the_network(view, engine)
         # In bf16 the attention sums to 1 only roughly, which would leave a remainder in the trace.
         attention = tokens["attention"] / tokens["attention"].sum()
-        # einsum, since a call into BLAS would wake its threads, which then spin beside the network's.
-        vector = np.concatenate([np.einsum("p,pc->c", attention, tokens["last"]), tokens["middle"].mean(axis=0)])
-        return tokens | {"vector": vector, "attention": attention.reshape(len(view) // self.backbone.patch, -1)}
+        vector = means = np.concatenate([tokens[name].mean(axis=0) for name in self._averaged])
+        if "last" in tokens:
+            # einsum, since a call into BLAS would wake its threads, which then spin beside the network's.
+            vector = np.concatenate([np.einsum("p,pc->c", attention, tokens["last"]), means[self.backbone.channels :]])
+        grid = attention.reshape(len(view) // self.backbone.patch, -1)
+        return tokens | {"vector": vector, "means": means, "attention": grid, "view": view}
+
+    @property
+    def _averaged(self) -> tuple[str, ...]:
+        return ("late", "middle")[-self.depths :]
 
     def parts(self, tokens: Arrays, mean: Floats, scale: Floats) -> Floats:
-        mean_last, mean_middle = np.split(mean.astype(np.float64), 2)
-        attended = tokens["attention"].reshape(-1, 1) * (tokens["last"] - mean_last)
-        return np.hstack([attended, (tokens["middle"] - mean_middle) / len(attended)]) / scale
+        count, is_whole = len(tokens["middle"]), self.depths == len(DEPTHS)
+        vectors = np.hstack([tokens[name] for name in (("last", "middle") if is_whole else self._averaged)])
+        shares = np.full(vectors.shape, 1 / count)
+        if is_whole:
+            shares[:, : self.backbone.channels] = tokens["attention"].reshape(-1, 1)
+        return shares * (vectors - mean.astype(np.float64)) / scale
 
     def add_to_graph(self, graph: Graph, frame: str) -> dict[str, str]:
         op, patch, side = graph.op, self.backbone.patch, self._tiling.side
@@ -118,13 +131,17 @@ class Patches(Extractor):
         (tops, down), (lefts, across) = (self._tiling.add_axis(graph, patches) for patches in grid)
         ys, xs = (op("Add", op("Unsqueeze", op("Mul", at, patch), [1]), np.arange(self.size)) for at in (tops, lefts))
         tiles = op("Transpose", op("Gather", op("Gather", view, ys), xs, axis=2), perm=[0, 2, 1, 3, 4])
-        tokens = add_network(op, tiles, self.backbone, load_weights(self.backbone), self.size)
+        tokens = add_network(op, tiles, self.backbone, load_weights(self.backbone), self.size, self.depths)
 
         in_a_row = op("Mul", op("Shape", lefts), side**2)
         down = op("Add", op("Mul", op("Div", down, side), in_a_row), op("Mul", op("Mod", down, side), side))
         across = op("Add", op("Mul", op("Div", across, side), side**2), op("Mod", across, side))
         places = op("Reshape", op("Add", op("Unsqueeze", down, [1]), across), [-1])
         tokens = {name: op("Gather", values, places) for name, values in tokens.items()}
+        if self.depths < len(DEPTHS):
+            return tokens | {
+                "vector": op("Concat", *(op("ReduceMean", tokens[one], [0]) for one in self._averaged), axis=1)
+            }
         attention = op("Div", tokens["attention"], op("ReduceSum", tokens["attention"]))
         attended = op("MatMul", op("Unsqueeze", attention, [0]), tokens["last"])
         return tokens | {"vector": op("Concat", attended, op("ReduceMean", tokens["middle"], [0]), axis=1)}

@@ -76,16 +76,18 @@ class PhotoPool(Pool):
     def fingerprints(self) -> NDArray[np.uint64]:
         return np.array([embedding.fingerprint for embedding in self.embeddings], np.uint64)
 
-    def vectors(self, rows: Indices, ranges: Ranges | None) -> Floats:
-        """Zeros for a photo with an error."""
-        embeddings, width = [self.embeddings[row] for row in rows], self.job.recipe.extractor.width
+    def vectors(self, rows: Indices, recipe: Recipe) -> Floats:
+        """Zeros for a photo with an error. The recipe may have other ranges than the pool's, and fewer depths."""
+        embeddings, ranges, width = [self.embeddings[row] for row in rows], recipe.ranges, recipe.extractor.width
         if ranges != self.job.recipe.ranges:
             photos, job = (
                 [self.photos[row] for row in rows],
                 replace(self.job.with_ranges(ranges), returns_tokens=False),
             )
             embeddings = _or_else(_embed(photos, job, self.runtime, "Reading deep photos"), embeddings)
-        vectors = [np.zeros(width) if one.vector is None else one.vector for one in embeddings]
+        is_shallower = recipe.extractor.depths < self.job.recipe.extractor.depths
+        found = (one.means if is_shallower else one.vector for one in embeddings)
+        vectors = [np.zeros(width) if vector is None else vector[-width:] for vector in found]
         return np.array(vectors, np.float32).reshape(len(rows), width)
 
     def _again(self, rows: Indices, job: Job) -> Iterator[Embedding]:
@@ -147,7 +149,7 @@ class PhotoPool(Pool):
 
     def appearance(self, rows: Indices) -> Appearance:
         recipe = self.job.recipe
-        raw, signature = self.vectors(rows, recipe.ranges), recipe.extractor.signature()
+        raw, signature = self.vectors(rows, recipe), recipe.extractor.signature()
         raw -= raw.mean(axis=0)
         raw /= recipe.extractor.scale(raw).astype(np.float32)
 

@@ -1,4 +1,4 @@
-"""Each patch's own vectors, from three depths of the network, as int8 with a scale for each vector.
+"""Each patch's own vectors, from up to three depths of the network, as int8 with a scale for each vector.
 
 They are rounded before any use, also when they come straight from the network, so no result depends on the cache.
 """
@@ -23,17 +23,19 @@ DEPTHS = ("middle", "late", "last")
 
 
 def packed(outputs: Arrays) -> Arrays:
-    codes = np.empty((len(outputs["last"]), len(DEPTHS), outputs["last"].shape[1]), np.int8)
+    names = [name for name in DEPTHS if name in outputs]
+    codes = np.empty((len(outputs["middle"]), len(names), outputs["middle"].shape[1]), np.int8)
     scales = np.empty((*codes.shape[:2], 1), np.float32)
-    for depth, name in enumerate(DEPTHS):
+    for depth, name in enumerate(names):
         scales[:, depth, 0] = np.abs(outputs[name]).max(axis=1) / np.float32(127) + np.float32(1e-12)
         codes[:, depth] = np.rint(outputs[name] / scales[:, depth])
     return {"codes": codes, "scales": scales}
 
 
-def unpacked(tokens: Arrays) -> NDArray[np.float32]:
-    """(patches, depths * channels)"""
-    return (tokens["codes"] * tokens["scales"]).reshape(len(tokens["codes"]), -1)
+def unpacked(tokens: Arrays, width: int) -> NDArray[np.float32]:
+    """(patches, width), from as many of the first depths as fill that."""
+    depths = width // tokens["codes"].shape[2]
+    return (tokens["codes"][:, :depths] * tokens["scales"][:, :depths]).reshape(-1, width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Lens:
 
     def __call__(self, tokens: Arrays) -> Floats:
         """(patches, scores). A few go through einsum, since BLAS would wake threads that spin beside the network's."""
-        vectors = unpacked(tokens)
+        vectors = unpacked(tokens, self.matrix.shape[1])
         return vectors @ self.matrix.T if self.needs_blas else np.einsum("pc,kc->pk", vectors, self.matrix)
 
     def add_to_graph(self, graph: Graph, depths: Sequence[str]) -> str:

@@ -27,6 +27,11 @@ class Backbone:
     layers: int = 12
     patch: int = 14
 
+    @property
+    def stops(self) -> tuple[int, int, int]:
+        """The layers after which tokens are taken."""
+        return self.layers // 2, 3 * self.layers // 4, self.layers
+
 
 BACKBONES = {
     backbone.name: backbone
