@@ -34,6 +34,10 @@ def about_the_audit(data: LabelledData, plan: Plan, assessment: Assessment) -> I
             f"be anywhere from {accuracy.low:.0%} to {accuracy.high:.0%}."
         )
         yield Finding("audit", "warning", message, _MORE)
+    elif (scarce := assessment.scarce_class) is not None:
+        members = data.members(scarce, int(np.sum(scored.y == scarce)))
+        message = f"The audit sample has {members}, too few to say how many of them the model finds."
+        yield Finding("audit", "warning", message, _MORE)
     label, deviations = _furthest_off(scored)
     if deviations > 2.6 + 0.2 * np.log(len(data.classes) - 1) and not assessment.options.prevalence:
         message = (

@@ -138,7 +138,7 @@ def _fragile(assessment: Assessment) -> Finding | None:
 
 def _few_examples(data: LabelledData, assessment: Assessment) -> Finding | None:
     scored, label = assessment.scored, assessment.scarce_class
-    if label is None:
+    if label is None or (data.dataset.steered and assessment.is_training):  # see `about_the_audit`
         return None
     sizes = np.bincount(scored.y, minlength=len(data.classes))
     if (recall := assessment.metrics.by_class[label]["recall"]) is None:

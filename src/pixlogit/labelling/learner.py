@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pixlogit.splitting.plan import LEAST_OF_A_CLASS
 from pixlogit.heads.linear import LinearHead
 from pixlogit.labelling.survey import FIRST_PHOTOS, Survey
 from pixlogit.logistic.solve import solve
@@ -17,6 +18,7 @@ from pixlogit.model.classifier import Classifier
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 _C = 0.03
+_HANDFUL = 20
 _ENOUGH = 4000  # photos, to look for a missing class among
 
 
@@ -107,7 +109,15 @@ class Learner:
         top = np.partition(self.scores, -2, axis=1) if len(self.known) > 2 else np.c_[0 * self.scores, self.scores]
         unsure = np.argsort(np.abs(top[:, -1] - top[:, -2]), kind="stable")
         explores = len(self.known) < len(sample.marks.classes) and len(sample.marks.sequence) % 2
-        return np.r_[first, self._farthest()[: 3 if explores else 0], unsure]
+        return np.r_[first, self._farthest()[: 3 if explores else 0], self._wanted(unsure), unsure]
+
+    def _wanted(self, order: Indices) -> Indices:
+        """However sure the guess: those of a class that has too few labels to train on, as an easy one would for ever;
+        and those of a rare class of which only a handful are left."""
+        sample, rows = self.sample, order[self.sample.open[order]]
+        guesses, taught = self.guesses[rows], np.bincount(sample.marks.y[sample.training])
+        is_short = (taught[guesses] < LEAST_OF_A_CLASS) & (taught.sum() >= LEAST_OF_A_CLASS * len(self.known))
+        return rows[is_short | (np.bincount(guesses)[guesses] <= min(_HANDFUL, 0.05 * len(rows)))]
 
     def _farthest(self) -> Indices:
         survey, taught = self.sample.survey, self.sample.training
@@ -134,5 +144,5 @@ class Learner:
             held &= np.isin(sample.marks.y[rows], other.known)
             proba[held] = other.proba[rows[held]]
         lead = proba.max(axis=1, initial=0) - proba[np.arange(len(rows)), sample.marks.y[rows]]
-        order = np.argsort(-lead, kind="stable")[: np.count_nonzero(lead > 0.2)]
+        order = np.argsort(-lead, kind="stable")[: np.count_nonzero(lead > 0.5)]
         return rows[order], proba[order].argmax(axis=1) if len(order) else order

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from PIL import Image
+
 from pixlogit.data.photos.deep import choose_ranges
 from pixlogit.data.photos.source import Photo
 from pixlogit.encoders.photos.embedding import Embedding, Job, embed_all, make_job
@@ -51,6 +53,7 @@ class Reader:
             while not self._stopped:
                 self._wake.clear()
                 if len(self.embeddings) == len(self._photos):
+                    job.recipe.extractor.extract(Image.new("RGB", (8, 8)), job.engine)  # ready for the first heat map
                     self._wake.wait()
                 else:
                     self._read_some()

@@ -1,5 +1,6 @@
 const KEY = new URLSearchParams(location.search).get("key");
 const CLASS_KEYS = "1234567890";
+const HUES = [25, 215, 140, 290, 55, 180, 335, 95, 255, 0];
 const GRID = 24;
 const VIEWS = {
   next: ["Next", "The photos that will teach the model most.", "Every photo has an answer."],
@@ -17,7 +18,7 @@ const undos = JSON.parse(sessionStorage.getItem(KEY) ?? "[]");
 
 const address = (path, query = {}) => `${path}?${new URLSearchParams({ ...query, key: KEY })}`;
 const names = () => state.classes.map((one) => one.name);
-const colour = (name) => `--hue: ${(25 + 190 * names().indexOf(name) + 37 * (names().indexOf(name) >> 1)) % 360}`;
+const colour = (name) => `--hue: ${HUES[names().indexOf(name) % HUES.length]}`;
 const inGrid = () => ui.grid || state.classes.length < 2;
 const current = () => ui.photos[inGrid() ? ui.at : 0];
 const say = (text) => ($("said").textContent = text);
@@ -181,10 +182,10 @@ function scoreCard() {
   const advice = [
     !score.enough && (score.left ? "More spot checks will narrow that range." : "The pile has too few unrelated photos to narrow that range."),
     unmeasured && `Still unmeasured, with under five unrelated spot checks: ${unmeasured}.`,
-    score.settled ? "More labels have stopped helping." + (score.enough || !score.left ? " You can finish." : " Do some spot checks, then finish.") : "More labels may still help.",
+    state.lacking ? state.lacking : score.settled ? "More labels have stopped helping." + (score.enough || !score.left ? " You can finish." : " Do some spot checks, then finish.") : "More labels may still help.",
   ];
   return [
-    el("p", { className: "figure" }, el("b", {}, percent(value)), ` right, likely ${percent(low)} to ${percent(high)}`),
+    el("p", { className: "figure" }, el("b", {}, percent(value)), " right", el("small", {}, `The truth is likely ${percent(low)} to ${percent(high)}.`)),
     el("div", { className: "range", role: "presentation", style: `--low: ${100 * low}%; --high: ${100 * high}%; --value: ${100 * value}%` }),
     note(`From ${counted(score.checked, "spot check")} that it never learns from. Always giving the commonest class gets ${percent(score.constant)}.`),
     names().length <= 4 && note(names().flatMap((name, place) => (score.found[place][1] ? `${name}: ${score.found[place].join(" of ")} found.` : [])).join(" ")),
@@ -232,7 +233,10 @@ function toggle(name) {
   ui[name] = !ui[name];
   if (name === "grid") return send("state");
   const images = $("stage").querySelectorAll("img");
-  images.forEach((image, place) => (image.src = pictureOf(ui.photos[place], inGrid() ? "tile" : "large")));
+  images.forEach((image, place) => {
+    Object.assign(image, { className: "waiting", src: pictureOf(ui.photos[place], inGrid() ? "tile" : "large") });
+    image.decode().catch(() => {}).then(() => (image.className = ""));
+  });
   drawControls();
 }
 
