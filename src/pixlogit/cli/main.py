@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from pixlogit.cli.lesson import lesson
-from pixlogit.cli.servers import label
+from pixlogit.cli.servers import label, serve
 from pixlogit.cli.summary import summary
 from pixlogit.cli.training import compare, demo, evaluate, train
 from pixlogit.cli.using import explain, export, info, predict
@@ -30,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (demo, label, train, predict, evaluate, compare, explain, info, export, summary, lesson):
+for command in (demo, label, train, predict, serve, evaluate, compare, explain, info, export, summary, lesson):
     app.command()(command)
 
 

@@ -41,6 +41,9 @@ GroupBy = Annotated[
     ),
 ]
 Threshold = Annotated[float | None, Option(help="Say yes from this probability, not the model's own.")]
+Review = Annotated[
+    str | None, Option(metavar="LOW,HIGH", help="Photos: the action is review for probabilities in this band.")
+]
 Precision = Annotated[
     str, Option(metavar="fast|f32", help="f32 turns off reduced precision and reduced-scale decoding.")
 ]

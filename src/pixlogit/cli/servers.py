@@ -1,10 +1,11 @@
 """`pixlogit label` and `serve`."""
 
 from contextlib import closing, suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from pixlogit.cli import options as o
 from pixlogit.support.progress import log
 
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")]
@@ -32,4 +33,30 @@ def label(
         server.session.reader.start()
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        make_server(server.app()).run([listener])
+
+
+@o.reads_tables
+def serve(
+    model_file: o.ModelFile,
+    port: Port = 8000,
+    host: Annotated[str, Option(help="Any other than loopback needs a key in PIXLOGIT_KEY.")] = "127.0.0.1",
+    threshold: o.Threshold = None,
+    review: o.Review = None,
+    precision: o.Precision = "fast",
+    **reading: Any,
+) -> None:
+    """Keep a model loaded, and answer over HTTP."""
+    from pixlogit.data.tables.options import TableOptions
+    from pixlogit.web.serve import ModelServer, access_for
+    from pixlogit.web.server import listen, make_server
+    from pixlogit.web.service import Service
+    from pixlogit.workflows.output import PredictOptions, band
+
+    access, options = access_for(host), PredictOptions(threshold, precision, review=band(review))
+    server = ModelServer(Service(model_file, options, TableOptions(**reading)), access)
+    listener, address = listen(host, port)
+    with listener, suppress(KeyboardInterrupt):
+        print(address, flush=True)
+        log.info("Open that address to try the model, or POST to /predict. Ctrl-C stops.")
         make_server(server.app()).run([listener])

@@ -13,12 +13,18 @@ from pixlogit.support.files import write_bytes
 @o.reads_tables
 def predict(
     model_file: o.ModelFile,
-    inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Photos, folders of photos, or tables.")],
+    inputs: Annotated[
+        list[str],
+        Argument(metavar="INPUT...", help="Photos, folders of photos, or a table; - reads paths from standard input."),
+    ],
     output: Annotated[Path | None, Option("--output", "-o", help="A file to write the rows to.")] = None,
     threshold: o.Threshold = None,
     sort_into: Annotated[
         Path | None, Option(metavar="DIR", help="Copy the photos into a folder for each class, and review/.")
     ] = None,
+    link: Annotated[bool, Option("--link", help="With --sort-into, make links in place of copies.")] = False,
+    review: o.Review = None,
+    watch: Annotated[bool, Option("--watch", help="Go on to handle each photo that arrives in the folder.")] = False,
     spot: Annotated[bool, Option("--spot", help="Also give the position of the most telling spot, in pixels.")] = False,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
@@ -31,14 +37,16 @@ def predict(
     from pixlogit.data.tables.options import TableOptions
     from pixlogit.model.model import load
     from pixlogit.workflows.modality import modality_of
-    from pixlogit.workflows.output import Output, PredictOptions
+    from pixlogit.workflows.output import Output, PredictOptions, band
 
     inputs = o.expanded(inputs)
     if output:
-        check_output(output, force, inputs=[model_file, *inputs])
+        check_output(output, force or watch, inputs=[model_file, *inputs])
     model, destination = load(model_file), Output(output, force, as_json)
     model.check_threshold(threshold)
-    options = PredictOptions(threshold, precision, cluster, sort_into, photo_column, spot)
+    options = PredictOptions(
+        threshold, precision, cluster, sort_into, photo_column, spot, link, band(review), model_file if watch else None
+    )
     modality_of(model.encoder.noun).predict(model, inputs, destination, options, TableOptions(**reading))
 
 

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from pixlogit.data.classes import MOST_CLASSES, same_class
 from pixlogit.data.labels_file import COLUMNS, Answer, Answers, answers_csv, read_answers
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import write_text
+from pixlogit.support.files import stamp, write_text
 
 Changes = dict[str, Answer | None]  # by photo; None takes its answer away
 
@@ -29,7 +29,7 @@ class Book:
         self.answers: Answers = {}
         self.classes: list[str] = []  # in the order of their keys, and also those without a photo
         self.version = 0  # rises with every change
-        self._stamp: tuple[int, int] | None = None
+        self._stamp: tuple[int, ...] | None = None
         self._steps: dict[str, tuple[Changes, Changes, list[str], list[str]]] = {}
         with suppress(OSError, ValueError, TypeError):
             self.classes = [*map(str, json.loads(self._order.read_bytes()))] if path.exists() else []
@@ -38,19 +38,13 @@ class Book:
     def close(self) -> None:
         self._lock.release()
 
-    def _on_disk(self) -> tuple[int, int] | None:
-        with suppress(OSError):
-            status = self.path.stat()
-            return status.st_mtime_ns, status.st_size
-        return None
-
     def reload(self) -> None:
         """If someone has edited the file meanwhile, their edits stand."""
-        if (stamp := self._on_disk()) in (None, self._stamp):
+        if (now := stamp(self.path)) in (None, self._stamp):
             return
         from pixlogit.data.tables.read import read_table  # loads Polars
 
-        self.answers, self._stamp = read_answers(read_table(self.path, expect=COLUMNS[:3])), stamp
+        self.answers, self._stamp = read_answers(read_table(self.path, expect=COLUMNS[:3])), now
         self.classes = _with_those_used(self.classes, self.answers)
         self.version += 1
 
@@ -63,7 +57,7 @@ class Book:
         if classes != self.classes or not self._order.exists():
             with suppress(PixlogitError):  # without it, the classes come back in the order of the file
                 write_text(self._order, json.dumps(classes))
-        self.answers, self.classes, self._stamp = answers, classes, self._on_disk()
+        self.answers, self.classes, self._stamp = answers, classes, stamp(self.path)
         self.version += 1
 
     def step(self, changes: Changes, classes: list[str] | None = None) -> str:

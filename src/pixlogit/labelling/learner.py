@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from pixlogit.splitting.plan import LEAST_OF_A_CLASS
 from pixlogit.heads.linear import LinearHead
 from pixlogit.labelling.survey import FIRST_PHOTOS, Survey
 from pixlogit.logistic.solve import solve
 from pixlogit.model.calibration import Calibration, probabilities
 from pixlogit.model.classifier import Classifier
+from pixlogit.splitting.plan import LEAST_OF_A_CLASS
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 _C = 0.03

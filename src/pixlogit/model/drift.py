@@ -4,6 +4,8 @@ A change that is too small to make one item unfamiliar still moves the mean of a
 against what the batch's own mix of classes would give, so a run of only good parts is no drift.
 """
 
+import threading
+from collections import deque
 from collections.abc import Iterable
 from statistics import NormalDist
 from typing import NamedTuple
@@ -21,6 +23,7 @@ _FALSE_ALARMS = 0.01  # for an unchanged batch, shared among the traits
 _LEAST_SHIFT = 0.3  # in standard deviations
 _MOST_DEVIATIONS = 3  # so that a few wild items cannot speak for the batch
 _ENOUGH = 3000  # items of one pool
+_STEP, _STEPS_REMEMBERED = 25, 4  # so the latest 75 to 100 items count
 
 
 class Change(NamedTuple):
@@ -94,6 +97,37 @@ class Batch:
         if changes := self.changes():
             advice = "The model may be wrong more often on them: check some by eye, or score them with evaluate."
             log.warning(f"{drift_sentence(changes, self._encoder.noun)} {advice}")
+
+
+class RecentBatch(Batch):
+    """For items without end, from any thread. It forgets the old ones, and logs each change when it first shows."""
+
+    def __init__(self, encoder: Encoder, usual: Floats) -> None:
+        super().__init__(encoder, usual)
+        self._lock, self._told = threading.RLock(), set[str]()
+        self._earlier: deque[Floats] = deque([self._sums.copy()], maxlen=_STEPS_REMEMBERED)
+        self._count = 0
+
+    def add(self, pool: Pool, proba: Floats, rows: Indices | None = None) -> None:
+        with self._lock:
+            if self._count >= _STEP:
+                if len(self._earlier) == _STEPS_REMEMBERED:
+                    oldest = self._earlier[0].copy()
+                    for sums in (self._sums, *self._earlier):
+                        sums -= oldest
+                self._earlier.append(self._sums.copy())
+                self._count = 0
+            super().add(pool, proba, rows)
+            self._count += len(proba)
+            if self._count >= _STEP:
+                names = {change.name for change in self.changes()}
+                if names - self._told:
+                    self.warn()
+                self._told = names
+
+    def changes(self) -> list[Change]:
+        with self._lock:
+            return super().changes()
 
 
 def drift_sentence(changes: list[Change], noun: str) -> str:

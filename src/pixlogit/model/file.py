@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
+from safetensors.numpy import load as from_bytes
 from safetensors.numpy import save as to_bytes
 
 from pixlogit.encoders.registry import encoder_named
@@ -81,10 +82,10 @@ def read(path: Path) -> Classifier:
     if (size := path.stat().st_size) > MAX_BYTES:
         raise PixlogitError(f"{path} has {size / 1e6:,.0f} MB. No model file has more than {MAX_BYTES / 1e6:,.0f}.")
     try:
-        with safe_open(path, framework="numpy") as file:
-            document = json.loads((file.metadata() or {})["pixlogit"])
-            version = int(document["format"])
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        data = path.read_bytes()  # not mapped, since a file that is overwritten meanwhile would end the process
+        arrays = from_bytes(data)
+        document = json.loads(json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])["__metadata__"]["pixlogit"])
+        version = int(document["format"])
     except OSError as error:
         raise PixlogitError(f"Cannot read {path}: {error}.") from error
     except (SafetensorError, *_MALFORMED) as error:

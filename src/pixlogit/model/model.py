@@ -65,9 +65,15 @@ class Model(Classifier):
         """To pass to `predict` or `stream`. Its `changes()` then say how all their items differ from training."""
         return Batch(self.encoder, self.record.usual)
 
-    def _predictions(
-        self, pool: Pool, threshold: float | None = None, reasons: bool = False, batch: Batch | None = None
+    def answers(
+        self,
+        pool: Pool,
+        threshold: float | None = None,
+        review: tuple[float, float] | None = None,
+        reasons: bool = False,
+        batch: Batch | None = None,
     ) -> Iterator[Prediction]:
+        """For items that the encoder has read."""
         features = self.encoder.transform(pool, np.arange(len(pool.names)))
         scores = self.scores(features)
         proba = probabilities(scores)
@@ -82,7 +88,8 @@ class Model(Classifier):
             else:
                 prediction = Prediction(name, probability, self.classes[label], unfamiliar)
             if self.encoder.noun == "photo":
-                prediction.action = REVIEW if prediction.error or prediction.unfamiliar else prediction.label
+                in_doubt = review is not None and review[0] <= probability <= review[1]
+                prediction.action = REVIEW if prediction.error or unfamiliar or in_doubt else prediction.label
             if not self.is_binary:
                 each = [None] * len(self.classes) if prediction.error else proba[row].tolist()
                 prediction.probabilities = dict(zip(self.classes, each, strict=True))
@@ -104,22 +111,33 @@ class Model(Classifier):
         items: Any,
         *,
         threshold: float | None = None,
+        review: tuple[float, float] | None = None,
         reasons: bool = False,
         batch: Batch | None = None,
         precision: str = "fast",
         cluster: str | None = None,
+        live: bool = False,
         **table_options: str | None,
     ) -> Iterator[Prediction]:
-        """As `predict`, but each prediction comes as soon as it is ready, and none is kept."""
+        """As `predict`, but each prediction comes as soon as it is ready, and none is kept. If `live`, no item is
+        taken before the last has been answered."""
         from pixlogit.support.cluster import running
 
         self.check_threshold(threshold)
         own = batch or self.batch()
         with running(precision, cluster) as runtime:
-            for pool in self.encoder.read(items, TableOptions(**table_options), runtime):
-                yield from self._predictions(pool, threshold, reasons, own)
+            for pool in self.encoder.read(
+                items, TableOptions(**table_options), dataclasses.replace(runtime, live=live)
+            ):
+                yield from self.answers(pool, threshold, review, reasons, own)
         if batch is None:
             own.warn()
+
+    def warm_up(self, precision: str = "fast", alone: bool = True) -> None:
+        """Loads what the first live item would otherwise wait for."""
+        item, _ = next(self.encoder.probes(None))
+        for pool in self.encoder.read(item, TableOptions(), Runtime(precision, live=True, alone=alone)):
+            list(self.answers(pool))
 
     def _read_one(self, item: Any, options: TableOptions, precision: str) -> Pool:
         pools = list(islice(self.encoder.read(item, options, Runtime(precision, live=True)), 2))
@@ -133,7 +151,7 @@ class Model(Classifier):
         """For a camera loop: one item in any form that `predict` takes. Pass `bgr=True` for OpenCV's arrays."""
         if bgr and not isinstance(frame, Image | str | os.PathLike) and np.shape(frame)[2:] in ((3,), (4,)):
             frame = np.asarray(frame)[..., [2, 1, 0, 3][: np.shape(frame)[2]]]
-        return next(self._predictions(self._read_one(frame, TableOptions(), precision)))
+        return next(self.answers(self._read_one(frame, TableOptions(), precision)))
 
     def explain(self, item: Any, *, precision: str = "fast", **table_options: str | None) -> Trace:
         """The trace of one prediction: for a photo, or for one row of a table."""

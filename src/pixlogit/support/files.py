@@ -90,6 +90,14 @@ def write_text(path: PathLike, text: str, replace: bool = True) -> None:
     write_bytes(path, text.encode(errors="backslashreplace"), replace)
 
 
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """Changes whenever the file does. None if there is none."""
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+    return None
+
+
 def numbered(path: Path, ending: str, start: int = 1) -> Iterator[Path]:
     """`a.jpg`, `a-2.jpg`, `a-3.jpg` and so on, for an `ending` of ".jpg"."""
     for number in count(start):

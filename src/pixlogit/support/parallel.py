@@ -29,7 +29,8 @@ class Runtime:
 
     precision: str = "fast"
     client: Any = None  # a Dask client
-    live: bool = False  # for the least delay on one item: every core on it, and no queue
+    live: bool = False  # for the least delay on each item: no queue, and no cache
+    alone: bool = True  # no other thread has a live item, so this one gets every core
 
     def __post_init__(self) -> None:
         if self.precision not in ("fast", "f32"):

@@ -1,11 +1,13 @@
 """Where the rows of `predict` go."""
 
 import csv
+import io
 import json
+import os
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
@@ -45,6 +47,23 @@ class PredictOptions:
     sort_into: Path | None = None
     photo_column: str | None = None
     spot: bool = False
+    link: bool = False
+    review: tuple[float, float] | None = None
+    watch: Path | None = None  # the model's file, by which a restart is known
+
+    def __post_init__(self) -> None:
+        if self.link and not self.sort_into:
+            raise PixlogitError("--link goes with --sort-into.")
+
+
+def band(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        low, high = map(float, text.split(","))
+        if 0 <= low <= high <= 1:
+            return low, high
+    raise PixlogitError(f"--review is '{text}'. Give two probabilities, the lower first, such as 0.2,0.8.")
 
 
 class AllFailed(PixlogitError):
@@ -54,16 +73,13 @@ class AllFailed(PixlogitError):
 def write_predictions(rows: Iterable[Row], output: Output, batch: Batch | None = None) -> None:
     failure = None
     with _destination(output) as file:
-        writer = csv.writer(file, lineterminator="\n")
         try:
             # The header waits for the first row, so that an early error leaves standard output empty.
             for number, row in enumerate(rows):
                 if output.as_json:
                     file.write((",\n" if number else '{"predictions": [\n') + json.dumps(row))
                 else:
-                    if number == 0:
-                        writer.writerow(row.keys())
-                    writer.writerow(map(_cell, row.values()))
+                    file.write(_csv_line(row) * (number == 0) + _csv_line(row.values()))
                 file.flush()
         except AllFailed as error:
             failure = error
@@ -71,6 +87,41 @@ def write_predictions(rows: Iterable[Row], output: Output, batch: Batch | None =
             file.write(f'\n], "drift": {json.dumps(drift_json(batch))}}}\n')
     if failure:
         raise failure
+
+
+@contextmanager
+def appending(output: Output) -> Iterator[Callable[[Row], None]]:
+    """For rows without end: each is written at once, and in JSON as a line of its own. A file is only added to."""
+    path, last = output.path, b"\n"
+    with path.open("ab", buffering=0) if path else nullcontext(sys.stdout.buffer) as file:
+        heading = b""
+        if path and path.is_file() and path.stat().st_size:
+            with path.open("rb") as earlier:
+                heading = earlier.readline(100_000).decode("utf-8-sig", "replace").rstrip().encode()
+                earlier.seek(-1, os.SEEK_END)
+                last = earlier.read()
+            if not heading.startswith(b'{"item"' if output.as_json else b"item,probability,"):
+                raise PixlogitError(f"{path} holds something else than rows of --watch. Name another with -o.")
+
+        def write(row: Row) -> None:
+            nonlocal heading, last
+            line = json.dumps(row) + "\n" if output.as_json else _csv_line(row.values())
+            own = b"" if output.as_json else _csv_line(row).rstrip().encode()
+            if own and heading not in (b"", own):
+                raise PixlogitError(f"{path} has other columns than these rows. Name another with -o.")
+            data = (own + b"\n" if own and not heading else b"") + b"\n" * (last != b"\n") + line.encode()
+            if file.write(data) != len(data):
+                raise PixlogitError(f"Cannot write {path}: the disk is full.")
+            file.flush()
+            heading, last = own, b"\n"
+
+        yield write
+
+
+def _csv_line(cells: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line, lineterminator="\n").writerow(map(_cell, cells))
+    return line.getvalue()
 
 
 def drift_json(batch: Batch | None) -> list[dict[str, str]]:

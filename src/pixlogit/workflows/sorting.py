@@ -42,8 +42,8 @@ def folder_names(classes: Iterable[str]) -> dict[str, str]:
 
 
 class Sorter:
-    def __init__(self, target: Path, model: Model, inputs: Sequence[str | Photo]) -> None:
-        self._target, self._place = target, resolved(str(target))
+    def __init__(self, target: Path, model: Model, inputs: Sequence[str | Photo], link: bool = False) -> None:
+        self._target, self._place, self._link = target, resolved(str(target)), link
         self._folders = folder_names(model.classes)
         self._inside_an_input = self._check(inputs, {*model.record.classes, *self._folders.values()})
         # What was there before, by size, so that few files have to be read.
@@ -80,6 +80,10 @@ class Sorter:
                 )
         return inside
 
+    def forget_listings(self) -> None:
+        """New side files may have come."""
+        self._side_files.cache_clear()
+
     def originals(self, photos: Iterable[Photo]) -> Iterator[Photo]:
         return (photo for photo in photos if not (self._inside_an_input and holds(self._place, photo.location or "")))
 
@@ -89,7 +93,7 @@ class Sorter:
         folder = self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
         data = content(photo)
         digest = hashlib.sha256(data).digest()
-        copy = self._copy(data, digest, folder / _path_inside(photo))
+        copy = self._copy(photo.location, data, digest, folder / _path_inside(photo))
         if not is_url(photo.location):
             self._bring_along(Path(photo.location), copy)
         others = [path for path in self._earlier_of_size(len(data)).get(digest, []) if not path.is_relative_to(folder)]
@@ -101,15 +105,18 @@ class Sorter:
             found[_digest(path)].append(path)
         return found
 
-    def _copy(self, data: bytes, digest: bytes, wanted: Path) -> Path:
+    def _copy(self, original: str, data: bytes, digest: bytes, wanted: Path) -> Path:
         """Another photo of the same name is kept, and the same photo is not copied twice. Each name is tried once."""
         wanted.parent.mkdir(parents=True, exist_ok=True)
         names = numbered(wanted, wanted.suffix, self._tried[wanted] + 1)
         while (wanted, digest) not in self._copies:
             path = next(names)
             if not os.path.lexists(path):
-                with suppress(AlreadyExists):  # another run got there first
-                    write_bytes(path, data, replace=False)
+                with suppress(AlreadyExists, FileExistsError):  # another run got there first
+                    if self._link and not is_url(original):
+                        _link(Path(original), path)
+                    else:
+                        write_bytes(path, data, replace=False)
                     if path == wanted:  # the usual case, which needs no memory
                         return path
             self._tried[wanted] += 1
@@ -123,7 +130,9 @@ class Sorter:
         for name, renamed in ((original.stem, copy.stem), (original.name, copy.name)):
             for side, ending in beside.get(name.casefold(), []):
                 data = side.read_bytes()
-                _copy_dates(side, self._copy(data, hashlib.sha256(data).digest(), copy.with_name(renamed + ending)))
+                _copy_dates(
+                    side, self._copy(str(side), data, hashlib.sha256(data).digest(), copy.with_name(renamed + ending))
+                )
 
 
 def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
@@ -157,10 +166,19 @@ def _side_files(folder: Path) -> dict[str, list[tuple[Path, str]]]:
     return found
 
 
+def _link(original: Path, link: Path) -> None:
+    """A hard link outlives the original's name. Across disks there can only be a symbolic one."""
+    try:
+        link.hardlink_to(original.resolve())
+    except OSError:
+        link.symlink_to(original.resolve())
+
+
 def _copy_dates(original: Path, copy: Path) -> None:
     with suppress(OSError):  # some shared disks do not allow it
         status = original.stat()
-        os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
+        if not copy.samefile(original):
+            os.utime(copy, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def _digest(path: Path) -> bytes:

@@ -101,10 +101,11 @@ def item_to_explain(model: Model, path: str, row: int | None, table: TableOption
 
 
 def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
-    if options.sort_into or options.cluster or options.photo_column or options.spot:
-        raise PixlogitError(
-            "--sort-into, --spot, --cluster and --photo-column are for photos. This model is for tables."
-        )
+    for_photos = ("sort_into", "spot", "review", "watch", "cluster", "photo_column")
+    if asked := [f"--{name.replace('_', '-')}" for name in for_photos if getattr(options, name)] + ["-"] * (
+        "-" in inputs
+    ):
+        raise PixlogitError(f"{asked[0]} is for photos. This model is for tables.")
     if len(inputs) != 1:
         raise PixlogitError(f"This model scores one table at a time, but {len(inputs)} inputs were given.")
     encoder = cast(TableEncoder, model.encoder)

@@ -23,7 +23,7 @@ WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
 # Mid grey, because drawings in black and drawings in white both show on it.
 _BACKGROUND = (128, 128, 128)
 # A frame may be reduced cheaply until it is this many times the size that is finally needed.
-_MARGIN = 4
+_MARGIN = 3
 # Named one by one, since `Image.open` goes by a list of formats and a limit of size that belong to the host program.
 _READERS = {
     "JPEG": ("PIL.JpegImagePlugin", "JpegImageFile"),

@@ -75,7 +75,7 @@ class Job:
 def make_job(recipe: Recipe, runtime: Runtime) -> Job:
     """The precision is fixed here, for every worker: bf16 only if all of them have it."""
     bf16 = recipe.extractor.costly and not runtime.exact and runtime.everywhere(native_bf16)
-    engine = Engine("bf16" if bf16 else "f32", 1 if runtime.live else cores(), cores())
+    engine = Engine("bf16" if bf16 else "f32", 1 if runtime.live and runtime.alone else cores(), cores())
     return Job(recipe, runtime.exact, engine, caches=not runtime.live)
 
 

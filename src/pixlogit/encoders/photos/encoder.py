@@ -18,6 +18,7 @@ from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import Photo, content, photos_in
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.encoders.base import Encoder, Features, GraphFeatures, Parts, Tokens, Trait, View
+from pixlogit.encoders.photos import blankness
 from pixlogit.encoders.photos.embedding import embed_all, make_job, outputs_of
 from pixlogit.encoders.photos.familiarity import Familiarity, learn_familiarity
 from pixlogit.encoders.photos.pool import PhotoPool
@@ -40,6 +41,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
     mean: NDArray[np.float32]
     scale: NDArray[np.float32]
     familiarity: Familiarity | None = None  # only the throwaway fits of cross-validation go without
+    blank_below: float = 0.0
 
     noun = "photo"
 
@@ -66,7 +68,8 @@ class PhotoEncoder(Encoder[PhotoPool]):
         )
         if folds is None:
             return cls(recipe, mean, scale)
-        return cls(recipe, mean, scale, learn_familiarity((raw - mean) / scale, recipe.extractor.signature(), folds))
+        familiarity = learn_familiarity((raw - mean) / scale, recipe.extractor.signature(), folds)
+        return cls(recipe, mean, scale, familiarity, blankness.blank_below(pool.thumbnails(rows[:5000])))
 
     def stopping_early(self, depths: int, pool: PhotoPool, rows: Indices, folds: Indices) -> PhotoEncoder:
         recipe = replace(self.recipe, extractor=replace(self.recipe.extractor, depths=depths), lens=None)
@@ -81,6 +84,8 @@ class PhotoEncoder(Encoder[PhotoPool]):
     def transform(self, pool: PhotoPool, rows: Indices) -> Features:
         X = self._standardised(pool, rows)
         unfamiliar = np.zeros(len(X), bool) if self.familiarity is None else self.familiarity.exceeded(X)
+        if self.blank_below and len(rows):
+            unfamiliar |= blankness.detail(pool.thumbnails(rows)) < self.blank_below
         return Features(X, unfamiliar, self._patches(pool, rows))
 
     def tokens(self, pool: PhotoPool) -> Tokens | None:
@@ -147,10 +152,12 @@ class PhotoEncoder(Encoder[PhotoPool]):
 
             start = op("Min", nearest(top, left), op("Sub", shape, 1))
             frame = op("Slice", frame, start, op("Max", nearest(bottom, right), op("Add", start, 1)), [0, 1])
-        outputs, lens = self.recipe.extractor.add_to_graph(graph, graph.cast(frame, np.float32)), self.recipe.lens
+        frame = graph.cast(frame, np.float32)
+        outputs, lens = self.recipe.extractor.add_to_graph(graph, frame), self.recipe.lens
         x = op("Div", op("Sub", outputs["vector"], self.mean), self.scale)
         patches = lens.add_to_graph(graph, [outputs[depth] for depth in DEPTHS if depth in outputs]) if lens else None
-        return GraphFeatures(x, self.familiarity.add_to_graph(graph, x), patches=patches)
+        blank = blankness.add_is_blank(graph, frame, self.blank_below)
+        return GraphFeatures(x, op("Or", self.familiarity.add_to_graph(graph, x), blank), patches=patches)
 
     def probes(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
         if items is None:
@@ -177,6 +184,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
             "crop": self.recipe.crop,
             "levels": self.recipe.ranges,
             "unfamiliar_above": self.familiarity.limit,
+            "blank_below": self.blank_below,
         }
         arrays: Arrays = {
             "mean": self.mean,
@@ -209,6 +217,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
             mean,
             scale,
             Familiarity(whitener, float(data["unfamiliar_above"])),
+            float(data["blank_below"]),
         )
 
 

@@ -1,0 +1,89 @@
+const camera = new Camera($("video"));
+let model;
+
+/** The answer, or nothing once the reason for that is on the page. */
+async function call(path, body) {
+  try {
+    const headers = $("key").value ? { Authorization: `Bearer ${$("key").value}` } : {};
+    const answer = await request(path, body ? { method: "POST", body, headers } : { headers });
+    $("trouble").hidden = true;
+    return answer;
+  } catch (error) {
+    if (error.status === 401) $("unlock").hidden = false;
+    if (error.status !== 401 || $("key").value) trouble(error.status === 401 ? "That key is wrong." : error.message);
+    fill($("answer"));
+  }
+}
+
+const trouble = (textContent) => Object.assign($("trouble"), { hidden: false, textContent });
+
+function showAnswer(row) {
+  if (row.error) return (fill($("answer")), trouble(row.error));
+  const share = (name) => row[`p_${name}`] ?? (name === model.positive ? row.probability : 1 - row.probability);
+  const shares = model.classes.map((name) => [name, share(name)]).sort((a, b) => (model.positive ? 0 : b[1] - a[1]));
+  const doubt = row.unfamiliar ? "This is unlike anything seen in training." : (row.action ?? row.label) !== row.label && "This is too close to call.";
+  const reasons = present([row.reason_1, row.reason_2, row.reason_3]).join(", ");
+  fill($("answer"),
+    el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, row.action ?? row.label), doubt && ` ${doubt}`),
+    bars(shares.slice(0, 5)),
+    reasons && el("p", { className: "soft" }, `What weighs most, in log-odds: ${reasons}.`));
+}
+
+function clear() {
+  camera.stop();
+  $("video").hidden = true;
+  $("film").setAttribute("aria-pressed", false);
+  for (const id of ["answer", "shown", "legend"]) fill($(id));
+}
+
+async function tryPhoto([file]) {
+  if (!file || model?.takes !== "photos") return;
+  clear();
+  const row = await call("predict", file);
+  if (!row) return;
+  showAnswer(row);
+  const photo = el("img", { src: URL.createObjectURL(file), alt: file.name });
+  photo.decode().catch(() => photo.remove()).then(() => URL.revokeObjectURL(photo.src)); // few browsers can show HEIC or TIFF
+  fill($("shown"), photo);
+  const trace = await call("explain?heat_map", file);
+  if (!trace) return;
+  $("shown").append(el("img", { src: trace.heat_map, alt: "Heat map" }));
+  $("legend").textContent = `Orange speaks for ${trace.positive}, and blue for ${trace.negative}.`;
+}
+
+async function start() {
+  if (!(model = await call("health"))) return;
+  $("unlock").hidden = true;
+  const tells = model.positive ? [...model.classes].reverse().join(" from ") : `${model.classes.length} classes apart`;
+  $("about").textContent = `It tells ${tells}. Its fingerprint is ${model.fingerprint}.`;
+  $(model.takes).hidden = false;
+  fill($("cells"), model.columns.map((name) => el("label", {}, name, el("input"))));
+}
+
+$("unlock").onsubmit = (event) => (event.preventDefault(), start());
+$("rows").onsubmit = async (event) => {
+  event.preventDefault();
+  const values = [...$("cells").querySelectorAll("input")].map((input, place) => [model.columns[place], input.value]);
+  const answer = await call("predict", JSON.stringify([Object.fromEntries(values)]));
+  if (answer) showAnswer(answer.predictions[0]);
+};
+$("choose").onclick = () => $("files").click();
+$("files").onchange = () => tryPhoto([...$("files").files]).then(() => ($("files").value = ""));
+$("film").onclick = async () => {
+  const wasOn = camera.stream;
+  clear();
+  if (wasOn) return;
+  try {
+    await camera.start();
+  } catch (error) {
+    return trouble(error.message);
+  }
+  $("video").hidden = false;
+  $("film").setAttribute("aria-pressed", true);
+  camera.watch(async (frame) => {
+    const row = await call("predict", frame);
+    if (row && camera.stream) showAnswer(row);
+  });
+};
+onDrop(tryPhoto);
+start();
