@@ -23,7 +23,7 @@ _FALSE_ALARMS = 0.01  # for an unchanged batch, shared among the traits
 _LEAST_SHIFT = 0.3  # in standard deviations
 _MOST_DEVIATIONS = 3  # so that a few wild items cannot speak for the batch
 _ENOUGH = 3000  # items of one pool
-_STEP, _STEPS_REMEMBERED = 25, 4  # so the latest 75 to 100 items count
+_STEP, _STEPS_REMEMBERED = 25, 4  # so the latest 100 to 125 items count
 
 
 class Change(NamedTuple):

@@ -21,7 +21,7 @@ def migrate(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Docum
             if column["kind"] in ("number", "date"):
                 _migrate_amount(column, decimal if column["kind"] == "number" else date_order)
     else:
-        features |= {"tiles": 1, "depths": 3, "blank_below": 0.0}
+        features |= {"tiles": 1, "depths": 3, "blank_below": 0.5}
     arrays["heads.0.coef"] = arrays.pop("coef")[:, None]  # its slope was folded in
     arrays |= {"contents": Record().contents, "usual": Record().usual}
     heads = [{"kind": "linear", "slope": 1.0}]

@@ -80,7 +80,7 @@ class Service:
         errors, unfamiliar = (sum(bool(row[name]) for row in rows) for name in ("error", "unfamiliar"))
         self.count(items=len(rows), errors=errors, unfamiliar=unfamiliar)
         with self._counting:
-            loaded.actions.update(filter(None, (row.get("action", row["label"]) for row in rows)))
+            loaded.actions.update(str(action) for row in rows if (action := row.get("action", row["label"])))
         return loaded.model.fingerprint, rows
 
     def explain(self, items: Items, with_picture: bool) -> tuple[str, dict[str, Any]]:

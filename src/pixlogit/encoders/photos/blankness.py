@@ -21,7 +21,7 @@ _BEND = np.diff(np.eye(THUMBNAIL, dtype=np.float32), 2)
 def detail(thumbnails: NDArray[np.uint8]) -> Floats:
     """The mean size of the second differences, in grey levels. A smooth change of light has none."""
     grey = thumbnails @ (255 * LUMA)
-    return sum(np.abs(np.diff(grey, 2, axis)).mean(axis=(1, 2)) for axis in (1, 2)) / np.float32(2)
+    return np.mean([np.abs(np.diff(grey, 2, axis)).mean(axis=(1, 2)) for axis in (1, 2)], axis=0)
 
 
 def blank_below(thumbnails: NDArray[np.uint8]) -> float:
