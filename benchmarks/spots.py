@@ -7,6 +7,7 @@
 
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -19,8 +20,14 @@ import pixlogit
 SEEDS = range(3)
 
 
+@contextmanager
 def whole_photo():
-    return mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0)
+    """All layers and no spot head, as in 0.1."""
+    with (
+        patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
+        patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit),
+    ):
+        yield
 
 
 def both(what, figure):
