@@ -44,13 +44,11 @@ def main(n, work):
             row = int(photo.name)
             yield Embedding(
                 zlib.crc32(photo.name.encode()) << 32 | row,
-                None,
-                None,
-                X[row],
-                thumbnails[row],
-                512,
-                384,
-                "JPEG",
+                vector=X[row],
+                thumbnail=thumbnails[row],
+                width=512,
+                height=384,
+                format="JPEG",
             )
 
     start = time.perf_counter()
@@ -58,6 +56,7 @@ def main(n, work):
         mock.patch("pixlogit.workflows.train.read_data", return_value=dataset),
         mock.patch("pixlogit.encoders.photos.pool.embed_all", embed_all),
         mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
+        mock.patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit),
     ):
         run = pixlogit.train("generated")
         run.save(work / "m.pixlogit")

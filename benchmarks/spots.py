@@ -24,8 +24,8 @@ SEEDS = range(3)
 def whole_photo():
     """All layers and no spot head, as in 0.1."""
     with (
-        patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
-        patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit),
+        mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
+        mock.patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit),
     ):
         yield
 
