@@ -99,6 +99,7 @@ class Service:
             "fingerprint": model.fingerprint,
             "takes": f"{self.noun}s",
             "columns": [own.name for own in getattr(model.encoder, "inputs", ()) if own.width],
+            "target": model.record.settings.get("target") if self.noun == "row" else None,
             "classes": model.classes,
             "positive": model.positive,
             "threshold": model.threshold if threshold is None else threshold,

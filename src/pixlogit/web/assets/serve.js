@@ -15,16 +15,18 @@ async function call(path, body) {
   }
 }
 
+const spoken = (name) => (model.target ? `${model.target} = ${name}` : name);
 const trouble = (textContent) => Object.assign($("trouble"), { hidden: false, textContent });
 
 function showAnswer(row) {
   if (row.error) return (fill($("answer")), trouble(row.error));
   const share = (name) => row[`p_${name}`] ?? (name === model.positive ? row.probability : 1 - row.probability);
-  const shares = model.classes.map((name) => [name, share(name)]).sort((a, b) => (model.positive ? 0 : b[1] - a[1]));
-  const doubt = row.unfamiliar ? "This is unlike anything seen in training." : (row.action ?? row.label) !== row.label && "This is too close to call.";
+  const shares = model.classes.map((name) => [spoken(name), share(name)]).sort((a, b) => (model.positive ? 0 : b[1] - a[1]));
+  const unlike = model.target ? "A value is blank, new or far out, as none was in training." : "This is unlike anything seen in training.";
+  const doubt = row.unfamiliar ? unlike : (row.action ?? row.label) !== row.label && "This is too close to call.";
   const reasons = present([row.reason_1, row.reason_2, row.reason_3]).join(", ");
   fill($("answer"),
-    el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, row.action ?? row.label), doubt && ` ${doubt}`),
+    el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, spoken(row.action ?? row.label)), doubt && ` ${doubt}`),
     bars(shares.slice(0, 5)),
     reasons && el("p", { className: "soft" }, `What weighs most, in log-odds: ${reasons}.`));
 }
@@ -54,7 +56,7 @@ async function tryPhoto([file]) {
 async function start() {
   if (!(model = await call("health"))) return;
   $("unlock").hidden = true;
-  const tells = model.positive ? [...model.classes].reverse().join(" from ") : `${model.classes.length} classes apart`;
+  const tells = model.positive ? [...model.classes].reverse().map(spoken).join(" from ") : `${model.classes.length} classes apart`;
   $("about").textContent = `It tells ${tells}. Its fingerprint is ${model.fingerprint}.`;
   $(model.takes).hidden = false;
   fill($("cells"), model.columns.map((name) => el("label", {}, name, el("input"))));
