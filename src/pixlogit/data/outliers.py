@@ -28,12 +28,8 @@ class Outliers:
     no_amounts: tuple[float, ...] = ()  # those of either sort that cannot be a measurement
 
 
-def ordinary_range(values: Floats, most_share: float, gap: float = _FAR) -> tuple[float, float]:
-    """From the middle outward, up to the first wide gap that has at most this share of the values beyond it."""
-    return _ordinary_range(*np.unique(values, return_counts=True), most_share, gap)
-
-
 def _ordinary_range(distinct: Floats, counts: Indices, most_share: float, gap: float = _FAR) -> tuple[float, float]:
+    """From the middle outward, up to the first wide gap that has at most this share of the values beyond it."""
     distinct = distinct.astype(np.float64)
     last = len(distinct) - 1
     if last < 2:

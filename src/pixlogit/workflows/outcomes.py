@@ -24,7 +24,6 @@ class Outcomes:
     classes: tuple[str, str]
     yes: Floats  # each row's number of cases with the event
     no: Floats
-    are_counts: bool = False
 
 
 def of_a_column(source: Any, target: str, positive: str | None, options: TableOptions, **choices: Any) -> Outcomes:
@@ -74,4 +73,4 @@ def of_counts(
     items = features_of(table, reserved, columns, ignore, labels >= 0)
     # The right side may name them all the same, as in offset(log(total)).
     items = replace(items, cells=table.cells, chosen=items.chosen | dict.fromkeys(reader.blank, "the outcome"))
-    return Outcomes(replace(data, items=items), left, (no.name, yes.name), yes.values, no.values, are_counts=True)
+    return Outcomes(replace(data, items=items), left, (no.name, yes.name), yes.values, no.values)
