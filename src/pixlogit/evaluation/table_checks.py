@@ -1,6 +1,7 @@
 """What can be wrong with a table."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -28,13 +29,8 @@ def cues(pool: TablePool) -> list[Cue]:
             f"train again with --ignore {typed(name)}."
         )
         if isinstance(cells, Levels):
-            names = ["blank", *(f"'{level}'" for level in cells.names)]
-            return Cue(name, cells.codes + 1, True, _SUSPECT_AUC, "leak", advice, names.__getitem__)
-
-        def as_written(value: float) -> str:
-            return pool.table.column(name).text[int(np.argmax(cells == value))].strip()
-
-        return Cue(name, cells, True, _SUSPECT_AUC, "leak", advice, as_written)
+            return Cue(name, cells.codes + 1, True, _SUSPECT_AUC, "leak", advice, _level_names(cells).__getitem__)
+        return Cue(name, cells, True, _SUSPECT_AUC, "leak", advice, partial(pool.table.as_written, name, cells))
 
     return [
         cue(name, cells)
@@ -55,6 +51,11 @@ def findings(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | N
     return found + blanks(parsed, rows, saved)
 
 
+def _level_names(cells: Levels) -> list[str]:
+    """By code plus one."""
+    return ["blank", *(f"'{level}'" for level in cells.names)]
+
+
 def _listed(parts: list[str]) -> str:
     return "; ".join(parts[:10]) + (f"; and {len(parts) - 10:,} more" if parts[10:] else "")
 
@@ -69,10 +70,7 @@ def giveaways(parsed: Columns, rows: Indices, y: Indices) -> list[Finding]:
     rare = y == (y.mean() <= 0.5)
     found = []
     for name, cells in parsed.items():
-        if isinstance(cells, Levels):
-            sets = [(cells.codes[rows] + 1, ["blank", *(f"'{level}'" for level in cells.names)])]
-        else:
-            sets = []
+        sets = [(cells.codes[rows] + 1, _level_names(cells))] if isinstance(cells, Levels) else []
         sets.append((is_blank(cells)[rows].astype(np.intp), ["filled in", "blank"]))
         for codes, names in sets:
             counts = np.bincount(codes)

@@ -23,9 +23,8 @@ def cell_text(cell: Any) -> str | None:
         return cell
     if isinstance(cell, float):
         return number_text(cell) if cell == cell else None
-    if (
-        isinstance(cell, bytes) or getattr(cell, "ndim", 0) > 1 or (isinstance(cell, dict) and "bytes" in cell)
-    ):  # an image
+    is_image = isinstance(cell, bytes) or getattr(cell, "ndim", 0) > 1 or (isinstance(cell, dict) and "bytes" in cell)
+    if is_image:
         return f"<{type(cell).__name__}>"
     return time_text(cell.total_seconds()) if isinstance(cell, timedelta) else str(cell)
 

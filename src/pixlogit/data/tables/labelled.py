@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -149,14 +150,12 @@ def times_in(table: Table, name: str, target: str | None = None) -> Times:
         raise PixlogitError(f"--order-by and --target both name '{name}'. Order by a date.")
     table = replace(table, chosen={name: table.chosen[name]} if table.chosen.get(name) in AMOUNTS else {})
     kind = table.kind(name)
-    values = table.amounts(name).values if kind in AMOUNTS or (found := periods(table, name)) is None else found
-
-    def as_written(value: float) -> str:
-        return table.column(name).text[int(np.argmax(values == value))].strip()
-
+    values = None if kind in AMOUNTS else periods(table, name)
+    if values is None:
+        values = table.amounts(name).values
     if np.isnan(values).mean() > 0.5 or np.nanmin(values) == np.nanmax(values):
         raise PixlogitError(f"--order-by is '{name}', which must hold dates or numbers that differ, in most rows.")
-    return Times(name, values, date_text if kind == "date" else as_written)
+    return Times(name, values, date_text if kind == "date" else partial(table.as_written, name, values))
 
 
 def subject_keys(table: Table, name: str) -> tuple[NDArray[np.intp], list[str]]:
@@ -226,9 +225,8 @@ def listed_photos(table: Table, column: str) -> tuple[list[Photo], list[int]]:
     """The photos that a column names, by URL or relative to the table, and the rows that name none."""
     folder = table.path.parent if table.path else Path()
     cells = [(cell or "").strip() for cell in table.column(column).text]
-    if (
-        column in table.originals and table.path is None and not _are_names(table.originals[column])
-    ):  # a frame may hold the images themselves
+    # A frame may hold the images themselves.
+    if column in table.originals and table.path is None and not _are_names(table.originals[column]):
         return [as_photo(item, row) for row, item in enumerate(table.originals[column])], []
     photos = [
         photo if cell else Photo(name, error=f"its '{column}' is blank")

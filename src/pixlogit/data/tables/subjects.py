@@ -76,11 +76,9 @@ def find_subjects(table: Table, rows: Indices) -> Subjects:
     def codes_of(name: str) -> Indices | None:
         kind = table.kind_or_none(name)
         unique = kind in ("identifier", "free text") and table.column(name).distinct > 0.98 * len(table)
-        return (
-            None
-            if unique or kind in (None, "constant", "empty", "unreadable", "text", WEIGHT)
-            else level_codes(table, name)[rows]
-        )
+        if unique or kind in (None, "constant", "empty", "unreadable", "text", WEIGHT):
+            return None
+        return level_codes(table, name)[rows]
 
     names = sorted(table.names, key=lambda name: (not named_like_an_id(name), name))[: 10 * _COMPARED_COLUMNS]
     coded = {name: codes for name, codes in zip(names, map_threads(codes_of, names), strict=True) if codes is not None}

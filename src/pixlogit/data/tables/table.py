@@ -117,11 +117,10 @@ class Table:
         """As a person finds a row again: `line 344 (customerID 7590-VHVEG)`."""
         place = self.row_names[row]
         if self.lines is not None:
-            place = f"line {self.lines[row]}" + (
-                f" of {_part_with(row if self.sources is None else self.sources[row], self.parts)[1]}"
-                if self.parts
-                else ""
-            )
+            place = f"line {self.lines[row]}"
+            if self.parts:
+                _, origin = _part_with(row if self.sources is None else self.sources[row], self.parts)
+                place += f" of {origin}"
         cell = self.identifier and self.column(self.identifier).text[row]
         return f"{place} ({self.identifier} {cell.strip()[:40]})" if cell else place
 
@@ -185,14 +184,16 @@ class Table:
         except PixlogitError:
             return None
 
-    def amounts(self, name: str) -> Amounts:
-        """As numbers, unless the column holds dates or times."""
+    def amount_kind(self, name: str) -> str:
+        """Numbers, unless the column holds dates or times."""
         kind = self.kind(name)
-        return self.column(name).amounts(kind if kind in AMOUNTS else "number")
+        return kind if kind in AMOUNTS else "number"
+
+    def amounts(self, name: str) -> Amounts:
+        return self.column(name).amounts(self.amount_kind(name))
 
     def outliers(self, name: str) -> Outliers:
-        kind = self.kind(name)
-        return self.column(name).outliers(kind if kind in AMOUNTS else "number")
+        return self.column(name).outliers(self.amount_kind(name))
 
     def levels(self, name: str) -> Levels:
         return self.column(name).levels
@@ -209,6 +210,10 @@ class Table:
                 f"--columns reads '{name}' as a {kind}, but it holds none: {self.cells_at(name, amounts.strays)}."
             )
         return amounts.values
+
+    def as_written(self, name: str, values: NDArray[np.floating], value: float) -> str:
+        """The first cell that gave `value`, where the whole column gave `values`."""
+        return self.column(name).text[int(np.argmax(values == value))].strip()
 
     def cells_at(self, name: str, rows: NDArray[np.intp], most: int = 8) -> str:
         """For a message: some cells as they were written, with their rows."""
@@ -248,11 +253,10 @@ class Table:
         # Whole numbers may stand for classes, as long as most come back often enough to learn from.
         measured = self.kind(name) in AMOUNTS and (np.median(counts) < 5 or not all(map(str.isdigit, names)))
         if len(names) > max(4, counts.sum() / 2) or (len(names) > FEW_LEVELS and measured):
+            hint = " If it counts cases, summary takes cbind(yes, no) to the left of a formula's ~." if measured else ""
             raise PixlogitError(
                 f"The column '{name}' has {len(names):,} different values, such as {some_of(names[:3])}, "
-                "so it holds no classes. Name another with --target, or add a column of yes and no."
-                + " If it counts cases, summary takes cbind(yes, no) to the left of a formula's ~."
-                * bool(measured)
+                f"so it holds no classes. Name another with --target, or add a column of yes and no.{hint}"
             )
         return Levels(np.append(np.cumsum(counts > 0) - 1, -1).astype(np.int32)[codes], names)
 
@@ -266,9 +270,17 @@ class Table:
         """Some rows, by index."""
         broken = {new: self.broken[old] for new, old in enumerate(rows.tolist()) if old in self.broken}
         originals = {name: cells[rows] for name, cells in self.originals.items()}
-        cut = replace(self, cells=self.cells[rows], broken=broken, originals=originals, tiebreak=None)
         return replace(
-            cut, lines=None if self.lines is None else self.lines[rows], parts=(), sources=None, _columns={}, _kinds={}
+            self,
+            cells=self.cells[rows],
+            broken=broken,
+            originals=originals,
+            tiebreak=None,
+            lines=None if self.lines is None else self.lines[rows],
+            parts=(),
+            sources=None,
+            _columns={},
+            _kinds={},
         )
 
 
