@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import patsy
 
-from pixlogit.inference.formula import Columns, FormulaReader, Source, Variable
+from pixlogit.inference.formula import FormulaReader
+from pixlogit.inference.variables import Columns, Source, Variable
 from pixlogit.support.errors import PixlogitError, some_of
 
 _MOST_TERMS = 1000
@@ -39,7 +40,7 @@ class Design:
         return _products(variables, [self.factors[column] for column in columns], variables.rows)
 
     def _uses(self, variable: Variable, name: str) -> bool:
-        return name in self.reader.columns_in(variable.code)
+        return name in self.reader.placeholders.columns_in(variable.code)
 
     def depends(self, column: int, name: str) -> bool:
         return any(self._uses(self.variables[at], name) for at, _ in self.factors[column])
@@ -50,7 +51,8 @@ class Design:
 
     @property
     def explanatory(self) -> list[str]:
-        return list(dict.fromkeys(name for one in self.variables for name in sorted(self.reader.columns_in(one.code))))
+        used = (sorted(self.reader.placeholders.columns_in(one.code)) for one in self.variables)
+        return list(dict.fromkeys(name for names in used for name in names))
 
 
 class _Evaluated(dict[int, Variable]):

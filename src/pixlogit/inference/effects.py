@@ -7,8 +7,8 @@ import numpy as np
 from scipy import special
 
 from pixlogit.inference.design import Design
-from pixlogit.inference.formula import Source, Variable
-from pixlogit.inference.profile import Z_95
+from pixlogit.inference.estimates import wald_row
+from pixlogit.inference.variables import Source, Variable
 
 
 @dataclass(frozen=True)
@@ -63,4 +63,4 @@ class Fitted:
     def _figures(self, effect: np.ndarray) -> list[float]:
         value, error = effect[0], np.sqrt(effect[1:] @ self.covariance @ effect[1:])
         with np.errstate(all="ignore"):
-            return [value, error, value - Z_95 * error, value + Z_95 * error, 2 * special.ndtr(-abs(value) / error)]
+            return wald_row(value, error)

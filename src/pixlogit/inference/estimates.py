@@ -60,27 +60,20 @@ def infer(
         root = linalg.solve_triangular(factor, to_coef.T, trans="T")
         if clusters is not None:
             scores = (sample.cases * (sample.y - special.expit(top.z)))[:, None] * X
-            sums = (
-                sparse.csr_array((np.ones(len(X)), (clusters, np.arange(len(X))))) @ scores @ likelihood.basis.to_coef
-            )
+            membership = sparse.csr_array((np.ones(len(X)), (clusters, np.arange(len(X)))))
+            sums = membership @ scores @ likelihood.basis.to_coef
             count, n = len(np.unique(clusters)), len(X)
             correction = count / (count - 1) * (n - 1) / max(n - len(kept), 1)  # as in statsmodels
             root = np.sqrt(correction) * sums @ linalg.solve_triangular(factor, root)
         covariance, errors = root.T @ root, np.linalg.norm(root, axis=0)
 
         def row(j: int) -> list[float]:
-            wald_p = 2 * special.ndtr(-abs(estimates[j]) / errors[j])
+            by_wald = wald_row(estimates[j], errors[j])
             if clusters is not None:
-                return [
-                    estimates[j],
-                    errors[j],
-                    estimates[j] - Z_95 * errors[j],
-                    estimates[j] + Z_95 * errors[j],
-                    wald_p,
-                ]
+                return by_wald
             profile = Profile(likelihood, top, to_coef[j])
             # Wald's test is R's, but has little power near separation (Heinze and Schemper 2002).
-            p = profile.p_value() if likelihood.firth else wald_p
+            p = profile.p_value() if likelihood.firth else by_wald[-1]
             return [estimates[j], errors[j], profile.limit(-1), profile.limit(1), p]
 
         table = np.array(list(track(map_threads(row, range(len(kept))), "Profile intervals", len(kept))))
@@ -89,6 +82,11 @@ def infer(
 
     deviances = -2 * top.log_likelihood, _null_deviance(sample, intercept)
     return Inference(kept, redundant, table, covariance, tests, *deviances, likelihood.firth, separation)
+
+
+def wald_row(value: float, error: float) -> list[float]:
+    """A row of `Inference.table`, by the normal approximation."""
+    return [value, error, value - Z_95 * error, value + Z_95 * error, 2 * special.ndtr(-abs(value) / error)]
 
 
 def _null_deviance(sample: Sample, intercept: bool) -> float:

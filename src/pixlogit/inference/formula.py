@@ -5,25 +5,20 @@ evaluates nothing: the expressions inside a term are interpreted here, from a sh
 """
 
 import ast
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from patsy import ModelDesc, PatsyError
 
 from pixlogit.inference import bases
+from pixlogit.inference.placeholders import TO_CATEGORY, Placeholders
+from pixlogit.inference.variables import Columns, Source, Variable
 from pixlogit.support.errors import PixlogitError, some_of
 
-_TOKEN = re.compile(
-    r"""`(?P<quoted>[^`]+)`|(?P<text>"[^"]*"|'[^']*')|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)"""
-    r"|(?P<name>\.?[^\W\d][\w.]*)(?:\s*(?P<role>\(|=(?!=)))?|%in%|\*\*|[<>=!]=|\S"
-)
-_IN_PYTHON = {"^": "**", "%in%": ":", "&": "and", "|": "or", "!": "not"}
-_TO_CATEGORY = ("C", "factor", "as.factor", "relevel")
 _FUNCTIONS: dict[str, Any] = {
     **{name: getattr(np, name) for name in ("log", "log2", "log10", "log1p", "exp", "sqrt", "abs")},
     "as.numeric": np.positive,
@@ -48,46 +43,11 @@ _LOGIC: dict[type, Any] = {
 }
 
 
-@dataclass(frozen=True)
-class Variable:
-    """A column, or a function of columns."""
-
-    name: str
-    values: np.ndarray  # NaN for a blank; for a category, an index into `levels`. A spline has several columns
-    levels: tuple[str, ...] = ()
-    reference: int | None = None  # the level that the user asked to compare with
-    code: str = ""  # of a variable in a term, with placeholders
-
-
-Source = Callable[[str, bool], Variable]  # of a column, and whether it is wanted as a category
-
-
-@dataclass(frozen=True)
-class Columns:
-    """What a formula can name."""
-
-    names: list[str]
-    usable: list[str]  # what `.` stands for
-    row_names: Sequence[str]
-    find: Callable[[str], str]  # the column that a user means by a name; raises PixlogitError if there is none
-    variable: Source
-
-
-def split_formula(formula: str) -> tuple[str | None, str]:
-    """The column to the left of the tilde, if any, and the right-hand side."""
-    for token in _TOKEN.finditer(formula):
-        if token[0] == "~":
-            return formula[: token.start()].strip().strip("`") or None, formula[token.end() :]
-    return None, formula
-
-
 class FormulaReader:
     """Turns the text of a formula into variables, over all the rows of the table."""
 
     def __init__(self, columns: Columns, target: str) -> None:
-        self._columns = columns
-        self._target = target
-        self._words: list[tuple[str, str]] = []  # placeholder _3 stands for the fourth: its role, and its text
+        self.placeholders = Placeholders(columns, target)
         self._source, self._count = columns.variable, len(columns.row_names)
         self._learned: dict[str, Any] = {}  # by expression: what it took from the table, such as its knots
         self.blank: dict[str, np.ndarray] = {}
@@ -96,7 +56,7 @@ class FormulaReader:
     def read(self, formula: str) -> tuple[bool, list[list[Variable]]]:
         """Whether there is an intercept, and the terms and offsets, with interactions after main effects."""
         with self._reading(formula):
-            parsed = ModelDesc.from_formula(self._disguised(formula))
+            parsed = ModelDesc.from_formula(self.placeholders.disguised(formula))
             terms = sorted((term.factors for term in parsed.rhs_termlist), key=len)
             codes = dict.fromkeys(factor.code for term in terms for factor in term)
             variables = {code: replace(self._variable(_parsed(code)), code=code) for code in codes}
@@ -105,10 +65,10 @@ class FormulaReader:
     def counts(self, left: str) -> list[Variable]:
         """The two sides of cbind(yes, no)."""
         with self._reading(left):
-            call = _parsed(self._disguised(left))
+            call = _parsed(self.placeholders.disguised(left))
             if not isinstance(call, ast.Call) or len(call.args) != 2 or call.keywords:
                 raise PatsyError("write it as cbind(yes, no)")
-            return [Variable(self._shown(ast.unparse(side)), self._numbers(side)) for side in call.args]
+            return [Variable(self.placeholders.shown(ast.unparse(side)), self._numbers(side)) for side in call.args]
 
     def again(self, code: str, source: Source, rows: int) -> Variable:
         """A variable of the formula on other rows, with the knots, scales and levels that it took from the table."""
@@ -117,13 +77,9 @@ class FormulaReader:
         with np.errstate(all="ignore"):
             return other._variable(_parsed(code))
 
-    def columns_in(self, code: str) -> set[str]:
-        words = (self._words[int(number)] for number in re.findall(r"\b_(\d+)", code))
-        return {word for role, word in words if role == "column"}
-
     def is_offset(self, variable: Variable) -> bool:
         node = _parsed(variable.code)
-        return isinstance(node, ast.Call) and self._word(node.func)[1] == "offset"
+        return isinstance(node, ast.Call) and self.placeholders.word(node.func)[1] == "offset"
 
     @contextmanager
     def _reading(self, formula: str) -> Iterator[None]:
@@ -132,83 +88,11 @@ class FormulaReader:
                 yield
         # Patsy fails an assertion on a term that starts with an operator.
         except (PatsyError, SyntaxError, RecursionError, OverflowError, AssertionError) as error:
-            why = f": {self._shown(error.message)}" if isinstance(error, PatsyError) else ""
+            why = f": {self.placeholders.shown(error.message)}" if isinstance(error, PatsyError) else ""
             raise PixlogitError(
                 f"Cannot read the formula '{formula.strip()}'{why}. An example: y ~ a + factor(b) + I(c^2). "
                 "Put a name with spaces or signs between backticks."
             ) from None
-
-    def _placeholder(self, role: str, text: str) -> str:
-        if (role, text) not in self._words:
-            self._words.append((role, text))
-        return f"_{self._words.index((role, text))}"
-
-    def _word(self, node: ast.AST) -> tuple[str, str]:
-        return self._words[int(node.id[1:])] if isinstance(node, ast.Name) else ("", "")
-
-    def _shown(self, code: str) -> str:
-        for python, r in {" ** ": "^", " and ": " & ", " or ": " | "}.items():
-            code = code.replace(python, r) if code.startswith("_") else code
-        return re.sub(r"\b_(\d+)", lambda found: self._words[int(found[1])][1], code)
-
-    def _disguised(self, formula: str) -> str:
-        pieces: list[str] = []
-        in_call = [False]  # for each open bracket
-        nesting = [False]  # likewise: in `x %in% (a + b)`, x is nested in the pairs of a and b
-        recast, previous = set(), ""
-        for token in _TOKEN.finditer(formula):
-            name, piece = token["quoted"] or token["name"], token[0]
-            if token["role"]:
-                piece = self._placeholder("function", name.removeprefix("np.")) + token["role"]
-            elif piece in ("TRUE", "FALSE") and in_call[-1]:
-                piece = self._placeholder("text", f'"{piece}"')
-            elif piece == "Inf" and in_call[-1]:
-                piece = "1e999"
-            elif name:
-                column = self._find(name, formula)
-                piece = self._placeholder("column", column)
-                if formula[: token.start()].rstrip("( ").endswith(_TO_CATEGORY):
-                    recast.add(column)
-            elif token["text"]:
-                piece = self._placeholder("text", piece)
-            elif piece in ("^", "**") and not in_call[-1] and pieces and pieces[-1].startswith("_"):
-                power = self._shown(pieces[-1]) + "^2"
-                raise PixlogitError(f"In a formula, {power} is no square. Write I({power}).")
-            elif not token["number"] and piece not in _IN_PYTHON and not set(piece) <= set("+-*/:(),.<>=!"):
-                raise PatsyError(f"{piece} is out of place")
-            if piece.endswith("("):
-                in_call.append(in_call[-1] or piece != "(")
-                nesting.append(not in_call[-1] and (nesting[-1] or previous == "%in%"))
-            elif piece == ")" and len(in_call) > 1:
-                in_call.pop()
-                nesting.pop()
-            elif piece in ("+", "*", "/") and nesting[-1]:
-                piece = ":"
-            elif piece in (".", "-") and (nesting[-1] or previous == "%in%"):
-                raise PatsyError("after %in%, name the columns one by one")
-            previous = piece
-            pieces.append(_IN_PYTHON.get(piece, piece))
-        if not pieces or len(in_call) > 1:
-            raise PatsyError("a bracket is left open" if pieces else "it names no column")
-        # So that `. + factor(rank)` has rank once.
-        rest = [name for name in self._columns.usable if name not in recast]
-        dot = _sum_of([self._placeholder("column", name) for name in rest])
-        return " ".join(dot if piece == "." else piece for piece in pieces)
-
-    def _find(self, name: str, formula: str) -> str:
-        try:
-            return self._columns.find(name)
-        except PixlogitError:
-            for column in self._columns.names:
-                if name in column and column in formula and f"`{column}`" not in formula:
-                    raise PixlogitError(
-                        f"In a formula, put the name '{column}' between backticks: `{column}`."
-                    ) from None
-            if name.casefold() == self._target.casefold():
-                raise PixlogitError(
-                    f"'{self._target}' is the target, so it cannot stand to the right of the ~."
-                ) from None
-            raise
 
     def _column(self, name: str, as_category: bool = False) -> Variable:
         variable = self.read_columns[name, as_category] = self._source(name, as_category)
@@ -217,17 +101,17 @@ class FormulaReader:
 
     def _variable(self, node: ast.expr) -> Variable:
         """One factor of a term: a column or a call."""
-        name = self._shown(ast.unparse(node)).replace("1e309", "Inf")
-        role, word = self._word(node.func if isinstance(node, ast.Call) else node)
+        name = self.placeholders.shown(ast.unparse(node)).replace("1e309", "Inf")
+        role, word = self.placeholders.word(node.func if isinstance(node, ast.Call) else node)
         if role == "column" and isinstance(node, ast.Name):
             return self._column(word)
         if not isinstance(node, ast.Call) or role != "function":
             raise PatsyError(f"{name} is not a term")
-        if word in _TO_CATEGORY and node.args:
+        if word in TO_CATEGORY and node.args:
             return self._category(node)
         if word in _LEARNING and node.args:
             return self._learning(node, word, name)
-        if word not in (functions := ("I", *_TO_CATEGORY, *_FUNCTIONS, *_LEARNING)):
+        if word not in (functions := ("I", *TO_CATEGORY, *_FUNCTIONS, *_LEARNING)):
             raise PixlogitError(f"The formula has {name}, but its functions are only {', '.join(functions)}.")
         if len(node.args) != 1 or node.keywords:
             raise PatsyError(f"{word}() takes one value")
@@ -236,43 +120,40 @@ class FormulaReader:
         return Variable(name, _FUNCTIONS[word](self._numbers(node.args[0])))
 
     def _learning(self, call: ast.Call, function: str, name: str) -> Variable:
-        learn, known = _LEARNING[function]
         x = self._numbers(call.args[0])
         if name not in self._learned:
-            given = dict(zip(known, call.args[1:], strict=False)) | {
-                self._shown(k.arg or ""): k.value for k in call.keywords
-            }
-            if (
-                given.keys() - known.keys()
-                or len(given) < len(call.args) - 1 + len(call.keywords)
-                or not np.isfinite(x).any()
-            ):
-                raise PatsyError(f"{function}() takes a column of numbers" + "".join(f", {one}" for one in known))
-            try:
-                self._learned[name] = learn(
-                    x[np.isfinite(x)], **{known[key]: self._constant(v) for key, v in given.items()}
-                )
-            except PatsyError:
-                raise
-            except (TypeError, ValueError):
-                raise PatsyError(f"the arguments of {name} do not fit") from None
+            self._learned[name] = self._learn(call, function, name, x[np.isfinite(x)])
         apply, levels = self._learned[name] if function == "cut" else (self._learned[name], ())
         values = apply(x)
         if levels:  # as in R, a row outside the breaks is left out
             self.blank[name] = np.isnan(values) & ~np.isnan(x)
         return Variable(name, values, levels)
 
+    def _learn(self, call: ast.Call, function: str, name: str, x: np.ndarray) -> Any:
+        learn, known = _LEARNING[function]
+        given = dict(zip(known, call.args[1:], strict=False))
+        given |= {self.placeholders.shown(keyword.arg or ""): keyword.value for keyword in call.keywords}
+        surplus = len(given) < len(call.args) - 1 + len(call.keywords)  # too many, or one given twice
+        if given.keys() - known.keys() or surplus or not len(x):
+            raise PatsyError(f"{function}() takes a column of numbers" + "".join(f", {one}" for one in known))
+        try:
+            return learn(x, **{known[key]: self._constant(node) for key, node in given.items()})
+        except PatsyError:
+            raise
+        except (TypeError, ValueError):
+            raise PatsyError(f"the arguments of {name} do not fit") from None
+
     def _constant(self, node: ast.expr) -> Any:
-        if isinstance(node, ast.Call) and self._word(node.func)[1] == "c":
+        if isinstance(node, ast.Call) and self.placeholders.word(node.func)[1] == "c":
             return np.array([self._constant(one) for one in node.args], float)
-        if (truth := self._word(node)[1]) in ('"TRUE"', '"FALSE"'):
+        if (truth := self.placeholders.word(node)[1]) in ('"TRUE"', '"FALSE"'):
             return truth == '"TRUE"'
         return float(ast.literal_eval(node))
 
     def _category(self, call: ast.Call) -> Variable:
         """C(x), C(x, ref="b"), C(x, Treatment("b")), relevel(factor(x), "b") and their like."""
-        by_place = self._word(call.func)[1] == "relevel"
-        role, word = self._word(call.args[0])
+        by_place = self.placeholders.word(call.func)[1] == "relevel"
+        role, word = self.placeholders.word(call.args[0])
         variable = self._column(word, as_category=True) if role == "column" else self._expression(call.args[0])
         if not variable.levels:
             distinct = self._learned.setdefault(f"levels of {variable.name}", np.unique(variable.values))
@@ -283,10 +164,10 @@ class FormulaReader:
         extra = [*call.args[1:], *(keyword.value for keyword in call.keywords)]
         if not extra:
             return variable
-        if isinstance(extra[0], ast.Call) and self._word(extra[0].func)[1] == "Treatment":
+        if isinstance(extra[0], ast.Call) and self.placeholders.word(extra[0].func)[1] == "Treatment":
             call = extra[0]
             extra[:1] = [*call.args, *(keyword.value for keyword in call.keywords)]
-        keywords = {self._shown(keyword.arg or "") for keyword in call.keywords}
+        keywords = {self.placeholders.shown(keyword.arg or "") for keyword in call.keywords}
         if len(extra) != 1 or not keywords <= {"ref", "reference"}:
             raise PatsyError(f'name a reference level as in C({variable.name}, ref="{variable.levels[0]}")')
         if by_place and isinstance(extra[0], ast.Constant):  # to R, a bare number here counts the levels
@@ -300,8 +181,8 @@ class FormulaReader:
         return replace(variable, reference=self._level(variable, extra[0]))
 
     def _level(self, variable: Variable, node: ast.expr) -> int:
-        wanted = self._shown(ast.unparse(node))
-        wanted = wanted[1:-1] if self._word(node)[0] == "text" else wanted
+        wanted = self.placeholders.shown(ast.unparse(node))
+        wanted = wanted[1:-1] if self.placeholders.word(node)[0] == "text" else wanted
         alike = [level for level in variable.levels if level.casefold() == wanted.strip().casefold()]
         if wanted in alike or len(alike) == 1:
             return variable.levels.index(wanted if wanted in alike else alike[0])
@@ -309,7 +190,7 @@ class FormulaReader:
 
     def _expression(self, node: ast.expr) -> Variable:
         """Inside a call, operators are arithmetic. A comparison gives a category, as in R."""
-        name = self._shown(ast.unparse(node))
+        name = self.placeholders.shown(ast.unparse(node))
         operator: ast.AST
         match node:
             case ast.Constant(int(number) | float(number)):
@@ -321,7 +202,9 @@ class FormulaReader:
             case ast.BoolOp(operator, [left, *others]):
                 right = others[0] if len(others) == 1 else ast.BoolOp(node.op, others)
                 operands = [self._numbers(left), self._numbers(right)]
-            case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]) if self._word(right)[0] == "text":
+            case ast.Compare(left, [ast.Eq() | ast.NotEq() as operator], [right]) if (
+                self.placeholders.word(right)[0] == "text"
+            ):
                 category = self._category(ast.Call(left, [left], []))
                 operands = [category.values, np.full(self._count, self._level(category, right))]
             case ast.Compare(left, [operator], [right]):
@@ -349,10 +232,3 @@ class FormulaReader:
 
 def _parsed(code: str) -> ast.expr:
     return ast.parse(code, mode="eval").body
-
-
-def _sum_of(names: list[str]) -> str:
-    """Bracketed in halves, since Patsy recurses once for each + in a row."""
-    if len(names) < 2:
-        return f"({names[0]})" if names else "(1)"
-    return f"({_sum_of(names[: len(names) // 2])} + {_sum_of(names[len(names) // 2 :])})"

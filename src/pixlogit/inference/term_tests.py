@@ -50,11 +50,9 @@ def likelihood_ratio(likelihood: Likelihood, top: Point, to_coef: np.ndarray) ->
         free = np.linalg.qr(held.T, mode="complete")[0][:, len(zero) :]
 
         def newton(point: Point, gradient: np.ndarray) -> np.ndarray:
-            return (
-                free @ linalg.solve(free.T @ point.curvature @ free, free.T @ gradient, assume_a="sym")
-                if free.size
-                else 0 * gradient
-            )
+            if not free.size:
+                return 0 * gradient
+            return free @ linalg.solve(free.T @ point.curvature @ free, free.T @ gradient, assume_a="sym")
 
         starts = (likelihood.at(newton(top, top.curvature @ top.theta)), likelihood.at(0 * top.theta))
         point: Point | None = max(filter(None, starts), key=lambda one: one.value, default=None)

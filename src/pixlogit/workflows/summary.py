@@ -14,14 +14,15 @@ from pixlogit.data.tables.kinds import AMOUNTS, LEFT_OUT, USED
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
-from pixlogit.data.tables.variables import formula_columns, no_amounts, unit_of
+from pixlogit.data.tables.variables import for_a_formula, formula_columns, no_amounts, unit_of
 from pixlogit.encoders.tables.category import Category
 from pixlogit.inference.design import Design, build_design, term_name
 from pixlogit.inference.effects import Fitted
 from pixlogit.inference.estimates import Inference, infer
-from pixlogit.inference.formula import Source, Variable, split_formula
 from pixlogit.inference.likelihood import Sample
+from pixlogit.inference.placeholders import split_formula
 from pixlogit.inference.separation import Separation
+from pixlogit.inference.variables import Source, Variable
 from pixlogit.report.coefficients import Clusters, Separated, Summary, Term, Test
 from pixlogit.support.errors import PixlogitError, counted, some_of
 from pixlogit.workflows.arranging import by_subject
@@ -165,10 +166,8 @@ def _as_fitted(new: Table, fitted: Table, read: dict[tuple[str, bool], Variable]
             cells = own.read(column)
             places = own.lookup(cells.names)[cells.codes]
             return replace(known, values=np.where(places < 0, np.nan, places))
-        kind, notation = fitted.kind(name), fitted.amounts(name).notation
-        values = column.amounts_as(kind if kind in AMOUNTS else "number", notation).values
-        values = np.where(np.isin(values, no_amounts(fitted, name)), np.nan, values)
-        return replace(known, values=np.round(100 * values, 10) if notation.percent else values)
+        amounts = column.amounts_as(fitted.amount_kind(name), fitted.amounts(name).notation)
+        return replace(known, values=for_a_formula(amounts.values, fitted, name))
 
     return variable
 
@@ -187,12 +186,11 @@ def _separated(
                 pure.append(f"{variable.name}[{level}] occurs only with '{only}' ({counted(len(outcomes), 'row')})")
     kind = "complete" if found.rows.all() else "partial"
     verb = "predicts" if len(names) == 1 else "each predict" if found.each_alone else "together predict"
-    message = (
-        f"{kind.capitalize()} separation: {some_of(names, 20)} {verb} the outcome without error in "
-        f"{'every row' if found.rows.all() else counted(found.rows.sum(), 'row')}. "
-        + ("; ".join(pure[:8]) + (f"; {len(pure) - 8} more levels likewise. " if pure[8:] else ". ") if pure else "")
-        + "Maximum likelihood has no finite answer, so these are Firth's estimates."
-    )
+    where = "every row" if found.rows.all() else counted(found.rows.sum(), "row")
+    message = f"{kind.capitalize()} separation: {some_of(names, 20)} {verb} the outcome without error in {where}. "
+    if pure:
+        message += "; ".join(pure[:8]) + (f"; {len(pure) - 8} more levels likewise. " if pure[8:] else ". ")
+    message += "Maximum likelihood has no finite answer, so these are Firth's estimates."
     return Separated(kind, names, int(found.rows.sum()), message)
 
 

@@ -8,12 +8,20 @@ from pixlogit.data.tables.kinds import USED
 from pixlogit.data.tables.labelled import kind_if_named
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.table import Table
-from pixlogit.inference.formula import Columns, Variable
+from pixlogit.inference.variables import Columns, Variable
+from pixlogit.support.arrays import Floats
 
 
 def no_amounts(table: Table, name: str) -> tuple[float, ...]:
     """Codes such as -999, which count as blanks unless the user has vouched for the column's kind."""
     return () if name in table.chosen else table.outliers(name).no_amounts
+
+
+def for_a_formula(values: Floats, table: Table, name: str) -> Floats:
+    """With blanks in place of the column's codes, and with percentages in points."""
+    values = np.where(np.isin(values, no_amounts(table, name)), np.nan, values)
+    # Rounding takes off what the multiplication adds: 0.07 * 100 is a little over 7.
+    return np.round(100 * values, 10) if table.amounts(name).notation.percent else values
 
 
 def unit_of(table: Table, name: str) -> str:
@@ -28,16 +36,12 @@ def formula_columns(table: Table) -> Columns:
     def variable(name: str, as_category: bool) -> Variable:
         own = table if table.kind(name) in USED else replace(table, chosen={})
         if as_category or own.kind(name) not in USED:  # left out unless it is named, as it is here
-            own = replace(
-                table,
-                chosen={name: "category" if as_category else kind_if_named(own, name).replace("text", "category")},
-            )
+            kind = "category" if as_category else kind_if_named(own, name)
+            own = replace(table, chosen={name: "category" if kind == "text" else kind})
         cells = own.parsed(name)
         if isinstance(cells, Levels):
             return Variable(name, np.where(cells.codes < 0, np.nan, cells.codes), tuple(cells.names))
-        values = np.where(np.isin(cells, no_amounts(own, name)), np.nan, cells)
-        # Rounding takes off what the multiplication adds: 0.07 * 100 is a little over 7.
-        return Variable(name, np.round(100 * values, 10) if own.amounts(name).notation.percent else values)
+        return Variable(name, for_a_formula(cells, own, name))
 
     usable = [name for name in table.names if table.kind(name) in USED]
     return Columns(table.names, usable, table.row_names, lambda name: table.find(name, "--formula"), variable)
