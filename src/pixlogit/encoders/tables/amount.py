@@ -113,6 +113,10 @@ class Amount:
         return [(math.nan, self.blank_share), *apart] if self.blank_share else apart
 
     @property
+    def _special_names(self) -> list[str]:
+        return ["blank" if math.isnan(value) else self.text(value) for value, _ in self.specials]
+
+    @property
     def width(self) -> int:
         return 1 + len(self.specials) + len(self.knots)
 
@@ -123,7 +127,9 @@ class Amount:
     @property
     def ends(self) -> tuple[float, float] | None:
         """Beyond which the term is flat."""
-        return (self.knots[0], self.knots[-1]) if self.knots else (self.low, self.high) if self.clipped else None
+        if self.knots:
+            return self.knots[0], self.knots[-1]
+        return (self.low, self.high) if self.clipped else None
 
     def measured(self, values: Floats) -> Floats:
         return np.where(np.isin(values, self.apart), np.nan, values) if self.apart else values
@@ -199,10 +205,7 @@ class Amount:
         if self.knots:  # a curve is drawn, so only its spread and its special values are given
             points = np.array([*(value for value, _ in self.specials), *self.knots])
             moves = self.log_odds(points, coef) - self.average @ coef
-            named = {
-                "blank" if math.isnan(value) else self.text(value): move
-                for (value, _), move in zip(self.specials, moves, strict=False)
-            }
+            named = dict(zip(self._special_names, moves, strict=False))
             return float(np.sqrt(self.average[1:] @ (moves**2).sum(axis=1))), named
         shares = self.average[1:]
         variance = (1 - shares.sum()) * coef[0] ** 2 + shares @ coef[1:] ** 2 - (shares @ coef[1:]) ** 2
@@ -218,8 +221,8 @@ class Amount:
         else:
             change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
         changes = {change: coef[0] * step / self.scale} if self.high > self.low else {}
-        for (value, _), own in zip(self.specials, coef[1:], strict=True):
-            changes["blank" if math.isnan(value) else self.text(value)] = own - shares @ coef[1:]
+        for name, own in zip(self._special_names, coef[1:], strict=True):
+            changes[name] = own - shares @ coef[1:]
         return math.sqrt(max(0, variance.sum())), changes
 
     def add_to_graph(self, graph: Graph, name: str) -> InGraph:

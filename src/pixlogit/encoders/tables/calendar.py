@@ -102,10 +102,8 @@ class Calendar:
         op = graph.op
         x = graph.input(name, np.float64, ["items"])
         blank = op("IsNaN", x)
-        day, filled = (
-            graph.cast(op("Floor", op("Where", blank, np.float64(0), x)), np.int64),
-            op("Where", blank, 0.0, 1.0),
-        )
+        day = graph.cast(op("Floor", op("Where", blank, np.float64(0), x)), np.int64)
+        filled = op("Where", blank, 0.0, 1.0)
         tables = [start + CYCLES[cycle].table for start, cycle in zip(self._starts, self.cycles, strict=True)]
         entries = [(op("Gather", table, op("Mod", day, len(table))), filled) for table in tables]
         return InGraph(entries, op("And", blank, np.bool_(self.unfamiliar(np.array(np.nan)))))

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 Places = NDArray[np.int32]  # each row's level among the model's, or -1 for one that it has not seen
 
+UNSEEN = "nev€r seen"  # a level that no model has, to try exports with
 _LEVELS_WATCHED = 10
 _FILLED = "filled in"
 
@@ -203,4 +204,4 @@ class Category:
     def awkward(self) -> NDArray[np.object_]:
         levels = self.levels[:: self.width // 100 + 1]
         capitals = [level.upper() for level in levels[:3]]
-        return np.array([*levels * (12 // len(levels) + 1), *capitals, "", "nev€r seen"], dtype=object)
+        return np.array([*levels * (12 // len(levels) + 1), *capitals, "", UNSEEN], dtype=object)

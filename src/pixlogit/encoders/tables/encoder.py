@@ -24,7 +24,8 @@ from pixlogit.data.tables.table import Table
 from pixlogit.encoders.base import OUTPUTS, Encoder, Features, GraphFeatures, Parts, Trait
 from pixlogit.encoders.tables.amount import Amount
 from pixlogit.encoders.tables.calendar import Calendar
-from pixlogit.encoders.tables.category import Category
+from pixlogit.encoders.tables.category import UNSEEN, Category
+from pixlogit.encoders.tables.description import describe_columns
 from pixlogit.encoders.tables.pair import Axis, ColumnPair
 from pixlogit.encoders.tables.pool import TablePool
 from pixlogit.encoders.tables.text import Text
@@ -40,19 +41,6 @@ AnyTerm = Coded | ColumnPair | Text
 
 _CELLS_AT_ONCE = 1_000_000
 _ALWAYS_DENSE = 128
-_TITLES = {
-    "number": "Numbers",
-    "curve": "Curves",
-    "category": "Categories (levels)",
-    "pair": "Pairs",
-    "text": "Texts (words)",
-    "date": "Dates",
-    "calendar": "The calendar",
-    "time": "Times",
-    "presence": "Only whether filled in",
-    "blank": "Blanks",
-    "left out": "Left out",
-}
 _BY_KIND: dict[str, type[Coded]] = {"category": Category, "presence": Category, "calendar": Calendar}
 
 
@@ -105,33 +93,7 @@ class TableEncoder(Encoder[TablePool]):
         return zip(self.terms, np.split(coef, self._edges[1:-1]), strict=True)
 
     def describe(self) -> list[str]:
-        lines: dict[str, list[str]] = {key: [] for key in _TITLES}
-        for column in self.columns:
-            if isinstance(column, Calendar):
-                lines["calendar"] += [f"{column.name} ({' and '.join(column.cycles)})"] if column.cycles else []
-                continue
-            if column.kind == "presence":
-                lines["presence"].append(column.name)
-                continue
-            share = column.blank_share
-            amount = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
-            if isinstance(column, Category):
-                lines["category"].append(f"{column.name} ({column.width - bool(share):,})")
-                filled = "a level of its own"
-            else:
-                lines["curve" if column.knots else column.kind].append(column.name)
-                filled = f"filled with {column.fill}"
-            if share:
-                lines["blank"].append(f"{column.name} ({amount}, {filled})")
-        lines["pair"] = [pair.name for pair in self.pairs]
-        lines["text"] = [f"{text.name} ({text.width:,})" for text in self.texts if text.words]
-        silent = {text.name: "its words do not help" for text in self.texts if not text.words}
-        lines["left out"] = [f"{name} ({why})" for name, why in (self.left_out | silent).items()]
-        return [
-            f"{title}: {', '.join(names[:60])}" + (f" and {len(names) - 60:,} more" if len(names) > 60 else "")
-            for title, names in zip(_TITLES.values(), lines.values(), strict=True)
-            if names
-        ]
+        return describe_columns(self.columns, self.pairs, self.texts, self.left_out)
 
     def state(self) -> tuple[dict[str, Any], Arrays]:
         return {
@@ -195,12 +157,7 @@ class TableEncoder(Encoder[TablePool]):
                 try:
                     parsed[own.name] = _read_freely(own, table.column(own.name))
                 except PixlogitError:  # it gives no feature, and only tells one row from another
-                    blanks = (
-                        Levels(np.full(len(table), -1, np.int32), [])
-                        if isinstance(own, Text)
-                        else np.full(len(table), np.nan)
-                    )
-                    parsed[own.name], lacking = blanks, True
+                    parsed[own.name], lacking = _all_blank(own, len(table)), True
                 continue
             column = table.column(own.name)
             if isinstance(own, Category):
@@ -224,11 +181,9 @@ class TableEncoder(Encoder[TablePool]):
         cells = pool.parsed[own.name]
         if not isinstance(cells, Levels):
             return cells[rows]
-        return (
-            own.lookup(cells.names)[cells.codes[rows]]
-            if isinstance(own, Category)
-            else Levels(cells.codes[rows], cells.names)
-        )
+        if isinstance(own, Category):
+            return own.lookup(cells.names)[cells.codes[rows]]
+        return Levels(cells.codes[rows], cells.names)
 
     @staticmethod
     def measured(own: Coded, values: Any) -> Any:
@@ -275,10 +230,9 @@ class TableEncoder(Encoder[TablePool]):
         average = sparse.csr_array((averages, np.arange(self.width), self._edges), shape=(count, self.width))
         X = self._matrix(self._all_values(pool, rows), len(rows))
         # A row's entries are in the order of the terms, so it only has to be cut into a row for each.
-        parts = np.repeat(np.arange(count), np.diff(self._edges))[X.indices] + count * np.repeat(
-            np.arange(len(rows)), np.diff(X.indptr)
-        )
-        ends = np.r_[0, np.cumsum(np.bincount(parts, minlength=count * len(rows)))]
+        term_of = np.repeat(np.arange(count), np.diff(self._edges))[X.indices]
+        row_of = np.repeat(np.arange(len(rows)), np.diff(X.indptr))
+        ends = np.r_[0, np.cumsum(np.bincount(count * row_of + term_of, minlength=count * len(rows)))]
         cut = sparse.csr_array((X.data, X.indices, ends), shape=(count * len(rows), self.width))
         names = [term.name for term in self.terms]
         if len(rows) != 1:
@@ -296,7 +250,8 @@ class TableEncoder(Encoder[TablePool]):
 
     def traits(self, pool: TablePool, rows: Indices, fitted: bool = False) -> Iterator[Trait]:
         for own in self.inputs:
-            yield from () if isinstance(own, Calendar) else own.traits(self.values(own, pool, rows))
+            if not isinstance(own, Calendar):
+                yield from own.traits(self.values(own, pool, rows))
 
     def neutralise(self, coef: Floats) -> tuple[Floats, Floats]:
         coef, shift = coef.copy(), np.zeros(coef.shape[1])
@@ -341,7 +296,7 @@ class TableEncoder(Encoder[TablePool]):
         pool = self.parse(table := self.open(items))
         rows = np.delete(np.arange(len(table)), list(pool.errors))[:10_000]
         feeds = [
-            np.array([*own.levels, "nev€r seen"], dtype=object)[cells] if isinstance(own, Category) else cells
+            np.array([*own.levels, UNSEEN], dtype=object)[cells] if isinstance(own, Category) else cells
             for own, cells in zip(self.columns, self._all_values(pool, rows).values(), strict=False)
         ]
         if len(rows):
@@ -356,6 +311,10 @@ def _fits(axis: Axis, own: Coded) -> bool:
 
 def _read_freely(own: Coded | Text, column: Column) -> Parsed:
     return column.amounts_as("date", own.notation).values if isinstance(own, Calendar) else column.spellings
+
+
+def _all_blank(own: Coded | Text, count: int) -> Parsed:
+    return Levels(np.full(count, -1, np.int32), []) if isinstance(own, Text) else np.full(count, np.nan)
 
 
 def _shown(own: Coded | Text, cells: Parsed, row: int) -> str:

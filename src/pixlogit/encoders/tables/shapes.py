@@ -109,10 +109,10 @@ class Shapes:
     def given(self, terms: dict[Term, float]) -> tuple[TableEncoder, Matrix]:
         """An encoder with these terms, and the matrix from its features to those that are fitted."""
         encoder, rows = self._encoder, self._rows[:_ENOUGH_ROWS]
-        by_name = {own.name: own for own in encoder.columns}
 
         def measured(name: str) -> Any:
-            return encoder.measured(by_name[name], encoder.values(by_name[name], self._pool, rows))
+            own = encoder.by_name[name]
+            return encoder.measured(own, encoder.values(own, self._pool, rows))
 
         priors = {
             term: self._priors[term[0]] if len(term) == 1 else np.kron(*map(self._axis_priors.__getitem__, term))
