@@ -25,9 +25,9 @@ def about_the_labels(data: LabelledData, assessment: Assessment, trained_rate: f
         every = replace(every, proba=probabilities(odds[:, 1:] - odds[:, :1] + shift))
     if assessment.auc is None:
         return []
-    found = _many_wrong(data, every) or (
-        _some_wrong(data, every, assessment.auc.value) if assessment.beats_chance else None
-    )
+    found = _many_wrong(data, every)
+    if found is None and assessment.beats_chance:
+        found = _some_wrong(data, every, assessment.auc.value)
     return [found] if found else []
 
 

@@ -69,11 +69,12 @@ class LogisticRegression(BinaryLogistic):
         start = None
         if self.warm_start and getattr(self, "coef_", np.empty(0)).size == X.shape[1]:
             start = Fit(self.coef_[0], float(self.intercept_[0]), Status.CONVERGED, 0)
+        weighted = sample_weight is not None or self.class_weight is not None
         fit = solve(
             X,
             yes,
             C,
-            sample_weight=None if sample_weight is self.class_weight is None else self._with_class_weight(yes, weight),
+            sample_weight=self._with_class_weight(yes, weight) if weighted else None,
             l1_ratio=l1_ratio,
             fit_intercept=fit_intercept,
             start=start,
@@ -195,7 +196,7 @@ class LogisticRegressionCV(BinaryLogistic):
         k, j = np.divmod(best, len(self.l1_ratios_))
         self.C_, self.l1_ratio_ = float(self.Cs_[k].mean()), float(self.l1_ratios_[j].mean())
         theta = thetas[np.arange(len(thetas)), j, k].mean(axis=0)
-        return Fit(theta[:-1], float(theta[-1]), Status.CONVERGED, 0)
+        return Fit.at(theta, Status.CONVERGED, 0)
 
     def _as_legacy_attributes(self) -> None:
         def by_C(values: np.ndarray) -> np.ndarray:

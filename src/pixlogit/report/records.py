@@ -24,12 +24,13 @@ def records_xlsx(sheets: dict[str, list[Record]]) -> bytes:
     file = io.BytesIO()
     with Workbook(file, {"in_memory": True}) as book:
         bold = book.add_format({"bold": True})
-        for name, records in filter(lambda sheet: sheet[1], sheets.items()):
+        for name, records in sheets.items():
+            if not records:
+                continue
             sheet = book.add_worksheet(name)
             for line, cells in enumerate([records[0], *(one.values() for one in records)]):
                 for place, cell in enumerate(cells):
-                    (sheet.write_string if isinstance(cell, str) else sheet.write)(
-                        line, place, cell, None if line else bold
-                    )
+                    write = sheet.write_string if isinstance(cell, str) else sheet.write
+                    write(line, place, cell, None if line else bold)
             sheet.autofit()
     return file.getvalue()

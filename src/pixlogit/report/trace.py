@@ -10,8 +10,9 @@ from pixlogit.support.errors import PixlogitError
 
 
 def trace_text(trace: Trace, features: str) -> str:
-    terms = trace.terms
-    above = [f"Item: {trace.item}", f"Seen as: {features}"] if terms.view else [f"Item: {trace.item}"]
+    above = [f"Item: {trace.item}"]
+    if trace.terms.view:
+        above.append(f"Seen as: {features}")
     return "\n".join([*above, "", *columns(trace.rows(), left=2), "", trace.decision])
 
 
