@@ -63,9 +63,10 @@ def test_each_photo_is_handled_once_when_it_is_whole_also_across_a_restart(cli):
     os.utime("in/before.png")
     put(shape(903, False), "in/sub/a.png")  # another photo under a name that was handled
     with running(*options):
-        rows_soon("out.csv", 6)
+        rows = rows_soon("out.csv", 6)
+        Path("out.csv").rename("yesterday.csv")
         put(shape(904, True), "in/last.png")
-        rows = rows_soon("out.csv", 7)
+        rows += rows_soon("out.csv", 1)
     assert sorted(row["item"][3:] for row in rows) == sorted(
         ["before.png", "sub/a.png", "slow.jpg", "filled.jpg", "next.jpg", "sub/a.png", "last.png"]
     )
@@ -76,7 +77,7 @@ def test_each_photo_is_handled_once_when_it_is_whole_also_across_a_restart(cli):
 def test_a_file_that_never_becomes_whole_gets_an_error_row(cli, monkeypatch):
     from pixlogit.workflows import watch
 
-    def stop(*_):
+    def stop(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(watch, "_QUIET", 0.1)

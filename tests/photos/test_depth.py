@@ -2,7 +2,7 @@ import hashlib
 
 import numpy as np
 import pytest
-from samples import part, stand_in_weights
+from samples import part, put, stand_in_weights
 
 import pixlogit
 from pixlogit.encoders.photos.weights import BACKBONES, Backbone
@@ -22,15 +22,14 @@ def test_a_network_that_stops_early_gives_what_training_saw(four_layers, tmp_pat
     stop = depth.PhotoEncoder.stopping_early
     monkeypatch.setattr(depth.PhotoEncoder, "stopping_early", lambda self, _, *rest: stop(self, depths, *rest))
     monkeypatch.setattr(depth, "_SHARE", np.inf)
-    images, labels = [part(n, ("red", None)[n % 2]) for n in range(220)], ["bad", "good"] * 110
-    run = pixlogit.train(images, labels, size=112, precision="f32", test_fraction=0.4)
+    for n in range(100):
+        put(part(n, ("red", None)[n % 2]), tmp_path / "data" / ("train", "test")[n >= 60] / f"{n % 2}/{n}.png")
+    run = pixlogit.train(tmp_path / "data", size=112, precision="f32")
     run.model.save(tmp_path / "m")
-    model, scored = pixlogit.load(tmp_path / "m"), run.outcome.assessment.scored
+    model, photos = pixlogit.load(tmp_path / "m"), sorted(tmp_path.glob("data/test/*/*.png"))
     assert f"the first {depths + 1} layers" in model.encoder.describe()[0]
-    predictions = model.predict([images[row] for row in scored.rows], precision="f32")
-    assert run.outcome.plan.method == "test split"
-    assert np.array([one.probability for one in predictions]) == pytest.approx(scored.proba[:, 1], abs=1e-4)
-    trace = model.explain(images[0])
+    evaluated = pixlogit.evaluate(model, tmp_path / "data/test", precision="f32")
+    assert evaluated.test == pytest.approx(run.test, abs=1e-4)
+    trace = model.explain(photos[0])
     assert trace.score == pytest.approx(np.log(trace.probability / (1 - trace.probability)), abs=1e-4)
-    assert model.export(tmp_path / "m.onnx", images[:3])["probability_gap"] < 0.01
-    assert pixlogit.evaluate(model, images, labels, precision="f32").test == pytest.approx(run.test, abs=1e-4)
+    assert model.export(tmp_path / "m.onnx", photos[:3])["probability_gap"] < 0.01

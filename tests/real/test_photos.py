@@ -40,6 +40,13 @@ def test_scans_and_solar_cells_are_unfamiliar(hotdog, real_data, name):
     assert np.mean([p.unfamiliar for p in hotdog.model.predict(photos)]) >= 0.95
 
 
+def test_a_crack_needs_fewer_layers_than_a_hot_dog(hotdog, real_data):
+    run = pixlogit.train(real_data / "photos/ksdd", test_fraction=0.45)
+    assert run.model.encoder.recipe.extractor.depths < hotdog.model.encoder.recipe.extractor.depths
+    assert run.test["accuracy"] > 0.96
+    assert all(p.unfamiliar for p in run.model.predict(sorted(real_data.glob("photos/elpv/*/*.jpg"))[::200]))
+
+
 def test_every_format_is_read(real_data):
     photos = [photo for photo in photos_in(real_data / "formats") if not photo.name.endswith(".txt")]
     assert len(photos) > 60

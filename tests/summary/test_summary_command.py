@@ -3,6 +3,7 @@ import math
 import numpy as np
 import polars as pl
 import pytest
+from samples import cases
 
 import pixlogit
 
@@ -148,3 +149,9 @@ def test_the_page_plots_each_interval_and_keeps_text_as_text(summarise, frame, p
     assert page.locator(".down path").count() == 1  # the separated level's interval runs off the scale
     page.set_viewport_size({"width": 340, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 340
+
+
+def test_an_ignored_column_that_the_formula_names_is_predicted_as_it_was_fitted():
+    table = cases(200).with_columns(x0=pl.when(pl.int_range(200) < 6).then(-999).otherwise(pl.col("x0") + 9))
+    p = pixlogit.summary(table, formula="y ~ x0", ignore="x0").predict(table)
+    assert np.isnan(p).tolist() == [True] * 6 + [False] * 194

@@ -118,6 +118,40 @@ def test_answers_at_once_and_edits_in_a_spreadsheet_are_all_kept(label):
     assert {row["label"] for row in saved().values()} == {"disc", "schön"}
 
 
+def test_a_stale_save_from_a_spreadsheet_loses_neither_side(label):
+    write_pile(20, 20)
+    client = label()
+    a, b, c = client.photos(count=3)
+    client.answer(a, "disc")
+    client.answer(b, "disc")
+    header, first, second = Path("pile.labels.csv").read_text().splitlines()
+    client.answer(b, "plain")
+    client.answer(c, "plain")
+    client.answer(c, "")  # from a tab that still shows it
+    Path("pile.labels.csv").write_text(f"{header},notes\n{first.replace(',disc,', ',round,')},mine\n{second},\n")
+    assert client.json("/state")["classes"][-1] == {"name": "round", "count": 1}
+    client.answer(a, "round")
+    assert [(row["label"], row["notes"]) for row in saved().values()] == [
+        ("round", "mine"),
+        ("plain", ""),
+        ("plain", ""),
+    ]
+
+
+def test_answers_follow_photos_that_have_moved(label):
+    write_pile(20, 20)
+    label().answer_some(10)
+    before = saved()
+    Path("pile").rename("sub")
+    Path("pile").mkdir()
+    Path("sub").rename("pile/sub")
+    state = label().json("/state")
+    assert (state["total"], state["unreadable"]) == (40, 0)
+    assert {name.replace("/sub", ""): row["label"] for name, row in saved().items()} == {
+        name: row["label"] for name, row in before.items()
+    }
+
+
 def test_an_answer_that_cannot_be_written_is_not_taken(label, monkeypatch):
     write_pile(10, 10)
     client = label()

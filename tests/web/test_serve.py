@@ -104,6 +104,9 @@ def test_rows_as_json(serve, rows):
     assert client.json("/predict", new) == client.json("/predict", {"rows": new}) == {"predictions": expected}
     assert client.json("/explain", new[0])["probability"] == pytest.approx(expected[0]["probability"])
     assert "not a number" in client.json("/predict", [new[0] | {"x0": "much"}, new[1]])["predictions"][0]["error"]
+    shouted = {name.upper(): value for name, value in new[1].items()}
+    assert client.json("/predict", [new[0], shouted, new[2]]) == {"predictions": expected}
+    assert "Row 2 lacks 'x1'" in client.call("/predict", [new[0], {"x0": 1}]).json["error"]
     cases(3).write_csv("t.csv")
     for body in (b'"t.csv"', ["t.csv"], [], [{}], {"x0": [1]}, {"x0": 1}, DISC, b"[" * 100_000, [{"x0": "\ud800"}]):
         assert client.call("/predict", body).status == 400

@@ -41,7 +41,7 @@ def predict(
 
     inputs = o.expanded(inputs)
     if output:
-        check_output(output, force or watch, inputs=[model_file, *inputs])
+        check_output(output, force or watch or "-" in inputs, inputs=[model_file, *inputs])
     model, destination = load(model_file), Output(output, force, as_json)
     model.check_threshold(threshold)
     options = PredictOptions(

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from pixlogit.data.tables.table import Table
 
 SUFFIX = ".labels.csv"
-COLUMNS = ("photo", "label", "audit", "group")
+COLUMNS = ("photo", "label", "audit", "group", "content")
 _MARKS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": None}
 
 
@@ -30,9 +30,16 @@ class Answer(NamedTuple):
     label: str  # empty for a photo that was skipped
     audit: bool | None = None  # whether it is in the random sample; None until that is known
     group: str = ""
+    content: str = ""  # the start of its SHA-256, by which it is found again if it moves
+    others: tuple[tuple[str, str], ...] = ()  # cells in columns of the user's own
 
 
 Answers = dict[str, Answer]  # by the photo's path from the file's folder
+
+
+def content_mark(fingerprint: int) -> str:
+    """With a letter first, lest a spreadsheet take it for a number."""
+    return f"h{fingerprint:016x}"
 
 
 def is_labels_file(table: Table) -> bool:
@@ -44,15 +51,18 @@ def read_answers(table: Table) -> Answers:
         raise PixlogitError(f"{table.origin} is no labels file: it lacks the columns photo, label and audit.")
     if table.broken:
         raise PixlogitError(f"{table.origin} cannot be read: {next(iter(table.broken.values()))}.")
-    cells = (table.column(name).text.fill_null("") if table.match(name) else [""] * len(table) for name in COLUMNS)
+    own = [name for name in table.names if name not in map(table.match, COLUMNS)]
+    names = [*COLUMNS, *own]
+    cells = (table.column(name).text.fill_null("") if table.match(name) else [""] * len(table) for name in names)
     answers: Answers = {}
     spellings: dict[str, str] = {}
-    for row, (photo, label, audit, group) in enumerate(zip(*cells, strict=True)):
+    for row, (photo, label, audit, group, content, *rest) in enumerate(zip(*cells, strict=True)):
         if audit.strip().lower() not in _MARKS:
             raise PixlogitError(f"In {table.origin}, {table.where(row)} has '{audit}' under audit. Write yes or no.")
         label = from_text(label.strip())
         label = spellings.setdefault(class_key(label), label)
-        answer = Answer(label, _MARKS[audit.strip().lower()], from_text(group.strip()))
+        others = tuple((from_text(name), from_text(cell)) for name, cell in zip(own, rest, strict=True) if cell)
+        answer = Answer(label, _MARKS[audit.strip().lower()], from_text(group.strip()), content.strip(), others)
         if photo.strip() and answers.setdefault(from_text(photo.strip()), answer).label != label:
             raise PixlogitError(f"{table.origin} has two labels for '{photo}'. Delete one of the rows.")
     return answers
@@ -61,8 +71,12 @@ def read_answers(table: Table) -> Answers:
 def answers_csv(answers: Answers) -> str:
     """With a byte order mark, by which a spreadsheet knows UTF-8."""
     text, marks = io.StringIO(), {True: "yes", False: "no", None: ""}
-    rows = ((as_text(photo), as_text(a.label), marks[a.audit], as_text(a.group)) for photo, a in answers.items())
-    csv.writer(text, lineterminator="\n").writerows([COLUMNS, *rows])
+    own = list(dict.fromkeys(name for answer in answers.values() for name, _ in answer.others))
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*COLUMNS, *map(as_text, own)])
+    for photo, (label, audit, group, content, others) in answers.items():
+        cells = [photo, label, marks[audit], group, content, *(dict(others).get(name, "") for name in own)]
+        writer.writerow(map(as_text, cells))
     return "\ufeff" + text.getvalue()
 
 

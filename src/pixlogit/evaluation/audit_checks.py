@@ -33,7 +33,7 @@ def about_the_audit(data: LabelledData, plan: Plan, assessment: Assessment) -> I
             f"The audit sample has only {data.count(len(scored.y))}{related}, too few for a score: the accuracy could "
             f"be anywhere from {accuracy.low:.0%} to {accuracy.high:.0%}."
         )
-        yield Finding("audit", "warning", message, _MORE)
+        yield Finding("audit", "warning" if assessment.beats_chance else "serious", message, _MORE)
     elif (scarce := assessment.scarce_class) is not None:
         members = data.members(scarce, int(np.sum(scored.y == scarce)))
         message = f"The audit sample has {members}, too few to say how many of them the model finds."

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from pixlogit.data.classes import MOST_CLASSES, same_class
+from pixlogit.data.classes import MOST_CLASSES, class_key, same_class
 from pixlogit.data.labels_file import COLUMNS, Answer, Answers, answers_csv, read_answers
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import stamp, write_text
@@ -30,6 +30,7 @@ class Book:
         self.classes: list[str] = []  # in the order of their keys, and also those without a photo
         self.version = 0  # rises with every change
         self._stamp: tuple[int, ...] | None = None
+        self._replaced: dict[str, set[str | None]] = {}  # for each photo that was answered here, its earlier labels
         self._steps: dict[str, tuple[Changes, Changes, list[str], list[str]]] = {}
         with suppress(OSError, ValueError, TypeError):
             self.classes = [*map(str, json.loads(self._order.read_bytes()))] if path.exists() else []
@@ -39,20 +40,38 @@ class Book:
         self._lock.release()
 
     def reload(self) -> None:
-        """If someone has edited the file meanwhile, their edits stand."""
+        """If someone has edited the file meanwhile, their edits stand. But a spreadsheet saves the file as it was when
+        opened, so an answer given here stays where the file lacks it, or has the label that it replaced."""
         if (now := stamp(self.path)) in (None, self._stamp):
             return
         from pixlogit.data.tables.read import read_table  # loads Polars
 
-        self.answers, self._stamp = read_answers(read_table(self.path, expect=COLUMNS[:3])), now
-        self.classes = _with_those_used(self.classes, self.answers)
-        self.version += 1
+        found = read_answers(read_table(self.path, expect=COLUMNS[:3]))
+        newer: Changes = {
+            photo: self.answers.get(photo)
+            for photo, replaced in self._replaced.items()
+            if _label(found.get(photo)) in {None, *replaced} - {_label(self.answers.get(photo))}
+        }
+        emptied = {*map(_label, self.answers.values())} - {*map(_label, (found | newer).values())}
+        classes = [name for name in self.classes if name not in emptied]
+        if newer:
+            self._write(found | newer, classes)
+        else:
+            self.answers, self.classes, self._stamp = found, _with_those_used(classes, found), now
+            self.version += 1
 
     def commit(self, changes: Changes, classes: list[str] | None = None) -> None:
         """A photo keeps its place in the file, which is that of its first answer."""
         self.reload()
-        answers = {photo: answer for photo, answer in (self.answers | changes).items() if answer is not None}
-        classes = _with_those_used(self.classes if classes is None else classes, answers)
+        before = self.answers
+        self._write(before | changes, self.classes if classes is None else classes)
+        for photo, answer in changes.items():
+            if _label(before.get(photo)) != _label(answer):
+                self._replaced.setdefault(photo, set()).add(_label(before.get(photo)))
+
+    def _write(self, every: Changes, classes: list[str]) -> None:
+        answers = {photo: answer for photo, answer in every.items() if answer is not None}
+        classes = _with_those_used(classes, answers)
         write_text(self.path, answers_csv(answers))
         if classes != self.classes or not self._order.exists():
             with suppress(PixlogitError):  # without it, the classes come back in the order of the file
@@ -71,16 +90,22 @@ class Book:
 
     def undo(self, token: str) -> list[str]:
         """The photos that are as before. One that has been answered again since, as in another tab, stays."""
+        self.reload()
         if token not in self._steps:
             raise PixlogitError("That step can no longer be undone.")
         before, after, earlier, later = self._steps[token]
         still = [photo for photo, answer in after.items() if _label(self.answers.get(photo)) == _label(answer)]
-        self.commit({photo: before[photo] for photo in still}, earlier if self.classes == later else None)
+        classes = earlier if self.classes == later else self.classes
+        if (after and not still) or any(_label(before[photo]) not in (None, "", *classes) for photo in still):
+            raise PixlogitError("That step can no longer be undone, as it has been changed since.")
+        self.commit({photo: before[photo] for photo in still}, classes)
         del self._steps[token]
         return still
 
     def add_classes(self, names: list[str]) -> str:
         classes = list(self.classes)
+        if len(names) > 1 and len({class_key(checked_class(name)) for name in names}) < len(names):
+            raise PixlogitError("The classes need names that differ in more than their case.")
         for name in map(checked_class, names):
             classes += [] if same_class(name, classes) else [name]
         if len(classes) > MOST_CLASSES:

@@ -83,6 +83,7 @@ class Finisher:
             if not any(one.exists() for one in (*outputs(path), path.with_suffix(".predictions.csv"))):
                 break
         run.save(path, replace=False)
+        log.info("Wrote {}, {} and {}.".format(*(one.name for one in outputs(path))))
         self._model, self.files = run.model, {"model": path, "report": outputs(path)[1]}
         self.status = self.status | {"verdict": run.verdict._asdict(), "model": str(path)}
         self._rows = list(self._predicted(run.model))
@@ -90,11 +91,13 @@ class Finisher:
         self.files |= {"predictions": table}
         counts = Counter(row["action"] for _, row in self._rows)
         self.status = self.status | {"predictions": str(table), "counts": counts.most_common()}
-        log.info(f"Wrote {path.name}, {outputs(path)[1].name} and {table.name}.")
+        log.info(f"Wrote {table.name}.")
 
     def _predicted(self, model: Model) -> Iterator[tuple[Photo, Row]]:
         """The user's own label, where there is one, decides the action."""
-        photos, answers = sorted(self._session.pile.photos, key=lambda photo: photo.name), self._session.book.answers
+        session, answers = self._session, self._session.book.answers
+        there = (photo for row, photo in enumerate(session.pile.photos) if row not in session.moved)
+        photos = sorted(there, key=lambda photo: photo.name)
         for done, (photo, prediction) in enumerate(zip(photos, model.stream(photos, batch=model.batch()), strict=True)):
             self._progress("Predicting the whole pile", done, len(photos))
             row, given = prediction.to_dict(), answers[photo.name].label if photo.name in answers else ""

@@ -15,13 +15,15 @@ from pixlogit.data.photos.folders import read_folders
 from pixlogit.data.photos.formats import HEAD_BYTES, check_head, format_of, named_like_a_photo, named_like_raw
 from pixlogit.data.photos.listed import find_listed
 from pixlogit.data.photos.source import Photo, printable, resolved, walk
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.files import write_bytes
+from pixlogit.support.progress import log
 
 MOST_PHOTOS = 100_000
 # Folders that say when or with what, and not what it shows.
 _NO_CLASS = re.compile(
-    r"unsorted|unlabell?ed|new|misc|inbox|dcim|\d{3}[a-z_]{3,}.*|.*\d{4}.*|(day|batch|cam\w*)\W*_?\d+"
+    r"unsorted|unlabell?ed|inbox|dcim|1\d\d[a-z_][a-z_\d]{4}|(day|batch|cam|camera)[\W_]*\d+"
+    r"|(19|20)\d\d(\D.*|\d{4})?|.*\d\d\W\d\d\W\d\d.*"
 )
 _BURST = "burst-"
 
@@ -59,7 +61,7 @@ class Pile:
         own = [place for place in places if not place.is_relative_to(self._added)]
         if self.folder is None:
             self.folder = next((top for place in own[:1] for top in place.parents if top.name == self.name), None)
-        elif own and not any(place.is_relative_to(self.folder) for place in own):
+        elif not any(place.is_relative_to(self.folder) for place in own) and any(map(os.path.exists, own)):
             raise PixlogitError(
                 f"{self.labels.name} is about other photos, such as {own[0]}. Rename it, or start from another folder."
             )
@@ -113,7 +115,10 @@ class Pile:
         by_place = {p.location: names[y] for p, y in zip(dataset.items, dataset.labels.tolist(), strict=True) if y >= 0}
         ours = f"{self._added.name}/"
         labels = {p.name: by_place[p.location] for p in self.photos if by_place.get(p.location) and ours not in p.name}
-        return labels if classes or 2 <= len(set(labels.values())) <= MOST_CLASSES else {}
+        labels = labels if classes or 2 <= len(set(labels.values())) <= MOST_CLASSES else {}
+        if others := [name for name, own in zip(dataset.classes, names, strict=True) if not (labels and own)]:
+            log.info(f"Not taken for class folders: {some_of(others)}. If they are, name them with --classes.")
+        return labels
 
     def burst_of(self, photo: Photo) -> str:
         """The frames of one burst lie in one folder."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pixlogit.data.labels_file import Answer
+from pixlogit.data.labels_file import Answer, content_mark
 from pixlogit.labelling.book import Book, Changes, checked_class
 from pixlogit.labelling.pile import MOST_PHOTOS, Pile
 from pixlogit.labelling.reader import Reader
@@ -41,6 +41,7 @@ class Session:
         self.settled = False
         self.unshown: dict[int, str] = {}  # photos that failed on their way to the page
         self.confirmed: set[int] = set()  # given the label that they already had
+        self.moved: set[int] = set()  # no longer there, and their answers have gone to the new place
         self._sample: Sample | None = None
         self._fitter, self._stale = ThreadPoolExecutor(1), False
         self._fitting: Future[None] = self._fitter.submit(lambda: None)
@@ -83,6 +84,14 @@ class Session:
                 y[rows], audit[rows], answered[rows] = labels, marks, True
                 self._sample = Sample(survey, Marks(self.book.classes, y, answered, audit, rows))
             return self._sample
+
+    def refresh(self) -> None:
+        """Takes in what was edited in the file."""
+        with self.lock:
+            version = self.book.version
+            self.book.reload()
+            if self.book.version != version:
+                self._changed()
 
     def caught_up(self, seconds: float | None) -> None:
         wait([self._fitting], seconds)
@@ -127,12 +136,29 @@ class Session:
         """Writes what only the whole pile shows: the groups, the copies, and which given labels are audited."""
         with self.lock:
             self.book.reload()
+            self._follow_moved_photos()
             self._sample = None
             settled = dict(self._settled(self.sample)) if self.sample else {}
             changes: Changes = {p: answer for p, answer in settled.items() if answer != self.book.answers.get(p)}
             if changes:
                 self.book.commit(changes)
                 self._changed()
+
+    def _follow_moved_photos(self) -> None:
+        places = {content_mark(one.fingerprint): row for row, one in enumerate(self.reader.embeddings) if not one.error}
+        changes = Changes()
+        for row in self.errors():
+            answer = self.book.answers.get(name := self.pile.photos[row].name)
+            if answer and answer.content in places:
+                new = self.pile.photos[places[answer.content]].name
+                known = self.book.answers.get(new)  # such as from a class folder into which it was moved
+                changes |= {name: None, new: answer._replace(label=known.label) if known else answer}
+                self.moved.add(row)
+        if changes:
+            self.book.commit(changes)
+
+    def _content(self, row: int) -> str:
+        return content_mark(self.reader.embeddings[row].fingerprint) if row < len(self.reader.embeddings) else ""
 
     def _settled(self, sample: Sample) -> Iterator[tuple[str, Answer]]:
         from pixlogit.splitting.plan import LEAST_GROUPS_OF_A_CLASS, LEAST_OF_A_CLASS, groups_by_class
@@ -146,18 +172,21 @@ class Session:
         for row in marks.sequence[survey.read[marks.sequence]].tolist():
             answer, group = self.book.answers[photos[row].name], survey.groups[row]
             audit = bool(sample.reserved[row] and not needed[group]) if answer.audit is None else answer.audit
-            by_copy[survey.copies[row]] = answer = Answer(answer.label, audit, survey.group_names[group])
-            yield photos[row].name, answer
-        for row in np.flatnonzero(~marks.answered & np.isin(survey.copies, list(by_copy))):
-            yield photos[row].name, by_copy[survey.copies[row]]
+            by_copy[survey.copies[row]] = answer = answer._replace(audit=audit, group=survey.group_names[group])
+            yield photos[row].name, answer._replace(content=self._content(row))
+        for row in np.flatnonzero(~marks.answered & np.isin(survey.copies, list(by_copy))).tolist():
+            yield photos[row].name, by_copy[survey.copies[row]]._replace(content=self._content(row), others=())
 
-    def answer(self, shown: dict[int, bool], label: str) -> str:
-        """`shown` says of each photo whether it was shown as one of the audit. An empty label skips them."""
+    def answer(self, shown: dict[int, bool], label: str, clears: bool = False) -> str:
+        """`shown` says of each photo whether it was shown as one of the audit. An empty label skips them, which
+        takes a label away only if it `clears`: another tab may have given one meanwhile."""
         with self.lock:
             self.book.require(label) if label else self.book.reload()
             sample, changes = self.sample, Changes()
             for row, as_audit in shown.items():
                 earlier = self.book.answers.get(self.pile.photos[row].name)
+                if earlier and not label and not clears:
+                    continue
                 copies, answer = [row], (earlier or Answer("", False))._replace(label=label)
                 if sample and row < len(sample.reserved) and sample.survey.read[row]:
                     copies = np.flatnonzero(sample.survey.copies == sample.survey.copies[row]).tolist()
@@ -165,7 +194,9 @@ class Session:
                     answer = answer if earlier else Answer(label, as_audit and bool(sample.reserved[row]), group)
                 if earlier and earlier.label == label:
                     self.confirmed.update(copies)
-                changes |= {self.pile.photos[copy].name: answer for copy in copies}
+                for copy in copies:
+                    own = self.book.answers.get(name := self.pile.photos[copy].name, Answer(""))
+                    changes[name] = answer._replace(content=self._content(copy) or own.content, others=own.others)
             token = self.book.step(changes)
             self._changed()
             return token
@@ -199,4 +230,4 @@ class Session:
 
     def errors(self) -> dict[int, str]:
         found = {row: one.error for row, one in enumerate(self.reader.embeddings) if one.error}
-        return self.unshown | found
+        return {row: why for row, why in (self.unshown | found).items() if row not in self.moved}

@@ -31,16 +31,21 @@ _SURE = 0.85
 
 
 def state(session: Session) -> dict[str, Any]:
+    problem = session.reader.problem
+    try:
+        session.refresh()
+    except PixlogitError as error:
+        problem = str(error)
     book, learner, errors = session.book, _current(session), session.errors()
-    counts = Counter(answer.label for answer in book.answers.values())
+    counts = Counter(answer.label for photo, answer in book.answers.items() if session.rows.get(photo) not in errors)
     result = {
         "name": session.pile.name,
         "file": str(book.path),
         "version": session.version,
-        "total": len(session.pile.photos),
+        "total": len(session.pile.photos) - len(session.moved),
         "read": len(session.reader.embeddings),
         "ready": session.is_read,
-        "problem": session.reader.problem,
+        "problem": problem,
         "classes": [{"name": name, "count": counts[name]} for name in book.classes],
         "skipped": counts[""],
         "unreadable": len(errors),

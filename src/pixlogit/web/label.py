@@ -70,7 +70,8 @@ class LabelServer:
 
     def _answer(self, request: Request, body: bytes) -> Response:
         label, rows, audit = _fields(body, label=str, photos=list, audit=list)
-        token = self.session.answer({self._row(row): row in audit for row in rows}, label)
+        clears = request.query_params.get("view") in ("labelled", "doubted")
+        token = self.session.answer({self._row(row): row in audit for row in rows}, label, clears)
         self.session.caught_up(_PATIENCE)
         return self._state(request, body, undo=token)
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from pixlogit.data.tables.options import TableOptions
 from pixlogit.model.drift import RecentBatch
 from pixlogit.model.model import Model, load
 from pixlogit.model.pictures import data_url
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.files import stamp
 from pixlogit.support.parallel import Runtime
 from pixlogit.support.progress import log
@@ -72,7 +73,8 @@ class Service:
     def predict(self, items: Items, alone: bool) -> tuple[str, list[dict[str, Any]]]:
         """The fingerprint of the model that answered, and its rows. A request that is `alone` gets every core."""
         loaded, options, rows = self.current(), self._options, []
-        for pool in loaded.model.encoder.read(items, self._table, Runtime(options.precision, live=True, alone=alone)):
+        runtime = Runtime(options.precision, live=True, alone=alone)
+        for pool in loaded.model.encoder.read(_complete(loaded.model, items), self._table, runtime):
             for one in loaded.model.answers(pool, options.threshold, options.review, self.noun == "row", loaded.recent):
                 rows.append(
                     one.to_dict() | (dict(zip(("spot_x", "spot_y"), one.spot, strict=True)) if one.spot else {})
@@ -84,9 +86,11 @@ class Service:
         return loaded.model.fingerprint, rows
 
     def explain(self, items: Items, with_picture: bool) -> tuple[str, dict[str, Any]]:
+        if isinstance(items, list) and len(items) > 1:
+            raise PixlogitError(f"There are {len(items):,} rows. /explain takes one at a time.")
         model, threshold = self.current().model, self._options.threshold
         deciding = model if threshold is None else model.with_threshold(threshold)
-        trace = deciding.explain(items, precision=self._options.precision, **vars(self._table))
+        trace = deciding.explain(_complete(model, items), precision=self._options.precision, **vars(self._table))
         picture = {"heat_map": data_url(trace.terms.heat_map(640), 640)} if with_picture and trace.terms.view else {}
         return model.fingerprint, trace.to_json() | picture
 
@@ -98,7 +102,7 @@ class Service:
         return {
             "fingerprint": model.fingerprint,
             "takes": f"{self.noun}s",
-            "columns": [own.name for own in getattr(model.encoder, "inputs", ()) if own.width],
+            "columns": _columns(model),
             "target": model.record.settings.get("target") if self.noun == "row" else None,
             "classes": model.classes,
             "positive": model.positive,
@@ -109,3 +113,23 @@ class Service:
             "drift": drift_json(loaded.recent),
             "problem": self._problem or None,
         }
+
+
+def _columns(model: Model) -> list[str]:
+    return [own.name for own in getattr(model.encoder, "inputs", ()) if own.width]
+
+
+def _complete(model: Model, items: Items) -> Items:
+    """Each row with the model's columns, so that none is read by what its neighbours have."""
+    if isinstance(items, Photo):
+        return items
+    from pixlogit.data.tables.spelling import name_key  # loads Polars
+
+    key, rows = cache(name_key), []
+    for number, row in enumerate(items, 1):
+        spellings = {key(name): name for name in row}
+        found = {name: name if name in row else spellings.get(key(name)) for name in _columns(model)}
+        if missing := [name for name, given in found.items() if given is None]:
+            raise PixlogitError(f"Row {number} lacks {some_of(missing, 12)}. For a blank, send null.")
+        rows.append({name: row[str(given)] for name, given in found.items()} or row)
+    return rows

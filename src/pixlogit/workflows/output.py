@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,33 +89,43 @@ def write_predictions(rows: Iterable[Row], output: Output, batch: Batch | None =
         raise failure
 
 
-@contextmanager
-def appending(output: Output) -> Iterator[Callable[[Row], None]]:
-    """For rows without end: each is written at once, and in JSON as a line of its own. A file is only added to."""
-    path, last = output.path, b"\n"
-    with path.open("ab", buffering=0) if path else nullcontext(sys.stdout.buffer) as file:
-        heading = b""
-        if path and path.is_file() and path.stat().st_size:
-            with path.open("rb") as earlier:
-                heading = earlier.readline(100_000).decode("utf-8-sig", "replace").rstrip().encode()
-                earlier.seek(-1, os.SEEK_END)
-                last = earlier.read()
-            if not heading.startswith(b'{"item"' if output.as_json else b"item,probability,"):
-                raise PixlogitError(f"{path} holds something else than rows of --watch. Name another with -o.")
+class Appender:
+    """For rows without end: each is written at once, and in JSON as a line of its own.
 
-        def write(row: Row) -> None:
-            nonlocal heading, last
-            line = json.dumps(row) + "\n" if output.as_json else _csv_line(row.values())
-            own = b"" if output.as_json else _csv_line(row).rstrip().encode()
-            if own and heading not in (b"", own):
-                raise PixlogitError(f"{path} has other columns than these rows. Name another with -o.")
-            data = (own + b"\n" if own and not heading else b"") + b"\n" * (last != b"\n") + line.encode()
-            if file.write(data) != len(data):
-                raise PixlogitError(f"Cannot write {path}: the disk is full.")
-            file.flush()
-            heading, last = own, b"\n"
+    A file is only added to. It is opened for each row, so it may be moved away at any time.
+    """
 
-        yield write
+    def __init__(self, output: Output) -> None:
+        self._output, self._has_begun = output, False
+        if not self._first_line().startswith(b'{"item"' if output.as_json else b"item,probability,") and self._size():
+            raise PixlogitError(f"{output.path} holds something else than rows like these. Name another with -o.")
+
+    def _size(self) -> int:
+        path = self._output.path
+        return path.stat().st_size if path and path.is_file() else 0
+
+    def _first_line(self) -> bytes:
+        if not (self._output.path and self._size()):
+            return b""
+        with self._output.path.open("rb") as file:
+            return file.readline(100_000).removeprefix(b"\xef\xbb\xbf").rstrip()
+
+    def write(self, row: Row) -> None:
+        path, as_json = self._output.path, self._output.as_json
+        heading = "" if as_json else _csv_line(row)
+        line = json.dumps(row) + "\n" if as_json else _csv_line(row.values())
+        if path is None or (path.exists() and not path.is_file()):
+            with path.open("w", encoding="utf-8") if path else nullcontext(sys.stdout) as stream:
+                print(line if self._has_begun else heading + line, end="", file=stream, flush=True)
+            self._has_begun = True
+            return
+        if heading and self._first_line() not in (b"", heading.rstrip().encode()):
+            raise PixlogitError(f"{path} has other columns than these rows. Name another with -o.")
+        with path.open("ab+") as file:
+            if file.seek(0, os.SEEK_END):
+                file.seek(-1, os.SEEK_END)
+                heading = "" if file.read() == b"\n" else "\n"  # a row that a full disk cut short spoils no other
+            file.write((heading + line).encode())
 
 
 def _csv_line(cells: Iterable[Any]) -> str:

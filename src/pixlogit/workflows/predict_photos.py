@@ -8,13 +8,13 @@ from contextlib import suppress
 from itertools import tee
 from pathlib import Path
 
-from pixlogit.data.photos.source import Photo, photos_in, printable
+from pixlogit.data.photos.source import Photo, as_photo, photos_in, printable
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.model.drift import Batch, RecentBatch
 from pixlogit.model.model import Model
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.progress import log, track
-from pixlogit.workflows.output import AllFailed, Output, PredictOptions, Row, appending, write_predictions
+from pixlogit.workflows.output import AllFailed, Appender, Output, PredictOptions, Row, write_predictions
 from pixlogit.workflows.sorting import Sorted, Sorter
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -37,8 +37,10 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
         _watch(_Rows(model, inputs, options, batch), inputs[0], output)
     elif is_endless:
         model.warm_up(options.precision)
-        rows = _Rows(model, [], options, batch)
-        write_predictions(_summed_up(rows.of(photos_in(_typed_paths()), live=True), ["the input"]), output, batch)
+        answers = _Rows(model, [], options, batch).of((as_photo(path, 0) for path in _typed_paths()), live=True)
+        appender = Appender(output)
+        for row in _summed_up(answers, ["the input"]):
+            appender.write(row)
     else:
         rows = _Rows(model, inputs, options, batch)
         write_predictions(_summed_up(track(rows.of(photos_in(inputs)), "Predicting"), inputs), output, batch)
@@ -106,7 +108,8 @@ def _watch(rows: _Rows, folder: str, output: Output) -> None:
     from pixlogit.workflows.watch import Watcher
 
     watcher = Watcher(folder, rows.options.sort_into, rows.options.watch, output.path)
-    with watcher, appending(output) as write, suppress(KeyboardInterrupt):
+    appender = Appender(output)
+    with watcher, suppress(KeyboardInterrupt):
         rows.model.warm_up(rows.options.precision)
         log.info(f"Watching {folder}. Ctrl-C stops. To handle its photos again, delete {watcher.journal}.")
         for arrivals in watcher.batches():
@@ -118,8 +121,9 @@ def _watch(rows: _Rows, folder: str, output: Output) -> None:
                 if row["label"] is None and not arrival.is_final:
                     watcher.later(arrival)
                     continue
-                write(row)
-                watcher.done(arrival)
+                appender.write(row)
+                was_not_copied = row["label"] and row["error"]  # a restart tries that again
+                watcher.done(arrival, for_good=not was_not_copied)
 
 
 def _summed_up(rows: Iterable[Row], inputs: Sequence[str]) -> Iterator[Row]:

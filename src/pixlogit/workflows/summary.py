@@ -14,7 +14,7 @@ from pixlogit.data.tables.kinds import AMOUNTS, LEFT_OUT, USED
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
-from pixlogit.data.tables.variables import for_a_formula, formula_columns, no_amounts, unit_of
+from pixlogit.data.tables.variables import as_named, for_a_formula, formula_columns, no_amounts, unit_of
 from pixlogit.encoders.tables.category import Category
 from pixlogit.inference.design import Design, build_design, term_name
 from pixlogit.inference.effects import Fitted
@@ -166,8 +166,9 @@ def _as_fitted(new: Table, fitted: Table, read: dict[tuple[str, bool], Variable]
             cells = own.read(column)
             places = own.lookup(cells.names)[cells.codes]
             return replace(known, values=np.where(places < 0, np.nan, places))
-        amounts = column.amounts_as(fitted.amount_kind(name), fitted.amounts(name).notation)
-        return replace(known, values=for_a_formula(amounts.values, fitted, name))
+        table = as_named(fitted, name, as_category)
+        amounts = column.amounts_as(table.amount_kind(name), table.amounts(name).notation)
+        return replace(known, values=for_a_formula(amounts.values, table, name))
 
     return variable
 

@@ -68,9 +68,10 @@ class Watcher:
         self._file.close()
         self._lock.release()
 
-    def done(self, arrival: Arrival) -> None:
-        self._file.write(f"\n{' '.join(arrival.marks)}")
-        self._file.flush()
+    def done(self, arrival: Arrival, for_good: bool = True) -> None:
+        if for_good:
+            self._file.write(f"\n{' '.join(arrival.marks)}")
+            self._file.flush()
         self._handled.update(arrival.marks)
         self._waiting.pop(str(arrival.photo.inside), None)
 

@@ -32,12 +32,18 @@ def unit_of(table: Table, name: str) -> str:
     return "" if (one := notation.text(1 / notation.shown_per_unit)) == "1" else one
 
 
+def as_named(table: Table, name: str, as_category: bool) -> Table:
+    """A column that would be left out is used if a formula names it."""
+    own = table if table.kind(name) in USED else replace(table, chosen={})
+    if as_category or own.kind(name) not in USED:
+        kind = "category" if as_category else kind_if_named(own, name)
+        return replace(table, chosen={name: "category" if kind == "text" else kind})
+    return own
+
+
 def formula_columns(table: Table) -> Columns:
     def variable(name: str, as_category: bool) -> Variable:
-        own = table if table.kind(name) in USED else replace(table, chosen={})
-        if as_category or own.kind(name) not in USED:  # left out unless it is named, as it is here
-            kind = "category" if as_category else kind_if_named(own, name)
-            own = replace(table, chosen={name: "category" if kind == "text" else kind})
+        own = as_named(table, name, as_category)
         cells = own.parsed(name)
         if isinstance(cells, Levels):
             return Variable(name, np.where(cells.codes < 0, np.nan, cells.codes), tuple(cells.names))

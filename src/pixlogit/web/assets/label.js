@@ -130,7 +130,9 @@ function drawControls() {
     .map((name) => el("option", { value: name }, name || "(skipped)")));
   $("of").value = ui.of;
   $("about").textContent = ui.heat ? "Orange speaks for the guess, and blue against it." : VIEWS[ui.view][1];
+  const isNew = $("setup").hidden && !named;
   $("setup").hidden = named;
+  if (isNew) $("first").focus();
   for (const id of ["dock", "views", "grid", "heat", "about"]) $(id).hidden = !named;
   $("of").hidden = !byClass;
   $("all").hidden = !inGrid();
@@ -198,14 +200,15 @@ function go(view, of) {
   Object.assign(ui, { view, of: of ?? (["likeliest", "labelled"].includes(view) ? rarest : ""), start: 0 });
   ui.grid = !["next", "checks"].includes(view);
   say("");
+  drawControls();
+  $("stage").classList.add("waiting");
   send("state");
 }
 
 async function give(label) {
   if (ui.busy || state.classes.length < 2) return;
-  const focused = $("stage").contains(document.activeElement) ? ui.photos.slice(ui.at, ui.at + 1) : [];
-  const photos = !inGrid() ? ui.photos.slice(0, 1) : ui.chosen.size ? [...ui.chosen] : focused;
-  if (!photos.length) return say(ui.photos.length ? "Select some photos first." : "");
+  const photos = inGrid() ? [...ui.chosen] : ui.photos.slice(0, 1);
+  if (!photos.length) return say(ui.photos.length ? "Select some photos first: click them, or use the arrows and Space." : "");
   if (ui.view === "labelled" && !inGrid() && label === ui.of) return turnPage();
   const ids = (some) => some.map((photo) => photo.id);
   if (await send("answer", { label, photos: ids(photos), audit: ids(photos.filter((photo) => photo.audit)) })) {
@@ -218,8 +221,8 @@ async function undo() {
   const tokens = undos.pop();
   sessionStorage.setItem(KEY, JSON.stringify(undos));
   while (tokens.length && (await send("undo", { token: tokens.at(-1) }))) tokens.pop();
-  if (tokens.length) remember(tokens);
-  else say("Undone.");
+  if (!tokens.length) say("Undone.");
+  else if (!$("trouble").textContent.includes("no longer")) remember(tokens);
   drawControls();
 }
 
@@ -294,8 +297,8 @@ async function poll() {
     if (ui.busy) continue;
     const ticket = ui.ticket;
     try {
-      const answer = await request(address("state")), changed = answer.classes.length !== state.classes.length;
-      if ($("trouble").dataset.gone) trouble(null);
+      const answer = await request(address("state")), changed = answer.classes.map((one) => one.name).join() !== names().join();
+      if ($("trouble").dataset.gone || (state.problem && !answer.problem)) trouble(null);
       if (ticket !== ui.ticket) continue;
       if (!ui.photos.length || changed) await send("state");
       else showState(answer);
