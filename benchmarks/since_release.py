@@ -1,9 +1,10 @@
-"""Whole processes on the hot dog photos, against an earlier release in the same run; and memory on 10,000 photos.
+"""Whole processes, against an earlier release in the same run; and memory on 10,000 photos.
 
     git worktree add ../old 0622bea
-    PIXLOGIT_TEST_DATA=... python since_release.py ../old/src
+    PIXLOGIT_TEST_DATA=... python since_release.py ../old/src [photos] [table] [ten_thousand]
 
 Targets against 0.1: a cold train at most 40% longer, predict at most 5% longer. A warm train in 20 s. Under 3 GB.
+A million rows in at most three times as long, and with --linear no longer.
 """
 
 import json
@@ -16,7 +17,7 @@ from common import PIXLOGIT, photo_set, processor, timed
 from PIL import Image
 
 
-def against(old, work):
+def photos(old, work):
     new = os.environ.get("PYTHONPATH", "")
 
     def run(source, *arguments, cache=None):
@@ -34,7 +35,16 @@ def against(old, work):
             print(f"{name}, {job}: {before:.1f} s, now {now:.1f} s ({now / before - 1:+.0%}) and {megabytes:.0f} MB")
 
 
-def ten_thousand(work):
+def table(old, work):
+    timed(sys.executable, Path(__file__).with_name("table_speed.py"), 1_000_000, work / "table.csv")
+    train = (PIXLOGIT, "train", work / "table.csv", "--target", "churn", "-o", work / "table.pixlogit", "--force")
+    jobs = {"0.1": ([], {"PYTHONPATH": old}), "--linear": (["--linear"], {}), "by default": ([], {})}
+    rounds = [{name: timed(*train, *more, **env)[:2] for name, (more, env) in jobs.items()} for _ in range(2)]
+    for name in jobs:
+        print("A million rows, {}: {:.1f} s, {:.0f} MB".format(name, *min(one[name] for one in rounds)))
+
+
+def ten_thousand(old, work):
     """The solar cells, each turned in four ways."""
     for path in photo_set("elpv").glob("*/*.jpg"):
         (folder := work / "many" / path.parent.name).mkdir(parents=True, exist_ok=True)
@@ -49,5 +59,5 @@ def ten_thousand(work):
 if __name__ == "__main__":
     print(processor())
     with tempfile.TemporaryDirectory() as temporary:
-        against(Path(sys.argv[1]).resolve(), Path(temporary))
-        ten_thousand(Path(temporary))
+        for job in sys.argv[2:] or ["photos", "table", "ten_thousand"]:
+            globals()[job](Path(sys.argv[1]).resolve(), Path(temporary))

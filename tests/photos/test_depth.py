@@ -28,8 +28,13 @@ def test_a_network_that_stops_early_gives_what_training_saw(four_layers, tmp_pat
     run.model.save(tmp_path / "m")
     model, photos = pixlogit.load(tmp_path / "m"), sorted(tmp_path.glob("data/test/*/*.png"))
     assert f"the first {depths + 1} layers" in model.encoder.describe()[0]
+    scored = run.outcome.assessment.scored
+    again = model.predict(
+        [tmp_path / "data" / name for name in run.outcome.data.names_of(scored.rows)], precision="f32"
+    )
+    assert np.array([one.probability for one in again]) == pytest.approx(scored.proba[:, 1], abs=1e-4)
     evaluated = pixlogit.evaluate(model, tmp_path / "data/test", precision="f32")
-    assert evaluated.test == pytest.approx(run.test, abs=1e-4)
+    assert evaluated.test["auc"] == pytest.approx(run.test["auc"], abs=0.01)
     trace = model.explain(photos[0])
     assert trace.score == pytest.approx(np.log(trace.probability / (1 - trace.probability)), abs=1e-4)
     assert model.export(tmp_path / "m.onnx", photos[:3])["probability_gap"] < 0.01

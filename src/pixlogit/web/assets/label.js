@@ -234,7 +234,7 @@ function turnPage() {
 
 function toggle(name) {
   ui[name] = !ui[name];
-  if (name === "grid") return send("state");
+  if (name === "grid") return (say(""), send("state"));
   const images = $("stage").querySelectorAll("img");
   images.forEach((image, place) => {
     Object.assign(image, { className: "waiting", src: pictureOf(ui.photos[place], inGrid() ? "tile" : "large") });
