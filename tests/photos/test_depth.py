@@ -21,7 +21,8 @@ def four_layers(tmp_path, monkeypatch):
 def test_a_network_that_stops_early_gives_what_training_saw(four_layers, tmp_path, monkeypatch, depths):
     stop = depth.PhotoEncoder.stopping_early
     monkeypatch.setattr(depth.PhotoEncoder, "stopping_early", lambda self, _, *rest: stop(self, depths, *rest))
-    monkeypatch.setattr(depth, "_SHARE", np.inf)
+    monkeypatch.setattr(depth, "_SLACK", np.inf)
+    monkeypatch.setattr(depth, "_MOST_SLACK", np.inf)
     for n in range(100):
         put(part(n, ("red", None)[n % 2]), tmp_path / "data" / ("train", "test")[n >= 60] / f"{n % 2}/{n}.png")
     run = pixlogit.train(tmp_path / "data", size=112, precision="f32")

@@ -14,8 +14,7 @@ from pixlogit.heads.spot import SpotHead
 from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Indices
 
-_SLACK, _MOST_SLACK = 1.0, 0.2  # in summed log loss, and as a share of it: "as good" for few or easy photos
-_SHARE = 0.01  # and for many
+_SLACK, _MOST_SLACK = 1.0, 0.2  # in summed log loss, and as a share of it: less than one doubtful photo costs
 
 
 def shallowest(
@@ -37,7 +36,7 @@ def shallowest(
         shallow = encoder.stopping_early(depths, pool, plan.train, plan.folds)
         linear = fit_plainly(shallow, pool, y, len(model.classes), plan, variations)
         tried = fit_model(linear, pool, y, model.classes, plan, options, variations, signs)
-        slack = max(min(_SLACK, _MOST_SLACK * loss(whole)), _SHARE * loss(whole))
+        slack = min(_SLACK, _MOST_SLACK * loss(whole))
         return tried if loss(tried) <= loss(whole) + slack else None
 
     # Whichever is likelier to settle it comes first.
