@@ -38,6 +38,8 @@ def leakage():
         hidden = linked(photos, Path(folder))
         runs = [pixlogit.train(hidden, seed=seed) for seed in range(3)]
     print("scans, names hidden, seeds 0 to 2:", *(f"{pooled_accuracy(run):.1%}" for run in runs))
+    runs = [pixlogit.train(data, group_by=r"^(.*)_0_\d+\.jpg$", seed=seed) for seed in range(2)]
+    print("scans, by true original, seeds 0 and 1:", *(f"{pooled_accuracy(run):.1%}" for run in runs))
     X, y = photo_features(data)
     peer = make_pipeline(StandardScaler(), LogisticRegression(C=0.01, max_iter=1000))
     originals = [re.sub(r"_0_\d+\.jpg$", "", path.name) for path in photos]

@@ -72,6 +72,7 @@ class Trait(NamedTuple):
     least: float  # a smaller change of the mean does not matter
     change: Callable[[float, float], str]  # in words, from the mean in training and the mean now
     may_fall: bool = False  # only a rise matters
+    least_shift: float = 0.3  # like `least`, in standard deviations
 
 
 class Tokens(ABC):

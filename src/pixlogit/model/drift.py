@@ -20,7 +20,6 @@ from pixlogit.support.progress import log
 FIGURES = 4  # that are kept of a trait before its mean in each class; see `learn_usual`
 FEWEST_IN_A_BATCH = 20
 _FALSE_ALARMS = 0.01  # for an unchanged batch, shared among the traits
-_LEAST_SHIFT = 0.3  # in standard deviations
 _MOST_DEVIATIONS = 3  # so that a few wild items cannot speak for the batch
 _ENOUGH = 3000  # items of one pool
 _STEP, _STEPS_REMEMBERED = 25, 4  # so the latest 100 to 125 items count
@@ -85,7 +84,7 @@ class Batch:
                 continue
             now, residual, bounded = np.array(sums) / n
             sign = 1 if trait.may_fall else np.sign(residual)
-            large = min(sign * residual, sign * (now - mean)) > max(trait.least, _LEAST_SHIFT * spread)
+            large = min(sign * residual, sign * (now - mean)) > max(trait.least, trait.least_shift * spread)
             if large and sign * bounded > limit * np.sqrt(together * (1 / n + 1 / trained)):
                 found.append((trait.may_fall, -abs(bounded), Change(trait.name, trait.change(mean, now))))
         largest: dict[str, Change] = {}

@@ -120,7 +120,9 @@ class PhotoEncoder(Encoder[PhotoPool]):
             return "sharpness is higher, or there is more noise" if now > usual else "sharpness is lower, as from blur"
 
         yield Trait("brightness", np.log(pool.brightness(rows) + 0.01), 0.08, brighter)
-        yield Trait("sharpness", np.array([pool.embeddings[row].sharpness for row in rows]), 0.025, sharper)
+        # One lot of parts has a finer grain than the next, whereas a blur moves this by several deviations.
+        sharpness = np.array([pool.embeddings[row].sharpness for row in rows])
+        yield Trait("sharpness", sharpness, 0.025, sharper, least_shift=0.6)
         distances = self.familiarity.held_out if fitted else self.familiarity.distances(self._standardised(pool, rows))
         assert distances is not None
         yield Trait("content", np.log(distances + 1), 0.06, lambda *_: "the content is less familiar", may_fall=True)
