@@ -1,10 +1,11 @@
 """How often `predict` says that a batch of 50 held-out items differs from the training data.
 
-    PIXLOGIT_TEST_DATA=... python drift.py
+    PIXLOGIT_TEST_DATA=... python drift.py [hotdog ksdd elpv]
 
 Targets: each change is noticed, and named, in 9 batches of 10; an unchanged batch in at most 1 of 20.
 """
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -57,5 +58,5 @@ if __name__ == "__main__":
     print(processor())
     for table, column in TABLES.items():
         rows(table, column)
-    for folder in ("hotdog", "ksdd", "elpv"):
+    for folder in sys.argv[1:] or ("hotdog", "ksdd", "elpv"):
         photos(folder)

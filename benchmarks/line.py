@@ -1,17 +1,20 @@
 """At the line: a shallow model against a deep one, large photos, and `serve` against the calls that it wraps.
 
-    PIXLOGIT_TEST_DATA=... python line.py
+    PIXLOGIT_TEST_DATA=... python line.py [training]
 
-Targets: the ksdd model 1.3 times as fast as the hotdog one; 12 megapixels at 0.6 of a small photo's rate; a request in
-1.2 times predict_one's time; eight clients at 85% of predict's rate; flat memory over 10,000 requests.
+Targets: trying fewer layers adds at most half to a warm train; the ksdd model 1.3 times as fast as the hotdog one; 12
+megapixels at 0.6 of a small photo's rate; a request in 1.2 times predict_one's time; eight clients at 85% of
+predict's rate; flat memory over 10,000 requests.
 """
 
 import os
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from common import Served, data_folder, photo_set, processor
@@ -29,6 +32,18 @@ def seconds(work, *arguments):
 def rates(*jobs, rounds=3):
     """Photos a second for each pair of a function and its photos, taken in turns. The best round counts."""
     return np.max([[len(photos) / seconds(work, photos) for work, photos in jobs] for _ in range(rounds)], axis=0)
+
+
+def training():
+    for name in ("hotdog", "ksdd"):
+        train = partial(pixlogit.train, photo_set(name))
+        train()
+        times = []
+        for _ in range(2):
+            with mock.patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit):
+                without = seconds(train)
+            times.append([without, seconds(train)])
+        print("A warm train on {}: {:.1f} s, and {:.1f} s with fewer layers tried".format(name, *np.min(times, axis=0)))
 
 
 def main(work):
@@ -69,5 +84,7 @@ def main(work):
 
 if __name__ == "__main__":
     print(processor())
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+    training()
+    if not sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as folder:
+            main(Path(folder))
