@@ -97,7 +97,7 @@ def speed(count=20_000):
         for number in range(count):
             image = Image.open(originals[number % len(originals)])
             box = np.tile(image.size, 2) * (rng.uniform(0, 0.3, 4) + np.array([0, 0, 0.7, 0.7]))
-            image.crop(box).save(f"pile/{originals[number % len(originals)].parent.name}-{number}.jpg")
+            image.crop(tuple(box)).save(f"pile/{originals[number % len(originals)].parent.name}-{number}.jpg")
         start = time.perf_counter()
         with Served("label", "pile", "--classes", ",".join(CLASSES), "--no-browser", PIXLOGIT_CACHE="cache") as server:
             server.call("/")
