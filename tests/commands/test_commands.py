@@ -50,7 +50,8 @@ def test_predict_gives_every_input_a_row_in_order(cli, trained):
     assert (result.code, result.out) == (0, "")
     assert [row["item"] for row in rows] == ["b.png", "gone.png", "'=1+1.png", "b.png"]
     assert [row["label"] for row in rows] == ["not_disc", "", "disc", "not_disc"]
-    assert rows[1] == {"item": "gone.png", "probability": "", "label": "", "unfamiliar": "", "error": "no such file"}
+    assert list(rows[1].values()) == ["gone.png", "", "", "", "no such file", "review"]
+    assert list(rows[1]) == ["item", "probability", "label", "unfamiliar", "error", "action"]
     assert rows_of(cli("predict", "shapes.pixlogit", "b.png", "--threshold", 0).out)[0]["label"] == "disc"
 
 
@@ -72,9 +73,9 @@ def test_a_table_that_lists_photos(cli):
     counts = cli("train", "data/list.csv", *options, "--features", "pixels", "--json").json["counts"]
     assert (counts["train"], counts["groups"], counts["skipped"]) == (24, 12, 1)
     header, first, *_, last = cli("predict", "list.pixlogit", "data/list.csv", "--sort-into", "sorted").out.splitlines()
-    assert header == "lot;file;answer;probability;label;unfamiliar;error;destination;also_in"
+    assert header == "lot;file;answer;probability;label;unfamiliar;error;destination;also_in;action"
     assert first.startswith("000;all/disc/0000.png;../yes;0,")
-    assert last == "099;gone.png;no;;;;no such file;;"
+    assert last == "099;gone.png;no;;;;no such file;;;review"
     assert {path.name for path in Path("sorted").iterdir()} == {"class .._yes", "no"}
 
 
@@ -113,7 +114,7 @@ def test_bad_input_gets_one_message(cli, trained, arguments, cause):
 def test_the_demo_runs_twice_and_spares_a_users_own_report(cli):
     first, second = cli("demo"), cli("demo")
     assert (first.code, first.out) == (0, second.out)
-    assert first.out.rstrip().endswith("pixlogit train photos/")
+    assert [line.split()[1] for line in first.out.splitlines()[-2:]] == ["label", "train"]
     assert pixlogit.load("pixlogit-demo/digits.pixlogit").record.test["accuracy"] > 0.9
     Path("demo.report.html").write_text("mine")
     assert "already exists" in cli("demo").err

@@ -97,7 +97,8 @@ def test_labels_that_do_not_fit(arguments, message):
         pixlogit.train(IMAGES, **arguments, **QUICK)
 
 
-def test_embed_gives_the_vectors_behind_the_model(stand_in):
+def test_embed_gives_the_vectors_behind_a_model_with_all_layers(stand_in, monkeypatch):
+    monkeypatch.setattr("pixlogit.workflows.train.shallowest", lambda fit, *_: fit)
     X = pixlogit.embed(IMAGES, size=28)
     assert (X.shape, X.dtype) == ((30, 64), np.float32)
     assert X.mean(axis=0) == pytest.approx(pixlogit.train(IMAGES, LABELS, size=28).model.encoder.mean, abs=1e-5)
