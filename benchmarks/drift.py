@@ -35,8 +35,9 @@ def noticed(model, take, count, name):
     return hits / BATCHES
 
 
-def photos(name):
-    run = pixlogit.train(photo_set(name), test_fraction=0.2 if name == "hotdog" else 0.45)
+def photos(name, seed):
+    """The seed decides which lots are held out, and lots differ."""
+    run = pixlogit.train(photo_set(name), test_fraction=0.2 if name == "hotdog" else 0.45, seed=seed)
     held_out = [run.outcome.data.dataset.items[row].location for row in run.outcome.plan.test[:MOST]]
     with tempfile.TemporaryDirectory() as folder:
         for what, (change, trait) in CHANGES.items():
@@ -44,7 +45,7 @@ def photos(name):
             for source, path in zip(held_out, paths, strict=True) if change else ():
                 change(Image.open(source).convert("RGB")).save(path, compress_level=1)
             share = noticed(run.model, lambda rows, paths=paths: paths[rows].tolist(), len(paths), trait)
-            print(f"{name}, {what}: {share:.1%}")
+            print(f"{name}, seed {seed}, {what}: {share:.1%}")
 
 
 def rows(name, target):
@@ -59,4 +60,5 @@ if __name__ == "__main__":
     for table, column in TABLES.items():
         rows(table, column)
     for folder in sys.argv[1:] or ("hotdog", "ksdd", "elpv"):
-        photos(folder)
+        for seed in range(3 if folder == "elpv" else 1):
+            photos(folder, seed)

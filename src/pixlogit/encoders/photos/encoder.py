@@ -119,7 +119,8 @@ class PhotoEncoder(Encoder[PhotoPool]):
         def sharper(usual: float, now: float) -> str:
             return "sharpness is higher, or there is more noise" if now > usual else "sharpness is lower, as from blur"
 
-        yield Trait("brightness", np.log(pool.brightness(rows) + 0.01), 0.08, brighter)
+        # Lots differ by several percent. A tenth is halfway to a quarter more light, which must be noticed.
+        yield Trait("brightness", np.log(pool.brightness(rows) + 0.01), 0.1, brighter)
         # One lot of parts has a finer grain than the next, whereas a blur moves this by several deviations.
         sharpness = np.array([pool.embeddings[row].sharpness for row in rows])
         yield Trait("sharpness", sharpness, 0.025, sharper, least_shift=0.6)
