@@ -1,3 +1,4 @@
+import gc
 import hashlib
 import json
 import os
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from samples import stand_in_weights, write_shapes
+from threadpoolctl import threadpool_limits
 
 from pixlogit.encoders.photos.weights import BACKBONES, Backbone
 
@@ -18,6 +20,13 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PIXLOGIT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def two_threads():
+    """The solver takes as many threads as BLAS is allowed, and `make test` allows one."""
+    with threadpool_limits(2):
         yield
 
 
@@ -83,8 +92,9 @@ def cli(tmp_path, monkeypatch, capfd):
 
 @pytest.fixture(scope="module")
 def _browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)  # other tests share the cores
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if chromium is None:
         pytest.skip("Chromium is not on PATH")
@@ -98,3 +108,7 @@ def _browser():
 def page(_browser):
     with _browser.new_context(offline=True) as context:
         yield context.new_page()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the libraries that the tests import

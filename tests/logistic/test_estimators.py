@@ -18,6 +18,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from pixlogit import LogisticRegression, LogisticRegressionCV
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 X, y = generate(150, 6)
 WEIGHT = np.random.default_rng(0).uniform(0, 2, len(y))
 GROUPS = np.arange(len(y)) ** 2 // 3000

@@ -10,6 +10,8 @@ from pixlogit import PixlogitError
 from pixlogit.logistic.path import cross_validate
 from pixlogit.logistic.solve import solve
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 CS = np.geomspace(1e-3, 1e2, 6)
 
 

@@ -19,6 +19,8 @@ from pixlogit import PixlogitError
 from pixlogit.logistic import costs
 from pixlogit.logistic.solve import Fit, Status, solve
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 seeds = st.integers(0, 9999)
 shapes = st.sampled_from([(8, 1), (60, 5), (300, 20), (15, 40), (30, 150)])
 strengths = st.sampled_from([0.01, 1.0, 100.0])

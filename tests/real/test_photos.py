@@ -15,6 +15,8 @@ from pixlogit.encoders.photos.recipe import make_recipe
 from pixlogit.splitting.relations import Relations
 from pixlogit.support.parallel import Runtime
 
+pytestmark = pytest.mark.usefixtures("two_threads")
+
 
 @pytest.fixture(scope="module")
 def hotdog(real_data):

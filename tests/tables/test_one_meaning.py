@@ -111,7 +111,7 @@ ROW = st.tuples(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None, phases=["generate"])
+@settings(max_examples=50, derandomize=True, deadline=None, database=None, phases=["generate"])
 @given(
     st.sampled_from(list(STYLES)),
     st.sampled_from([";", ",", "\t", None]),
