@@ -154,7 +154,7 @@ def demo(force: o.Force = False) -> None:
 
     run, predictions = demo.demo(force)
     print(f"Training on the images in {demo.DIGITS}/\n\n{run}\n\nPredicting the images in {demo.NEW}/\n")
-    write_predictions([prediction._asdict() for prediction in predictions], Output())
+    write_predictions([prediction.to_dict() for prediction in predictions], Output())
     print(f"\nOpen {demo.REPORT} in a browser. Then try your own photos:\n")
     print("    pixlogit label photos/    # a pile: sort it in the browser")
     print("    pixlogit train photos/    # already in a folder for each class")

@@ -65,9 +65,8 @@ def about_new_data(data: LabelledData, seen: Seen, related: Mask, record: Record
         )
     unscored = {"that the model was trained on": seen.same, f"that may be a copy of a training {noun}": seen.alike}
     if parts := [f"{data.count(mask.sum())} {what}" for what, mask in unscored.items() if mask.any()]:
-        yield Finding(
-            "trained_on", "note", f"Left unscored: {', and '.join(parts)}.", "The figures are for the others."
-        )
+        advice = "Nothing needs doing: the figures are for the others."
+        yield Finding("trained_on", "note", f"Left unscored: {', and '.join(parts)}.", advice)
     if seen.unknown.any():
         yield Finding(
             "trained_on",
