@@ -4,6 +4,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 from unittest.mock import Mock
@@ -58,6 +59,24 @@ def test_a_stopped_run_changes_no_output_and_resumes(folder, shapes, stop, comma
     assert len(finished) >= 10
     pixlogit.load("m.pixlogit").predict(shapes)
     assert entries().items() >= finished.items()  # none was written again
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_ends_though_a_thread_does_not(stop):
+    script = f"""
+import signal, threading
+from pixlogit.cli import main
+from pixlogit.support.parallel import map_threads
+
+def stuck(_):
+    signal.pthread_kill(threading.main_thread().ident, {stop:d})
+    threading.Event().wait()
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main._SECONDS_TO_STOP, main.run = 0.2, lambda: list(map_threads(stuck, [1]))
+main.main()
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=30).returncode == 128 + stop
 
 
 def test_the_model_is_saved_though_its_report_does_not_fit(folder, shapes):

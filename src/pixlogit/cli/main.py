@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import sys
+import threading
 import warnings
 from typing import Annotated
 
@@ -22,6 +23,7 @@ from pixlogit.support.version import __version__
 
 # Native code, new threads and libraries that are being loaded each say it in their own way.
 _OUT_OF_MEMORY = re.compile("alloc|start new thread|pthread_create|temporarily unavailable|failed to map")
+_SECONDS_TO_STOP = 20
 
 app = typer.Typer(
     add_completion=False,
@@ -67,9 +69,21 @@ def run(arguments: list[str] | None = None) -> None:
         log.removeHandler(handler)
 
 
+def _stop(number: int, _: object) -> None:
+    """A polite kill unwinds like Ctrl-C, which removes what was half written.
+
+    The exception may strike just as a thread pool has taken a lock, and its threads then never end. Hence a deadline.
+    """
+    deadline = threading.Timer(_SECONDS_TO_STOP, os._exit, [128 + number])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+
 def main() -> None:
-    # A polite kill unwinds like Ctrl-C, which removes what was half written.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
     warnings.filterwarnings("ignore", module="PIL")  # a photo that cannot be used gets a reason of ours
     # Short of memory, Polars' allocator would complain of its background threads in thousands of lines.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "background_thread:false")
