@@ -65,11 +65,11 @@ def fit_linear(X: Matrix, y: Indices, classes: int, pairs: Folds, weights: Float
         return LinearFit(np.zeros((X.shape[1], outputs)), np.zeros(outputs), np.zeros((len(y), outputs)), 0.0)
     walk = _walk if classes == 2 else partial(_walk_together, classes=classes)
     # A ridge penalty stands for a belief about the weights, which more rows do not change.
-    # So where there are very many, every k-th row is enough to choose it.
+    # So where there are very many, every k-th row and two folds are enough to choose it.
     k = min(len(y) // _ENOUGH_ROWS, int(np.bincount(y).min()) // _ENOUGH_OF_A_CLASS)
     Cs = _penalties(X) if C is None else np.array([C])
     if k > 1 and X.shape[0] == len(y) and C is None:
-        thinned = [(train[train % k == 0] // k, held[held % k == 0] // k) for train, held in pairs]
+        thinned = [(train[train % k == 0] // k, held[held % k == 0] // k) for train, held in pairs[-2:]]
         Cs = np.array([walk(X[::k], y[::k], thinned, weights[::k], Cs).C])
     return walk(X, y, pairs, weights, Cs)
 
