@@ -5,7 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from samples import put, rows_of, shape, write_shapes
+from samples import COMMAND, put, rows_of, shape, write_shapes
 
 import pixlogit
 
@@ -140,3 +140,9 @@ def test_on_windows_only_paths_are_expanded(cli, trained, shapes, monkeypatch):
 def test_help_loads_nothing_heavy():
     code = "import sys, pixlogit.cli.main; print(*{'numpy', 'PIL', 'rich', 'polars'} & sys.modules.keys())"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_predicting_photos_loads_no_library_of_training(trained, shapes):
+    command = [sys.executable, "-X", "importtime", COMMAND, "predict", "shapes.pixlogit", shapes / "disc"]
+    loaded = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}
+    assert loaded & {"numpy", "scipy", "sklearn", "polars"} == {"numpy"}

@@ -36,7 +36,7 @@ def predict(
     """Give a probability and a decision for each photo or row, as CSV."""
     from pixlogit.data.tables.options import TableOptions
     from pixlogit.model.model import load
-    from pixlogit.workflows.modality import modality_of
+    from pixlogit.workflows.modality import predictor_of
     from pixlogit.workflows.output import Output, PredictOptions, band
 
     inputs = o.expanded(inputs)
@@ -47,7 +47,7 @@ def predict(
     options = PredictOptions(
         threshold, precision, cluster, sort_into, photo_column, spot, link, band(review), model_file if watch else None
     )
-    modality_of(model.encoder.noun).predict(model, inputs, destination, options, TableOptions(**reading))
+    predictor_of(model.encoder.noun)(model, inputs, destination, options, TableOptions(**reading))
 
 
 @o.reads_tables

@@ -1,21 +1,24 @@
 """The one place above the encoders that asks "photo or table?"."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol
+from __future__ import annotations
 
-from pixlogit.data.dataset import Dataset
-from pixlogit.data.tables.options import TableOptions
-from pixlogit.encoders.pool import Pool, Variation
-from pixlogit.evaluation.findings import Cue, Curve, Effect, Finding, Grid
-from pixlogit.evaluation.seen import Seen
-from pixlogit.fitting.linear import Fitted
-from pixlogit.model.model import Model
-from pixlogit.model.record import Record
-from pixlogit.splitting.plan import Plan
-from pixlogit.support.arrays import Indices
-from pixlogit.support.parallel import Runtime
-from pixlogit.workflows.output import Output, PredictOptions
-from pixlogit.workflows.settings import Settings
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from pixlogit.data.dataset import Dataset
+    from pixlogit.data.tables.options import TableOptions
+    from pixlogit.encoders.pool import Pool, Variation
+    from pixlogit.evaluation.findings import Cue, Curve, Effect, Finding, Grid
+    from pixlogit.evaluation.seen import Seen
+    from pixlogit.fitting.linear import Fitted
+    from pixlogit.model.model import Model
+    from pixlogit.model.record import Record
+    from pixlogit.splitting.plan import Plan
+    from pixlogit.support.arrays import Indices
+    from pixlogit.support.parallel import Runtime
+    from pixlogit.workflows.output import Output, PredictOptions
+    from pixlogit.workflows.settings import Settings
 
 
 class Modality(Protocol):
@@ -58,10 +61,6 @@ class Modality(Protocol):
 
     def effects(self, model: Model) -> list[Effect]: ...
 
-    def predict(
-        self, model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions
-    ) -> None: ...
-
     def item_to_explain(self, model: Model, path: str, row: int | None, table: TableOptions) -> Any: ...
 
 
@@ -73,3 +72,14 @@ def modality_of(noun: str) -> Modality:
     from pixlogit.workflows import tables  # loads Polars
 
     return tables
+
+
+def predictor_of(noun: str) -> Callable[[Model, Sequence[str], Output, PredictOptions, TableOptions], None]:
+    """Apart from the rest, so that predicting photos need not wait for the libraries of training."""
+    if noun == "photo":
+        from pixlogit.workflows import predict_photos
+
+        return predict_photos.predict
+    from pixlogit.workflows import tables
+
+    return tables.predict

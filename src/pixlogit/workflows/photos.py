@@ -23,11 +23,10 @@ from pixlogit.splitting.plan import Plan
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
-from pixlogit.workflows import predict_photos
 from pixlogit.workflows.closer_look import resolution
 from pixlogit.workflows.settings import Settings
 
-cues, seen, remedies, predict = photo_checks.cues, seen_photos, resolution, predict_photos.predict
+cues, seen, remedies = photo_checks.cues, seen_photos, resolution
 
 
 def read(
