@@ -101,6 +101,12 @@ def test_each_path_on_standard_input_is_answered_at_once():
     assert [row["action"] for row in rows_of("".join(answers))] == ["disc", "disc", "review"]
 
 
+@pytest.mark.parametrize("band", [(0.8, 0.2), (20, 80), 0.2, "0.2,0.8", ("0.2", "0.8")])
+def test_python_refuses_what_is_no_band(band):
+    with pytest.raises(pixlogit.PixlogitError, match="the lower first"):
+        pixlogit.load("m.pixlogit").predict(shape(900, True), review=band)
+
+
 def test_links_and_a_band_for_review(cli):
     put(shape(900, True), "in/a.png")
     put(shape(901, False), "in/b.png")

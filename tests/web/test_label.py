@@ -118,6 +118,21 @@ def test_answers_at_once_and_edits_in_a_spreadsheet_are_all_kept(label):
     assert {row["label"] for row in saved().values()} == {"disc", "schön"}
 
 
+def test_no_edit_in_a_spreadsheet_moves_a_class_to_another_key(label, cli, shapes):
+    write_pile(20, 20)
+    client, path = label(), Path("pile.labels.csv")
+    for photo, name in zip(client.photos(count=3), ("disc", "disc", "plain"), strict=True):
+        client.answer(photo, name)
+    for edit, classes in [
+        ((",disc,", ",Disc ,", 1), {"disc": 2, "plain": 1}),
+        ((",disc,", ",round,"), {"disc": 0, "plain": 1, "round": 2}),
+    ]:
+        path.write_text(path.read_text().replace(",Disc ,", ",disc,").replace(*edit))
+        assert [(one["name"], one["count"]) for one in client.json("/state")["classes"]] == list(classes.items())
+    pixlogit.train(shapes, features="contrast").model.save("m")
+    assert "holds labels" in cli("predict", "m", "pile", "-o", path, "--force").err
+
+
 def test_a_stale_save_from_a_spreadsheet_loses_neither_side(label):
     write_pile(20, 20)
     client = label()

@@ -60,24 +60,23 @@ Columns = Annotated[
 ]
 Weights = Annotated[str | None, Option(metavar="COLUMN", help="Tables: each row stands for this many cases.")]
 Ignore = Annotated[str | None, Option(metavar="A,B", help="Tables: leave these columns out.")]
+Decimal = Annotated[str | None, Option(metavar="point|comma", help="Tables: the decimal mark, if it is in doubt.")]
+DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Tables: the order in dates, if it is in doubt.")]
 
-
-def _table_option(name: str, metavar: str, text: str) -> Parameter:
-    annotation = Annotated[str | None, Option(metavar=metavar, help=f"Tables: {text}")]
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-
-
-_TABLE_OPTIONS = [
-    _table_option("sheet", "NAME", "the sheet of a workbook."),
-    _table_option("encoding", "NAME", "such as cp1252, if it is in doubt."),
-    _table_option("delimiter", "CHARACTER", "what separates cells, if it is in doubt."),
-    _table_option("decimal", "point|comma", "the decimal mark, if it is in doubt."),
-    _table_option("date_order", "dmy|mdy", "the order in dates, if it is in doubt."),
-]
+_TABLE_OPTIONS = {
+    "sheet": Annotated[str | None, Option(metavar="NAME", help="Tables: the sheet of a workbook.")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="Tables: such as cp1252, if it is in doubt.")],
+    "delimiter": Annotated[
+        str | None, Option(metavar="CHARACTER", help="Tables: what separates cells, if it is in doubt.")
+    ],
+    "decimal": Decimal,
+    "date_order": DateOrder,
+}
 
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer the options for reading a table in place of the command's `**reading`, where they then arrive."""
     *own, _ = signature(command).parameters.values()
-    command.__signature__ = Signature([*own, *_TABLE_OPTIONS])  # type: ignore[attr-defined]
+    more = (Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=a) for name, a in _TABLE_OPTIONS.items())
+    command.__signature__ = Signature([*own, *more])  # type: ignore[attr-defined]
     return command

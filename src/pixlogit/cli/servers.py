@@ -1,7 +1,7 @@
 """`pixlogit label` and `serve`."""
 
 from contextlib import closing, suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -36,7 +36,6 @@ def label(
         make_server(server.app()).run([listener])
 
 
-@o.reads_tables
 def serve(
     model_file: o.ModelFile,
     port: Port = 8000,
@@ -44,7 +43,8 @@ def serve(
     threshold: o.Threshold = None,
     review: o.Review = None,
     precision: o.Precision = "fast",
-    **reading: Any,
+    decimal: o.Decimal = None,
+    date_order: o.DateOrder = None,
 ) -> None:
     """Keep a model loaded, and answer over HTTP."""
     from pixlogit.data.tables.options import TableOptions
@@ -54,7 +54,7 @@ def serve(
     from pixlogit.workflows.output import PredictOptions, band
 
     access, options = access_for(host), PredictOptions(threshold, precision, review=band(review))
-    server = ModelServer(Service(model_file, options, TableOptions(**reading)), access)
+    server = ModelServer(Service(model_file, options, TableOptions(decimal=decimal, date_order=date_order)), access)
     listener, address = listen(host, port)
     with listener, suppress(KeyboardInterrupt):
         print(address, flush=True)

@@ -46,7 +46,8 @@ def is_labels_file(table: Table) -> bool:
     return all(map(table.match, COLUMNS[:3]))
 
 
-def read_answers(table: Table) -> Answers:
+def read_answers(table: Table, classes: Sequence[str] = ()) -> Answers:
+    """A label is spelled as among the `classes`, or else as in its first row."""
     if not is_labels_file(table):
         raise PixlogitError(f"{table.origin} is no labels file: it lacks the columns photo, label and audit.")
     if table.broken:
@@ -55,7 +56,7 @@ def read_answers(table: Table) -> Answers:
     names = [*COLUMNS, *own]
     cells = (table.column(name).text.fill_null("") if table.match(name) else [""] * len(table) for name in names)
     answers: Answers = {}
-    spellings: dict[str, str] = {}
+    spellings = {class_key(name): name for name in classes}
     for row, (photo, label, audit, group, content, *rest) in enumerate(zip(*cells, strict=True)):
         if audit.strip().lower() not in _MARKS:
             raise PixlogitError(f"In {table.origin}, {table.where(row)} has '{audit}' under audit. Write yes or no.")

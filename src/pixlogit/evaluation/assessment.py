@@ -121,7 +121,9 @@ class Assessment:
         costs = 1 - self._rates
         if self.options.cost_fp != self.options.cost_fn:
             costs = costs * [self.options.cost_fn, self.options.cost_fp]
-        return int(costs.argmin()), float(costs.min())
+        cheapest = np.flatnonzero(costs == costs.min())  # a tie goes to the larger class, as the baseline does
+        sizes = np.bincount(self.out_of_fold.y, minlength=len(costs))
+        return int(cheapest[sizes[cheapest].argmax()]), float(costs.min())
 
     @property
     def constant_log_loss(self) -> float:

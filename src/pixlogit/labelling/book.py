@@ -46,18 +46,16 @@ class Book:
             return
         from pixlogit.data.tables.read import read_table  # loads Polars
 
-        found = read_answers(read_table(self.path, expect=COLUMNS[:3]))
+        found = read_answers(read_table(self.path, expect=COLUMNS[:3]), self.classes)
         newer: Changes = {
             photo: self.answers.get(photo)
             for photo, replaced in self._replaced.items()
             if _label(found.get(photo)) in {None, *replaced} - {_label(self.answers.get(photo))}
         }
-        emptied = {*map(_label, self.answers.values())} - {*map(_label, (found | newer).values())}
-        classes = [name for name in self.classes if name not in emptied]
-        if newer:
-            self._write(found | newer, classes)
+        if newer:  # a class that was emptied stays too, or the keys of the rest would move
+            self._write(found | newer, self.classes)
         else:
-            self.answers, self.classes, self._stamp = found, _with_those_used(classes, found), now
+            self.answers, self.classes, self._stamp = found, _with_those_used(self.classes, found), now
             self.version += 1
 
     def commit(self, changes: Changes, classes: list[str] | None = None) -> None:

@@ -85,7 +85,7 @@ class Finisher:
         run.save(path, replace=False)
         log.info("Wrote {}, {} and {}.".format(*(one.name for one in outputs(path))))
         self._model, self.files = run.model, {"model": path, "report": outputs(path)[1]}
-        self.status = self.status | {"verdict": run.verdict._asdict(), "model": str(path)}
+        self.status = self.status | {"verdict": run.verdict._asdict(), "model": str(path), "yes": run.model.positive}
         self._rows = list(self._predicted(run.model))
         write_predictions([row for _, row in self._rows], Output(table := path.with_suffix(".predictions.csv")))
         self.files |= {"predictions": table}

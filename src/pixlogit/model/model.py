@@ -99,6 +99,18 @@ class Model(Classifier):
                 prediction.reasons = tuple(map("{} ({:+.2f})".format, parts[row], terms[row]))
             yield prediction
 
+    def check_review(self, review: Any) -> None:
+        if review is None:
+            return
+        if self.encoder.noun != "photo":
+            raise PixlogitError("--review is for photos. This model is for tables.")
+        if (
+            np.shape(review) != (2,)
+            or np.asarray(review).dtype.kind not in "if"
+            or not 0 <= review[0] <= review[1] <= 1
+        ):
+            raise PixlogitError(f"review is {review!r}. Give two probabilities, the lower first, such as (0.2, 0.8).")
+
     def predict(self, items: Any, **options: Any) -> list[Prediction]:
         """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table.
 
@@ -124,6 +136,7 @@ class Model(Classifier):
         from pixlogit.support.cluster import running
 
         self.check_threshold(threshold)
+        self.check_review(review)
         own = batch or self.batch()
         with running(precision, cluster) as runtime:
             for pool in self.encoder.read(

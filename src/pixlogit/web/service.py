@@ -40,8 +40,7 @@ class Service:
 
     def _prepared(self, model: Model) -> Loaded:
         model.check_threshold(self._options.threshold)
-        if self._options.review and model.encoder.noun != "photo":
-            raise PixlogitError("--review is for photos. This model is for tables.")
+        model.check_review(self._options.review)
         model.warm_up(self._options.precision, alone=False)
         model.warm_up(self._options.precision)
         return Loaded(model, RecentBatch(model.encoder, model.record.usual), Counter())

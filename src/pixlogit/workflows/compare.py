@@ -90,7 +90,7 @@ def compare(
     notes = [
         *dataset.notes,
         f"Scored on {labelled.count(len(rows))}"
-        + (f", without the {len(left_out):,} that either model was trained on" if left_out else "")
+        + (f", without the {len(left_out):,} that either model may have been trained on" if left_out else "")
         + (f"; {len(unusable):,} could not be used." if unusable else "."),
         *_cautions("A", old, for_a, rows),
         *_cautions("B", new, for_b, rows),

@@ -150,7 +150,8 @@ def photos_in(items: Any) -> Iterator[Photo]:
 def _listed(items: Any) -> Iterable[Any]:
     if hasattr(items, "columns"):
         if len(items.columns) != 1:
-            raise PixlogitError(f"The frame has {len(items.columns)} columns. Give the one that holds the photos.")
+            advice = "Give the one that holds the photos; or, to train on a table, name its answers with target=."
+            raise PixlogitError(f"The frame has {len(items.columns)} columns. {advice}")
         return items[items.columns[0]]
     if isinstance(items, np.ndarray) and items.dtype.kind in "OUS":
         return items.ravel()

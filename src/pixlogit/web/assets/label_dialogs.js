@@ -102,11 +102,12 @@ $("finish").onclick = async () => {
 };
 
 function drawFinish() {
-  const { doing, done, error, verdict, model, predictions, counts, sorted } = state.finish;
+  const { doing, done, error, verdict, model, yes, predictions, counts, sorted } = state.finish;
   const link = (kind, text, className) => el("a", { className: `button ${className}`, href: address(`result/${kind}`), download: "" }, text);
   const titles = { use: "You can use it.", caution: "Use it with caution.", stop: "Do not use it yet." };
   redraw($("finished"), state.finish, () => [
     verdict && el("p", { className: `verdict ${verdict.level}` }, el("b", {}, titles[verdict.level]), ` ${verdict.message}`),
+    yes && el("p", {}, `Its probabilities are those of '${yes}'.`),
     model && el("div", { className: "row" },
       link("model", "Download the model", "primary"),
       predictions && link("predictions", "Download a table of the pile", ""),
