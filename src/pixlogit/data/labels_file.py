@@ -21,7 +21,6 @@ from pixlogit.support.spreadsheet import as_text, from_text
 if TYPE_CHECKING:
     from pixlogit.data.tables.table import Table
 
-SUFFIX = ".labels.csv"
 COLUMNS = ("photo", "label", "audit", "group", "content")
 _MARKS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": None}
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from pixlogit.data.labels_file import SUFFIX
 from pixlogit.data.photos.formats import HEAD_BYTES, format_of, named_like_a_photo, named_like_raw
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, PathLike
+
+LABELS_SUFFIX = ".labels.csv"
 
 _OUTPUTS = (".pixlogit", ".html", ".htm", ".csv", ".tsv", ".json", ".onnx", ".sql")
 
@@ -27,7 +28,7 @@ def check_output(path: Path, force: bool, inputs: Iterable[PathLike] = (), is_pi
     # A photo may be an input by way of a link or a list, so none is ever replaced by anything but a picture.
     if not is_picture and (named_like_a_photo(path.name) or named_like_raw(path.name) or _holds_a_photo(path)):
         raise PixlogitError(f"{path} names a photo, and this output is none. Name another with -o.")
-    if path.is_file() and path.name.endswith(SUFFIX):
+    if path.is_file() and path.name.endswith(LABELS_SUFFIX):
         raise PixlogitError(f"{path} holds labels, which cannot be computed again. Name another output with -o.")
     if path.is_file() and not force:
         raise AlreadyExists.at(path)

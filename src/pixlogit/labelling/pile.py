@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 
 from pixlogit.data.classes import MOST_CLASSES, class_key, same_class
 from pixlogit.data.labelled import data_name
-from pixlogit.data.labels_file import SUFFIX, Answers
+from pixlogit.data.labels_file import Answers
+from pixlogit.data.outputs import LABELS_SUFFIX
 from pixlogit.data.photos.decode import decode_to_show
 from pixlogit.data.photos.folders import read_folders
 from pixlogit.data.photos.formats import HEAD_BYTES, check_head, format_of, named_like_a_photo, named_like_raw
@@ -38,7 +39,7 @@ class Pile:
 
     @property
     def name(self) -> str:
-        return self.labels.name.removesuffix(SUFFIX)
+        return self.labels.name.removesuffix(LABELS_SUFFIX)
 
     @property
     def _added(self) -> Path:
@@ -48,11 +49,13 @@ class Pile:
     def at(cls, source: str) -> "Pile":
         """Of a folder or a labels file. `gather` then finds its photos."""
         path = Path(resolved(source))
-        if source.endswith(SUFFIX) and path.is_file():
+        if source.endswith(LABELS_SUFFIX) and path.is_file():
             return cls(path, None, [])
         if not path.is_dir():
-            raise PixlogitError(f"{source} is neither a folder of photos on this computer nor a file NAME{SUFFIX}.")
-        return cls(Path(resolved(f"{data_name(source)}{SUFFIX}")), path, [])
+            raise PixlogitError(
+                f"{source} is neither a folder of photos on this computer nor a file NAME{LABELS_SUFFIX}."
+            )
+        return cls(Path(resolved(f"{data_name(source)}{LABELS_SUFFIX}")), path, [])
 
     def gather(self, answers: Answers) -> None:
         """In an order that is as good as random, so that those read so far are a fair sample."""
