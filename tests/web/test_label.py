@@ -131,6 +131,7 @@ def test_no_edit_in_a_spreadsheet_moves_a_class_to_another_key(label, cli, shape
         assert [(one["name"], one["count"]) for one in client.json("/state")["classes"]] == list(classes.items())
     pixlogit.train(shapes, features="contrast").model.save("m")
     assert "holds labels" in cli("predict", "m", "pile", "-o", path, "--force").err
+    assert [cli("predict", "m", "pile", "-o", "guessed.labels.csv", "--force").code for _ in range(2)] == [0, 0]
 
 
 def test_a_stale_save_from_a_spreadsheet_loses_neither_side(label):

@@ -28,7 +28,7 @@ def check_output(path: Path, force: bool, inputs: Iterable[PathLike] = (), is_pi
     # A photo may be an input by way of a link or a list, so none is ever replaced by anything but a picture.
     if not is_picture and (named_like_a_photo(path.name) or named_like_raw(path.name) or _holds_a_photo(path)):
         raise PixlogitError(f"{path} names a photo, and this output is none. Name another with -o.")
-    if path.is_file() and path.name.endswith(LABELS_SUFFIX):
+    if path.is_file() and path.name.endswith(LABELS_SUFFIX) and b"audit" in path.read_bytes().partition(b"\n")[0]:
         raise PixlogitError(f"{path} holds labels, which cannot be computed again. Name another output with -o.")
     if path.is_file() and not force:
         raise AlreadyExists.at(path)
