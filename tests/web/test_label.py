@@ -274,6 +274,20 @@ def test_a_burst_is_one_group_and_added_photos_stay_in_their_folder(label):
     assert label(classes=()).json("/state")["total"] == 25
 
 
+def test_a_burst_stays_one_group_though_its_first_frame_has_joined_another(label):
+    write_pile(10, 10)
+    client, path = label(), Path("pile.labels.csv")
+    client.json("/add?name=a&burst=1&label=disc", encoded(shape(700, True)))
+    client.until(lambda state: state["ready"] and state["total"] == 21)
+    path.write_text(path.read_text().replace(",burst-1,", ",lot-7,"))
+    client.json("/add?name=b&burst=1&label=disc", encoded(scene(701)))
+    client.json("/add?name=c&burst=1", encoded(scene(702)))
+    assert [row["group"] for row in saved().values()] == ["lot-7"] * 2
+    client.until(lambda state: state["ready"] and state["total"] == 23)
+    client.json("/answer", {"label": "disc", "photos": [22], "audit": []})
+    assert [row["group"] for row in saved().values()] == ["lot-7"] * 3
+
+
 def test_nobody_else_gets_in(label):
     write_pile(3, 3)
     client, answer = label(), {"label": "disc", "photos": [0], "audit": []}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pixlogit.data.labels_file import Answer, content_mark
+from pixlogit.data.photos.source import Photo
 from pixlogit.labelling.book import Book, Changes, checked_class
 from pixlogit.labelling.pile import MOST_PHOTOS, Pile
 from pixlogit.labelling.reader import Reader
@@ -122,8 +123,8 @@ class Session:
         from pixlogit.labelling.survey import Survey
 
         answers = self.book.answers
-        ties = [answers.get(photo.name, Answer("")).group or self.pile.burst_of(photo) for photo in pool.photos]
-        survey = Survey.of(pool, ties, self.seed)
+        groups = [answers.get(photo.name, Answer("")).group for photo in pool.photos]
+        survey = Survey.of(pool, [[*map(self.pile.burst_of, pool.photos)], groups], self.seed)
         survey.typical  # noqa: B018 (likewise)
         with self.lock:
             self.survey, self._sample = survey, None
@@ -221,12 +222,18 @@ class Session:
         with self.lock:
             if label:
                 self.book.require(label)
-                token = self.book.step({photo.name: Answer(label, None, self.pile.burst_of(photo))})
+                token = self.book.step({photo.name: Answer(label, None, self._group_of_frame(photo))})
             if photo.name not in self.rows:
                 self.rows[photo.name] = len(self.pile.photos)
                 self.pile.photos.append(photo)
             self.reader.wake()
             return token
+
+    def _group_of_frame(self, photo: Photo) -> str:
+        """The earlier frames of its burst may have joined a larger group meanwhile."""
+        burst, folder = self.pile.burst_of(photo), photo.name.rpartition("/")[0] + "/"
+        earlier = (answer.group for name, answer in self.book.answers.items() if name.startswith(folder))
+        return burst and next(filter(None, earlier), burst)
 
     def errors(self) -> dict[int, str]:
         found = {row: one.error for row, one in enumerate(self.reader.embeddings) if one.error}

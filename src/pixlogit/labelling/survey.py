@@ -34,12 +34,12 @@ class Survey:
     order: Indices  # of the photos that were read, at random by their content
 
     @classmethod
-    def of(cls, pool: PhotoPool, ties: list[str], seed: int = 0) -> "Survey":
-        """Photos with the same text in `ties` are related."""
+    def of(cls, pool: PhotoPool, ties: list[list[str]], seed: int = 0) -> "Survey":
+        """Photos with the same text in one of `ties` are related. The last such text names their group."""
         read = np.array([one.vector is not None for one in pool.embeddings])
         rows, every = np.flatnonzero(read), np.arange(len(read))
-        keys = np.unique([tie or f"\n{row}" for row, tie in enumerate(ties)], return_inverse=True)[1]
-        relations = Relations(pool, rows, np.zeros(len(read), np.intp), [keys], seed)
+        keys = [np.unique([tie or f"\n{row}" for row, tie in enumerate(own)], return_inverse=True)[1] for own in ties]
+        relations = Relations(pool, rows, np.zeros(len(read), np.intp), keys, seed)
         copies, groups = (
             renumber(np.where(read, codes, len(read) + every))
             for codes in (relations.copies, relations.groups(relations.rows, labelled=False)[0])
@@ -51,8 +51,9 @@ class Survey:
         names = [
             f"g{pool.fingerprints[row] >> 16:012x}" * (size > 1) for row, size in zip(speakers, sizes, strict=True)
         ]
-        for tie, group in sorted(zip(ties, groups.tolist(), strict=True)):
-            names[group] = tie or names[group]
+        for own in ties:
+            for tie, group in sorted(zip(own, groups.tolist(), strict=True)):
+                names[group] = tie or names[group]
         encoder = PhotoEncoder.fit(pool, rows)
         X = encoder.transform(pool, every).X * read[:, None]
         order = rows[np.argsort(relations.draws[rows] * 1000 % 1, kind="stable")]
