@@ -34,8 +34,10 @@ def test_a_network_that_stops_early_gives_what_training_saw(four_layers, tmp_pat
         [tmp_path / "data" / name for name in run.outcome.data.names_of(scored.rows)], precision="f32"
     )
     assert np.array([one.probability for one in again]) == pytest.approx(scored.proba[:, 1], abs=1e-4)
+    # These smooth pictures can share a sketch by chance, and evaluate must score the same ones as train.
+    monkeypatch.setattr("pixlogit.evaluation.seen.resaved", lambda sketches, _: np.full(len(sketches), -1))
     evaluated = pixlogit.evaluate(model, tmp_path / "data/test", precision="f32")
-    assert evaluated.test["auc"] == pytest.approx(run.test["auc"], abs=0.01)
+    assert evaluated.test == pytest.approx(run.test, abs=1e-4)
     trace = model.explain(photos[0])
     assert trace.score == pytest.approx(np.log(trace.probability / (1 - trace.probability)), abs=1e-4)
     assert model.export(tmp_path / "m.onnx", photos[:3])["probability_gap"] < 0.01
