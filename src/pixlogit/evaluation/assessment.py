@@ -18,7 +18,7 @@ from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.splitting.folds import fold_pairs
 from pixlogit.splitting.plan import FORWARD, LEAST_IN_A_TEST, NESTED, Plan, groups_by_class
 from pixlogit.support.arrays import Floats, Indices
-from pixlogit.support.errors import counted
+from pixlogit.support.errors import and_more, counted
 
 _ACROSS_FOLDS = 1.2
 _RARE = 0.2
@@ -47,7 +47,7 @@ class LabelledData:
 
     def some(self, rows: Sequence[int] | Indices, most: int) -> str:
         listed = ", ".join(self.dataset.where(int(row)) for row in rows[:most])
-        return f"{listed} and {len(rows) - most:,} more" if len(rows) > most else listed
+        return listed + and_more(len(rows) - most)
 
     def spoken(self, label: int) -> str:
         return spoken(self.classes[label], self.dataset.reading.get("target"))

@@ -13,8 +13,12 @@ class PixlogitError(ValueError):
 def some_of(names: Iterable[object], most: int = 5) -> str:
     """List a few names for a message: `'a', 'b' and 7 more`."""
     quoted = [f"'{name}'" for name in names]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
+    return ", ".join(quoted[:most]) + and_more(len(quoted) - most)
+
+
+def and_more(unlisted: int) -> str:
+    """The end of a list that may have been cut short."""
+    return f" and {unlisted:,} more" if unlisted > 0 else ""
 
 
 def counted(count: int, noun: str) -> str:

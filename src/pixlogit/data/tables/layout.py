@@ -13,6 +13,7 @@ from pixlogit.data.tables.cells import as_text
 from pixlogit.data.tables.dates import share_of_dates
 from pixlogit.data.tables.numbers import are_amounts
 from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, name_key
+from pixlogit.support.errors import and_more
 
 HEAD_ROWS = 100  # the header is looked for among this many rows
 
@@ -194,6 +195,6 @@ def describe_skipped(lines: dict[int, str]) -> str:
     parts = []
     for reason in dict.fromkeys(lines[line] for line in sorted(lines)):
         numbers = sorted(line for line in lines if lines[line] == reason)
-        rest = f" and {len(numbers) - 6:,} more" if len(numbers) > 6 else ""
+        rest = and_more(len(numbers) - 6)
         parts.append(f"{'lines' if numbers[1:] else 'line'} {', '.join(map(str, numbers[:6]))}{rest} ({reason})")
     return f"Skipped {'; '.join(parts)}."

@@ -21,7 +21,7 @@ from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import check_levels
 from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.spelling import name_key
-from pixlogit.support.errors import PixlogitError, some_of
+from pixlogit.support.errors import PixlogitError, and_more, some_of
 
 Parts = tuple[tuple[int, str], ...]  # where each of several joined tables starts, and its name
 
@@ -219,7 +219,7 @@ class Table:
         """For a message: some cells as they were written, with their rows."""
         text = self.column(name).text
         listed = [f"'{text[int(row)].strip()[:30]}' in {self._row_and_line(row)}" for row in rows[:most]]
-        return ", ".join(listed) + (f" and {len(rows) - most:,} more" if len(rows) > most else "")
+        return ", ".join(listed) + and_more(len(rows) - most)
 
     def cells_equal_to(self, name: str, values: Sequence[float]) -> str:
         """For a message: each of some amounts as it was written, with its row or its number of rows."""
@@ -231,7 +231,7 @@ class Table:
             listed.append(
                 f"{cell} in {len(rows):,} rows" if len(rows) > 1 else f"{cell} in {self._row_and_line(rows[0])}"
             )
-        return ", ".join(listed) + (f" and {len(values) - 5:,} more" if len(values) > 5 else "")
+        return ", ".join(listed) + and_more(len(values) - 5)
 
     def why_unreadable(self, name: str) -> str:
         """A cell that was read, if any was, beside one that was not."""
