@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from pixlogit.cli.lesson import lesson
+from pixlogit.cli.repeats import Command
 from pixlogit.cli.servers import label, serve
 from pixlogit.cli.summary import summary
 from pixlogit.cli.training import compare, demo, evaluate, train
@@ -33,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (demo, label, train, predict, serve, evaluate, compare, explain, info, export, summary, lesson):
-    app.command()(command)
+    app.command(cls=Command)(command)
 
 
 def _show_version(asked: bool) -> None:

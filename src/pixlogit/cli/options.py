@@ -42,7 +42,7 @@ GroupBy = Annotated[
 ]
 Threshold = Annotated[float | None, Option(help="Say yes from this probability, not the model's own.")]
 Review = Annotated[
-    str | None, Option(metavar="LOW,HIGH", help="Photos: the action is review for probabilities in this band.")
+    str | None, Option(metavar="LOW,HIGH", help="Photos: review those in this band; with many classes, up to HIGH.")
 ]
 Precision = Annotated[
     str, Option(metavar="fast|f32", help="f32 turns off reduced precision and reduced-scale decoding.")
@@ -63,6 +63,9 @@ Ignore = Annotated[str | None, Option(metavar="A,B", help="Tables: leave these c
 Decimal = Annotated[str | None, Option(metavar="point|comma", help="Tables: the decimal mark, if it is in doubt.")]
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy", help="Tables: the order in dates, if it is in doubt.")]
 
+_PhotoFolder = Annotated[
+    str | None, Option(metavar="DIR", help="Tables: the folder of the photos that it lists, if that is in doubt.")
+]
 _TABLE_OPTIONS = {
     "sheet": Annotated[str | None, Option(metavar="NAME", help="Tables: the sheet of a workbook.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="Tables: such as cp1252, if it is in doubt.")],
@@ -77,6 +80,8 @@ _TABLE_OPTIONS = {
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer the options for reading a table in place of the command's `**reading`, where they then arrive."""
     *own, _ = signature(command).parameters.values()
-    more = (Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=a) for name, a in _TABLE_OPTIONS.items())
+    lists_photos = any(parameter.name == "photo_column" for parameter in own)
+    options = _TABLE_OPTIONS | ({"photo_folder": _PhotoFolder} if lists_photos else {})
+    more = (Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=a) for name, a in options.items())
     command.__signature__ = Signature([*own, *more])  # type: ignore[attr-defined]
     return command

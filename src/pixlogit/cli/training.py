@@ -24,7 +24,10 @@ def train(
     tiles: Annotated[int, Option(help="For large photos: see each as about this many square tiles.")] = 1,
     crop: Annotated[
         str | None,
-        Option(metavar="LEFT,TOP,RIGHT,BOTTOM", help="The region to keep, in fractions of the frame."),
+        Option(
+            metavar="LEFT,TOP,RIGHT,BOTTOM",
+            help="The region to keep: in fractions of the frame, or in pixels as WIDTHxHEIGHT+X+Y.",
+        ),
     ] = None,
     group_by: o.GroupBy = None,
     order_by: Annotated[

@@ -103,6 +103,10 @@ def export(
     output: Annotated[
         Path | None, Option("--output", "-o", help="An .onnx, .sql or .xlsx file. [default: MODEL.onnx]")
     ] = None,
+    dialect: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For a query: sqlite, duckdb, postgres or mysql. [default: the first three]"),
+    ] = None,
     threshold: o.Threshold = None,
     force: o.Force = False,
     as_json: o.Json = False,
@@ -113,7 +117,7 @@ def export(
     output, check = output or Path(f"{model_file.stem}.onnx"), o.expanded(check or [])
     check_output(output, force, inputs=[model_file, *check])
     model = load(model_file) if threshold is None else load(model_file).with_threshold(threshold)
-    agreement = model.export(output, check, replace=force)
+    agreement = model.export(output, check, dialect=dialect, replace=force)
     if as_json:
         o.show_json({"file": str(output), **agreement})
     elif not agreement["items"]:

@@ -6,15 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pixlogit.data.yes_no import are_yes_and_no, truth
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError, some_of
 
 MOST_CLASSES = 200
 REVIEW = "review"  # the folder for photos that need a second look, which is no class
 
-_YES = {"yes", "y", "true", "t", "1", "1.0", "+1", "positive", "pos"}
-_NO = {"no", "n", "false", "f", "0", "0.0", "-1", "negative", "neg"}
-_FINE = {"good", "ok", "okay", "normal", "no", "negative"}
+_SIGNS = {"+1": "1", "-1": "0"}
+# The words by which one class is evidently the good one, or the bad one.
+_GOOD = re.compile(r"good|ok(ay)?|normal|sound|pass(ed)?|accept(ed|able)?|healthy|benign|safe|intact|clean|conforming")
+_BAD = re.compile(
+    r"bad|ng|nok|defect(s|ive)?|fault(s|y)?|fail(ed|ure)?|reject|damaged?|crack(s|ed)?|broken|scratch(es|ed)?"
+    r"|malignant|diseased?|abnormal|anomal(y|ies|ous)"
+)
 # Each pair of forms names a thing and its absence, with `{}` for the thing.
 _OPPOSITES = [
     *((yes + "{}", no + "{}") for yes in ("", "with", "has", "is") for no in ("not", "non", "no", "without", "un")),
@@ -44,10 +49,13 @@ def find_class(name: str, classes: Sequence[str]) -> int:
 
 
 def same_class(name: str, classes: Sequence[str]) -> list[int]:
-    """The class of this very name, or else those that differ from it in case or spacing."""
+    """The class of this very name, or else those that differ from it in case or spacing, or in how they say yes."""
     if name in classes:
         return [classes.index(name)]
-    return [index for index, other in enumerate(classes) if class_key(other) == class_key(name)]
+    alike = [index for index, other in enumerate(classes) if class_key(other) == class_key(name)]
+    if alike or not are_yes_and_no(classes):
+        return alike
+    return [index for index, other in enumerate(classes) if truth(other) is truth(name)]
 
 
 def require_shared(classes: dict[str, list[str]]) -> None:
@@ -61,19 +69,36 @@ def require_shared(classes: dict[str, list[str]]) -> None:
             )
 
 
+def is_good(name: str) -> bool:
+    return _GOOD.fullmatch(class_key(name)) is not None
+
+
+def evident_bad(classes: Sequence[str]) -> int | None:
+    """The index of the class, out of two, that its name marks as the defect: `fail` beside `pass`."""
+    words = [re.findall(r"[^\W_]+", class_key(name)) for name in classes]
+    # What the names share says nothing, as in `leaf_healthy` and `leaf_rust`.
+    own = [" ".join(word for word in one if word not in other) or " ".join(one) for one, other in (words, words[::-1])]
+    ranks = [bool(_BAD.fullmatch(name)) - bool(_GOOD.fullmatch(name)) for name in own]
+    bad = int(ranks[1] > ranks[0])
+    return (
+        bad
+        if ranks[0] != ranks[1] and not (truth(classes[bad]) is False and own[bad] == " ".join(words[bad]))
+        else None
+    )
+
+
 def evident_positive(classes: Sequence[str]) -> int | None:
     """The index of the class, out of two, whose name makes it the "yes", if there is one."""
-    keys = [class_key(name) for name in classes]
+    keys = [_SIGNS.get(class_key(name), class_key(name)) for name in classes]
     letters = [re.sub(r"[\W_]", "", key) for key in keys]
-    both_ways = ((0, 1), (1, 0))
     # "not_ok" against "ok" must reach this rule before the rule about negations.
-    for this, other in both_ways:
-        if keys[other] in _FINE and keys[this] not in _FINE | _NO:
-            return this
-    for this, other in both_ways:
+    if (bad := evident_bad(classes)) is not None:
+        return bad
+    for this, other in ((0, 1), (1, 0)):
         # A lone letter is evident only beside its partner: "f" against "m" is not false.
-        said_yes = keys[this] in _YES and (keys[other] in _NO or keys[this] in ("yes", "true", "1"))
-        if said_yes or _negates(letters[other], letters[this]):
+        says_yes = (truth(keys[this]) and truth(keys[other]) is False) or keys[this] in ("yes", "true", "1")
+        beside_no = keys[other] in ("no", "negative") and truth(keys[this]) is not False
+        if says_yes or beside_no or _negates(letters[other], letters[this]):
             return this
     return None
 
@@ -86,12 +111,16 @@ def _negates(no: str, yes: str) -> bool:
     return False
 
 
-def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[int]) -> tuple[int | None, str]:
-    """The index of the "yes" class, and why: the one rule of `train` and `summary`. None for a model of them all."""
+def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[int] | None) -> tuple[int | None, str]:
+    """The index of the "yes" class, and why: the one rule of `train` and `summary`. None for a model of them all.
+
+    Without `counts`, it follows from the names alone.
+    """
     if len(classes) < 2:
         raise PixlogitError(
             f"There is only one class ({some_of(classes)}), and training needs two: add examples of the other. "
-            "For photos, name the folder that holds both class folders."
+            "For photos, name the folder that holds both class folders. In a table, a blank is no label: if it means "
+            "no, write that."
         )
     if asked is not None:
         return find_class(asked, classes), "as asked"
@@ -104,6 +133,8 @@ def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[
         return None, ""
     if (evident := evident_positive(classes)) is not None:
         return evident, "going by the names"
+    if counts is None:
+        return 1, "the last in the alphabet"
     if counts[0] == counts[1]:
         return 1, "the last of two equally common classes"
     return int(counts[1] < counts[0]), "the rarer class"

@@ -56,6 +56,7 @@ class Dataset:
     reading: dict[str, Any] = field(default_factory=dict)  # options that read more such data: `target`, ...
     listed: bool = False  # each item was named as a photo, where a folder may also hold notes
     steered: bool = False  # a model chose what was labelled, but for a random audit sample, which is `in_test`
+    is_growing: bool = False  # a labels file, to which answers are added
 
     @property
     def noun(self) -> str:
@@ -65,9 +66,11 @@ class Dataset:
         """As a sentence names an item."""
         return f"'{self.names[row]}'" if self.noun == "photo" else self.items.where(row)
 
-    def class_counts(self) -> list[int]:
-        """Outside the test folder, if there is one. Where a model chose the rest, in the audit sample."""
-        counted = self.labels >= 0 if self.in_test is None else (self.labels >= 0) & (self.in_test == self.steered)
+    def class_counts(self) -> list[int] | None:
+        """Outside the test folder, if there is one. None where the next answers may change which is the larger."""
+        if self.is_growing:
+            return None
+        counted = self.labels >= 0 if self.in_test is None else (self.labels >= 0) & ~self.in_test
         weights = None if self.weights is None else self.weights[counted]
         return np.bincount(self.labels[counted], weights, len(self.classes)).tolist()
 

@@ -114,7 +114,5 @@ def _check_table(location: str) -> None:
             raise PixlogitError(f"There is no folder or table at {location}: {error}.") from error
     if is_url(location) or not Path(location).exists():
         raise PixlogitError(f"There is no folder or table at {location}.")
-    if location.lower().endswith((".zip", ".tar", ".gz", ".7z")):
-        raise PixlogitError(f"{location} is an archive. Unpack it first.")
     if named_like_a_photo(location):
         raise PixlogitError(f"{location} is one photo. Name a folder that holds a folder of photos for each class.")

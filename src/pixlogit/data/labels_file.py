@@ -15,6 +15,7 @@ from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.folders import keys_by_pattern
 from pixlogit.data.photos.listed import find_listed
 from pixlogit.data.photos.source import Photo
+from pixlogit.data.yes_no import truth
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.spreadsheet import as_text, from_text
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from pixlogit.data.tables.table import Table
 
 COLUMNS = ("photo", "label", "audit", "group", "content")
-_MARKS = {"yes": True, "true": True, "1": True, "no": False, "false": False, "0": False, "": None}
 
 
 class Answer(NamedTuple):
@@ -57,12 +57,12 @@ def read_answers(table: Table, classes: Sequence[str] = ()) -> Answers:
     answers: Answers = {}
     spellings = {class_key(name): name for name in classes}
     for row, (photo, label, audit, group, content, *rest) in enumerate(zip(*cells, strict=True)):
-        if audit.strip().lower() not in _MARKS:
+        if audit.strip() and truth(audit) is None:
             raise PixlogitError(f"In {table.origin}, {table.where(row)} has '{audit}' under audit. Write yes or no.")
         label = from_text(label.strip())
         label = spellings.setdefault(class_key(label), label)
         others = tuple((from_text(name), from_text(cell)) for name, cell in zip(own, rest, strict=True) if cell)
-        answer = Answer(label, _MARKS[audit.strip().lower()], from_text(group.strip()), content.strip(), others)
+        answer = Answer(label, truth(audit), from_text(group.strip()), content.strip(), others)
         if photo.strip() and answers.setdefault(from_text(photo.strip()), answer).label != label:
             raise PixlogitError(f"{table.origin} has two labels for '{photo}'. Delete one of the rows.")
     return answers
@@ -106,5 +106,6 @@ def labelled_photos(tables: Sequence[Table], group_by: str | None) -> Dataset:
         repeats=np.unique(groups, return_inverse=True)[1],
         notes=notes,
         listed=True,
+        is_growing=True,
         steered=any(answer.audit is not None for answer in answers),
     )

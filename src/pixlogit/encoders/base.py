@@ -121,6 +121,10 @@ class Encoder(ABC, Generic[P]):
     def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[P]:
         """Whatever a user may pass to `predict`, read as in training: in order, and a small pool at a time."""
 
+    def unfamiliar_columns(self, pool: P) -> list[list[str]]:
+        """For each item, the columns whose values are unlike any in training."""
+        return [[] for _ in pool.names]
+
     def tokens(self, pool: P) -> Tokens | None:
         return None
 

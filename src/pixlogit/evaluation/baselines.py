@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, softmax
 
 from pixlogit.evaluation.findings import Cue
 from pixlogit.evaluation.metrics import Estimate, Metrics, Predictions, auc, compute_metrics
@@ -16,6 +17,8 @@ from pixlogit.support.parallel import map_threads
 
 _ENOUGH = 5000  # items of each class, to rank the cues by
 _MOST_CUES = 40
+_RANGES_MUST_GAIN = 3.0  # in log likelihood
+_Fit = Callable[[NDArray[Any]], Floats]  # from a cue's values to (items, classes)
 
 
 class Rule(NamedTuple):
@@ -132,37 +135,63 @@ def _cue_probabilities(
     options: ThresholdOptions,
     cases: Floats | None = None,
 ) -> Floats:
-    """The share of each class at each level of the cue, smoothed toward the base rates."""
     proba = np.full((len(y), classes), 1 / classes)
     for seen, held_out in parts:
         if not len(seen):
             continue
-        seen_levels, levels = _levels(values, y, seen, held_out)
-        size = max(seen_levels.max(), levels.max()) + 1
-        counts = np.bincount(
-            seen_levels * classes + y[seen],
-            options.weights(y[seen], None if cases is None else cases[seen]),
-            size * classes,
-        ).reshape(size, -1)
-        smoothed = counts[levels] + 2 * counts.sum(axis=0) / counts.sum()
-        proba[held_out] = smoothed / smoothed.sum(axis=1, keepdims=True)
+        weights = options.weights(y[seen], None if cases is None else cases[seen])
+        fit = _along_an_amount if values.dtype.kind == "f" else _by_level
+        proba[held_out] = fit(values[seen], y[seen], weights, classes)(values[held_out])
     return proba
 
 
-def _levels(values: NDArray[Any], y: Indices, seen: Indices, held_out: Indices) -> tuple[Indices, Indices]:
-    """A small tree cuts an amount into ranges, which also finds a class that sits in the middle."""
-    if values.dtype.kind != "f":
-        return values[seen], values[held_out]
+def _by_level(levels: Indices, y: Indices, weights: Floats, classes: int) -> _Fit:
+    """The share of each class at each level, smoothed toward the base rates. An unseen level gets those."""
+    size = levels.max() + 2
+    counts = np.bincount(levels * classes + y, weights, size * classes).reshape(size, -1)
+    smoothed = counts + 2 * counts.sum(axis=0) / counts.sum()
+    shares = smoothed / smoothed.sum(axis=1, keepdims=True)
+    return lambda new: shares[np.minimum(new, size - 1)]
+
+
+def _along_an_amount(values: Floats, y: Indices, weights: Floats, classes: int) -> _Fit:
+    """A steady rise or fall, unless ranges fit clearly better. The other of the two breaks the ties."""
+    sample = slice(None, None, len(y) // (10 * _ENOUGH) + 1)
+    values, y, weights = values[sample].clip(-1e30, 1e30).astype(np.float32), y[sample], weights[sample]
+    fits = [_by_rank(values, y, weights, classes), _by_range(values, y, weights, classes)]
+    by_rank, by_range = (weights @ np.log(fit(values)[np.arange(len(y)), y].clip(1e-15)) for fit in fits)
+    best, other = fits[::-1] if by_range > by_rank + _RANGES_MUST_GAIN * (classes - 1) else fits
+
+    def fit(new: Floats) -> Floats:
+        new = new.clip(-1e30, 1e30).astype(np.float32)
+        return 0.999 * best(new) + 0.001 * other(new)
+
+    return fit
+
+
+def _by_rank(values: Floats, y: Indices, weights: Floats, classes: int) -> _Fit:
+    """Linear discriminant analysis of the values' normal scores, which no far value can distort."""
+    ordered = np.sort(values[~np.isnan(values)])
+
+    def normal_scores(new: Floats) -> Floats:
+        ranks = (np.searchsorted(ordered, new) + np.searchsorted(ordered, new, side="right") + 1) / 2
+        return np.where(np.isnan(new), 0, ndtri(ranks / (len(ordered) + 1)))
+
+    z = normal_scores(values)
+    sizes = np.bincount(y, weights, classes).clip(1e-9)
+    means = np.bincount(y, weights * z, classes) / sizes
+    variance = max(np.average((z - means[y]) ** 2, weights=weights), 0.01)
+    return lambda new: softmax((normal_scores(new)[:, None] - means / 2) * means / variance + np.log(sizes), axis=1)
+
+
+def _by_range(values: Floats, y: Indices, weights: Floats, classes: int) -> _Fit:
+    """A small tree cuts the amount into ranges, which also finds a class that sits in the middle."""
     from sklearn.tree import DecisionTreeClassifier
 
-    def column(rows: Indices) -> Floats:
-        return values[rows, None].clip(-1e30, 1e30).astype(np.float32)
-
-    sample = seen[:: len(seen) // (10 * _ENOUGH) + 1]
-    sizes = np.bincount(y[sample], minlength=2)
-    least = max(2, min(sizes.min() // 3, len(sample) // 20))
+    sizes = np.bincount(y, minlength=2)
+    least = max(2, min(sizes.min() // 3, len(y) // 20))
     tree = DecisionTreeClassifier(
-        max_leaf_nodes=3 * len(sizes), min_samples_leaf=least, min_impurity_decrease=2 / len(sample)
+        max_leaf_nodes=3 * len(sizes), min_samples_leaf=least, min_impurity_decrease=2 / len(y)
     )
-    tree.fit(column(sample), y[sample])
-    return tree.apply(column(seen)), tree.apply(column(held_out))
+    by_leaf = _by_level(tree.fit(values[:, None], y).apply(values[:, None]), y, weights, classes)
+    return lambda new: by_leaf(tree.apply(new[:, None]))

@@ -18,7 +18,9 @@ def about_the_split(data: LabelledData, plan: Plan, metrics: Metrics, apart: Met
     """`apart` holds the figures without the test items that have a similar one in training."""
     noun = data.dataset.noun
     if len(rows := plan.copied_from_test) and plan.method == AUDIT:
-        message = f"Left out of training: {data.count(len(rows))} related to the audit sample ({data.some(rows, 3)})."
+        message = (
+            f"Left out of training: {data.count(len(rows))} in a group with the audit sample ({data.some(rows, 3)})."
+        )
         yield Finding("leak", "note", message, "That keeps the score fair.", tuple(rows))
     elif len(rows):
         yield Finding(
@@ -90,7 +92,7 @@ def about_copies(data: LabelledData, rows: Indices, assessment: Assessment) -> I
     label = 1 if len(shares) == 2 else int(np.argmax(shares - once))
     message = f"{data.count(copied)} are copies of each other, and were kept on one side of the split"
     if abs(shares[label] - once[label]) < 0.05 or assessment.options.prevalence:
-        yield Finding("copies", "note", f"{message}.", "If they are separate cases, train again with --group-by none.")
+        yield Finding("copies", "note", f"{message}.", "Nothing needs doing: that keeps the score fair.")
     else:
         message += f", but they move the share of {data.quoted(label)} from {once[label]:.0%} to {shares[label]:.0%}."
         advice = "The probabilities follow that share. If the copies were made to balance the classes, remove them."
@@ -108,6 +110,7 @@ def about_conflicts(data: LabelledData, conflicted: Mask, copies: Indices, kept_
             f"{data.some(rows, 4)}.",
             "Compare them. If they are one photo, decide which label is right, and remove the other.",
             tuple(rows),
+            (f"has a copy with {data.another} label",) * len(rows),
         )
 
 
@@ -125,6 +128,7 @@ def about_the_fit(data: LabelledData, fitted: FitResult, assessment: Assessment)
     if fitted.shortfall:
         advice = f"Ask for less{assessment.or_more_data}."
         yield Finding("threshold", "serious", fitted.shortfall, advice)
-    if not fitted.converged:
+    for head in fitted.not_converged:
         advice = "The figures are still true of this model. Look for extreme values in the data."
-        yield Finding("not_converged", "warning", "The fit stopped short of the best weights.", advice)
+        what = "The fit of the patches' scores" if head == "spot" else "The fit"
+        yield Finding("not_converged", "warning", f"{what} stopped short of the best weights.", advice)

@@ -18,6 +18,8 @@ class Finding:
     message: str  # one sentence, which a verdict may give as its reason
     advice: str
     rows: tuple[int, ...] = ()  # the items that it is about
+    notes: tuple[str, ...] = ()  # on each of those, for the list of items
+    column: str | None = None  # that it is about. Of several findings of one kind on a column, one is enough
 
 
 @dataclass(frozen=True)
@@ -67,4 +69,5 @@ class Grid:
 
 
 def most_serious_first(*findings: Finding) -> list[Finding]:
-    return sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))
+    distinct = {(one.kind, one.column or place): one for place, one in enumerate(findings)}
+    return sorted(distinct.values(), key=lambda finding: SEVERITIES.index(finding.severity))

@@ -5,14 +5,17 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit, pdtrc
 
+from pixlogit.data.classes import is_good
 from pixlogit.evaluation.assessment import Assessment, LabelledData
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.metrics import Predictions
 from pixlogit.fitting.calibration import base_rate
 from pixlogit.model.calibration import probabilities
-from pixlogit.support.arrays import Floats
+from pixlogit.support.arrays import Floats, Mask
+from pixlogit.support.errors import counted
 
 _MOST_NAMED = 100
+_WRONG_LABEL = "may have the wrong label"
 
 
 def about_the_labels(data: LabelledData, assessment: Assessment, trained_rate: float | None) -> list[Finding]:
@@ -48,6 +51,7 @@ def _many_wrong(data: LabelledData, every: Predictions) -> Finding | None:
         f"{share:.0%} have {data.another} label, such as {data.some(wrong.rows, 3)}.",
         "Look at those first. If their labels are wrong, go through all of them: no setting makes up for that.",
         tuple(wrong.rows[:_MOST_NAMED]),
+        (_WRONG_LABEL,) * len(wrong.rows[:_MOST_NAMED]),
     )
 
 
@@ -62,14 +66,32 @@ def _some_wrong(data: LabelledData, every: Predictions, auc: float) -> Finding |
     too_many = auc >= 0.85 and found > 1.5 * expected and pdtrc(found - 1, expected) < 0.01
     if not found or not (too_many or auc >= 0.95):
         return None
-    rows = every.rows[suspect][np.argsort(-p[suspect], kind="stable")]
-    return Finding(
-        "wrong_labels",
-        "warning" if found > 0.01 * len(y) else "note",
-        f"{data.count(found)} may have the wrong label, as the model is sure of {data.another}: {data.some(rows, 3)}.",
-        "Check each label, and correct it if it is wrong. Keep what is only hard.",
-        tuple(rows),
-    )
+    doubted = every.where(suspect).where(np.argsort(-p[suspect], kind="stable"))
+    is_miss = _are_misses(data, doubted)
+    missed, others = doubted.rows[is_miss], doubted.rows[~is_miss]
+    clauses = []
+    advice = "Check each label, and correct it if it is wrong. Keep what is only hard."
+    if len(missed):
+        kinds = np.unique(doubted.y[is_miss])
+        members = data.members(kinds[0], len(missed)) if len(kinds) == 1 else counted(len(missed), "defect")
+        clauses.append(f"The model missed {members} without any doubt ({data.some(missed, 3)})")
+        advice = "If such a miss has the right label, add examples like it. Correct only the labels that are wrong."
+    if len(others):
+        clauses.append(
+            f"{data.count(len(others))} may have the wrong label, as the model is sure of {data.another}: "
+            f"{data.some(others, 3)}"
+        )
+    severity = "warning" if found > 0.01 * len(y) else "note"
+    notes = dict.fromkeys(missed.tolist(), "missed by the model, or has the wrong label")
+    notes |= dict.fromkeys(others.tolist(), _WRONG_LABEL)
+    return Finding("wrong_labels", severity, f"{'; and '.join(clauses)}.", advice, tuple(notes), tuple(notes.values()))
+
+
+def _are_misses(data: LabelledData, doubted: Predictions) -> Mask:
+    """A yes that was taken for a no or, of many classes, a defect that was taken for a good part."""
+    if len(data.classes) == 2:
+        return doubted.y == 1
+    return np.array([is_good(name) for name in data.classes])[doubted.proba.argmax(axis=1)]
 
 
 def _as_if_balanced(every: Predictions) -> Floats:

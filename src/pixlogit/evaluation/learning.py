@@ -37,6 +37,6 @@ def learning_curve(y: Indices, plan: Plan, fitted: FitResult) -> list[tuple[int,
 
 
 def still_improving(curve: list[tuple[int, Estimate]]) -> bool:
-    """Whether the last doubling removed a tenth of what was left to gain."""
+    """Whether the last doubling removed a tenth of what was left to gain, and something is still left."""
     before, after = curve[-2][1].value, curve[-1][1].value
-    return after - before > max(0.1 * (1 - before), 0.002)
+    return after - before > max(0.1 * (1 - before), 0.002) and after < 0.995

@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from pixlogit.data.dataset import Dataset
 from pixlogit.encoders.photos.pool import PhotoPool
 from pixlogit.evaluation.findings import Cue
 
 _SUSPECT_AUC = 0.85
 
 
-def cues(pool: PhotoPool) -> list[Cue]:
+def cues(pool: PhotoPool, dataset: Dataset) -> list[Cue]:
     brightness = pool.brightness(range(len(pool.photos)))
     width, height = np.array([(photo.width, photo.height) for photo in pool.embeddings], float).clip(1).T
     kinds = np.unique([photo.format for photo in pool.embeddings], return_inverse=True)[1]

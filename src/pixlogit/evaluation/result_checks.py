@@ -9,14 +9,15 @@ from pixlogit.evaluation.findings import Finding
 from pixlogit.splitting.plan import LEAST_IN_A_TEST, groups_by_class
 from pixlogit.support.errors import counted, some_of, typed
 
+_MIN_SUBJECTS = 20
+
 
 def about_the_results(data: LabelledData, assessment: Assessment) -> Iterator[Finding]:
     shortcuts = list(_shortcuts(data, assessment))
     yield from shortcuts
     no_gain = _no_gain(data, assessment) or (None if shortcuts else _one_cue_will_do(data, assessment))
-    yield from filter(
-        None, [no_gain, _missed_target(assessment), _fragile(assessment), _few_examples(data, assessment)]
-    )
+    too_few = _few_subjects(data, assessment) or _few_examples(data, assessment)
+    yield from filter(None, [no_gain, _missed_target(assessment), _fragile(assessment), too_few])
     if unusable := sorted(data.unusable):
         listed = "; ".join(f"{data.dataset.names[row]}: {data.unusable[row]}" for row in unusable[:3])
         listed += "; ..." if unusable[3:] else ""
@@ -36,6 +37,9 @@ def _shortcuts(data: LabelledData, assessment: Assessment) -> Iterator[Finding]:
         if area.value >= cue.suspect_above and area.low > 0.55:
             outdone = cue.kind == "shortcut" and area.value < 0.98 and left_to_gain < (1 - area.value) / 3
             alike.setdefault((cue.kind, cue.advice), []).append((f"{cue.name} alone (AUC {area.value:.2f})", outdone))
+        elif marks is not None and cue.kind == "leak":
+            message = f"The class {data.quoted(marks)} can be told from {cue.name} alone."
+            yield Finding("leak", "warning", message, cue.advice, column=cue.name)
         elif marks is not None and not cue.baseline:  # a class may well be the darkest, but not the only PNG
             alike.setdefault((cue.kind, cue.advice), []).append((f"{cue.name} alone, for {data.quoted(marks)}", False))
     for (kind, advice), cues in alike.items():
@@ -98,7 +102,11 @@ def _one_cue_will_do(data: LabelledData, assessment: Assessment) -> Finding | No
         advice = "See on the heat maps whether it looks at the evidence, and if not, keep only that region with --crop."
     else:
         ways = [f"say {data.quoted(1)} where {rule.text}"] if rule.text else []
-        ways += [f"train again with --columns {typed(rule.column)}"] if rule.is_monotone and not is_the_model else []
+        ways += (
+            [f"train again with --columns {typed(rule.column)}"]
+            if rule.is_monotone and not is_the_model and assessment.is_training
+            else []
+        )
         advice = f"For something simpler, {', or '.join(ways)}." if ways else "Look for columns that tell more."
     return Finding("no_gain", "warning", f"The model is no better than {baseline.name}.", advice)
 
@@ -136,6 +144,22 @@ def _fragile(assessment: Assessment) -> Finding | None:
     )
 
 
+def _few_subjects(data: LabelledData, assessment: Assessment) -> Finding | None:
+    dataset = data.dataset
+    if dataset.keys is None or not assessment.is_training:
+        return None
+    subjects = len(np.unique(dataset.keys[dataset.labels >= 0]))
+    if subjects >= _MIN_SUBJECTS:
+        return None
+    return Finding(
+        "few_subjects",
+        "warning",
+        f"There are too few subjects: all {data.count(int(np.sum(dataset.labels >= 0)))} come from {subjects}, "
+        "and the score rests on that many cases.",
+        f"Collect {dataset.noun}s from more subjects, at least {_MIN_SUBJECTS} in all.",
+    )
+
+
 def _few_examples(data: LabelledData, assessment: Assessment) -> Finding | None:
     scored, label = assessment.scored, assessment.scarce_class
     if label is None or (data.dataset.steered and assessment.is_training):  # see `about_the_audit`
@@ -146,7 +170,8 @@ def _few_examples(data: LabelledData, assessment: Assessment) -> Finding | None:
         message = (
             f"No {data.dataset.noun} of the class {missing} was scored, so the figures that need one are undefined."
         )
-        return Finding("few_examples", "warning", message, "Test on every class.")
+        is_unchecked = assessment.is_training and assessment.metrics.estimates["auc"] is None
+        return Finding("few_examples", "serious" if is_unchecked else "warning", message, "Test on every class.")
     groups = groups_by_class(scored.y, scored.groups, len(data.classes))
     related = f" in {counted(groups[label], 'group')}" if groups[label] < sizes[label] else ""
     others = [data.classes[at] for at in np.argsort(groups, kind="stable")[1:] if groups[at] < LEAST_IN_A_TEST]

@@ -9,6 +9,8 @@ from pixlogit.model.record import Record
 from pixlogit.splitting.copies import resaved, sketches
 from pixlogit.support.arrays import Indices, Mask
 
+_MAX_SHADE_GAP = 1.5  # grey levels
+
 
 @dataclass(frozen=True)
 class Seen:
@@ -25,8 +27,12 @@ class Seen:
 
 def seen_photos(record: Record, pool: Pool, rows: Indices, y: Indices) -> Seen:
     same = np.isin(pool.fingerprints[rows], record.trained_on)
-    # With the other label, it may be the same part after its damage.
-    match, alike = resaved(sketches(pool, rows), record.sketches), np.zeros(len(rows), bool)
+    hashes, shades = sketches(pool, rows)
+    match = resaved(hashes, record.sketches)
     near = np.flatnonzero(match >= 0)
+    if len(record.shades):  # a file in an earlier format has none
+        near = near[np.abs(shades[near] - record.shades[match[near]]).max(axis=1) <= _MAX_SHADE_GAP]
+    alike = np.zeros(len(rows), bool)
+    # With the other label, it may be the same part after its damage.
     alike[near] = (record.sketch_labels[match[near]] == y[near]) & ~same[near]
     return Seen(same, alike, np.zeros(len(rows), bool))

@@ -1,10 +1,11 @@
 """What can be wrong with a table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
+from pixlogit.data.dataset import Dataset
 from pixlogit.data.tables.column import Parsed, is_blank
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
@@ -22,12 +23,16 @@ _COMPARED_NUMBERS = 500
 _SUSPECT_AUC = 0.98
 
 
-def cues(pool: TablePool) -> list[Cue]:
+def cues(pool: TablePool, dataset: Dataset) -> list[Cue]:
+    may_be_subjects = {doubt.column for doubt in dataset.doubts if doubt.keys is not None}
+
     def cue(name: str, cells: Parsed) -> Cue:
         advice = (
             f"Check that '{name}' is known before the outcome is. If it is filled in afterwards, "
             f"train again with --ignore {typed(name)}."
         )
+        if name in may_be_subjects:  # merely left out, it would still show through the other columns
+            advice = f"If the rows to come will have new values of '{name}', train again with --group-by {typed(name)}."
         if isinstance(cells, Levels):
             return Cue(name, cells.codes + 1, True, _SUSPECT_AUC, "leak", advice, _level_names(cells).__getitem__)
         return Cue(name, cells, True, _SUSPECT_AUC, "leak", advice, partial(pool.table.as_written, name, cells))
@@ -39,10 +44,12 @@ def cues(pool: TablePool) -> list[Cue]:
     ]
 
 
-def findings(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | None) -> list[Finding]:
+def findings(
+    pool: TablePool, rows: Indices, y: Indices, classes: Sequence[str], saved: TableEncoder | None
+) -> list[Finding]:
     """`y` goes with `rows`. `saved` is the encoder of a model that is being evaluated."""
     table, parsed = pool.table, pool.parsed
-    found = giveaways(parsed, rows, y)
+    found = giveaways(pool, rows, y, classes)
     if saved is None:
         found += strays(table, parsed) + outliers(table, parsed)
         if message := unreadable(table):
@@ -60,28 +67,47 @@ def _listed(parts: list[str]) -> str:
     return "; ".join(parts[:10]) + (f"; and {len(parts) - 10:,} more" if parts[10:] else "")
 
 
-def giveaways(parsed: Columns, rows: Indices, y: Indices) -> list[Finding]:
-    """A level, or a cell's being filled, that marks a good part of the rarer class and nothing else.
+def _divisions(table: Table, name: str, cells: Parsed) -> Iterator[tuple[Indices, list[str]]]:
+    """The ways in which a column sorts the rows into a few sets: each row's set, and the sets' names."""
+    blank = is_blank(cells)
+    if isinstance(cells, Levels):
+        yield cells.codes.astype(np.intp) + 1, _level_names(cells)
+    yield blank.astype(np.intp), ["filled in", "blank"]
+    if not isinstance(cells, Levels) and not blank.all():
+        usual = np.quantile(cells[~blank][:_COMPARED_ROWS], 0.5, method="lower")
+        if np.mean(cells == usual) > 0.5:  # such as a refund of 0, or a test's "nothing found"
+            written = table.as_written(name, cells, usual)
+            yield (~blank & (cells != usual)).astype(np.intp), [written, f"not {written}"]
+
+
+def giveaways(pool: TablePool, rows: Indices, y: Indices, classes: Sequence[str]) -> list[Finding]:
+    """A level, or a cell's being filled, that marks a good part of a rarer class and nothing else.
 
     Its AUC alone is modest, so the check of whole columns passes it by.
     """
-    if y.max() > 1:  # of many classes, some have a level to themselves as a matter of course
-        return []
-    rare = y == (y.mean() <= 0.5)
+    sizes = np.bincount(y, minlength=len(classes))
+    # Of many classes, some have a level to themselves as a matter of course. Of two, a whole class shows in the AUC.
+    least, most, purity = (0.3, 0.96, 1.0) if len(classes) == 2 else (0.8, np.inf, 0.95)
     found = []
-    for name, cells in parsed.items():
-        sets = [(cells.codes[rows] + 1, _level_names(cells))] if isinstance(cells, Levels) else []
-        sets.append((is_blank(cells)[rows].astype(np.intp), ["filled in", "blank"]))
-        for codes, names in sets:
-            counts = np.bincount(codes)
-            counts[codes[~rare]] = 0
-            if max(30, 0.3 * rare.sum()) <= counts.max() < 0.96 * rare.sum():
+    for name, cells in pool.parsed.items():
+        for codes, names in _divisions(pool.table, name, cells):
+            counts = np.bincount(codes[rows] * len(sizes) + y, minlength=len(names) * len(sizes)).reshape(
+                -1, len(sizes)
+            )
+            marks = (counts >= np.maximum(30, least * sizes)) & (counts < most * sizes)
+            marks &= counts >= purity * counts.sum(axis=1, keepdims=True)
+            marks[:, sizes.argmax()] = False
+            if marks.any():
+                place, label = np.unravel_index((counts * marks).argmax(), counts.shape)
+                count, total = counts[place, label], counts[place].sum()
+                share = f"All {total:,}" if count == total else f"{count:,} of the {total:,}"
+                of_class = "the rarer class" if len(sizes) == 2 else f"the class '{classes[label]}'"
                 message = (
-                    f"All {counts.max():,} rows in which '{name}' is {names[counts.argmax()]} are of the "
-                    f"rarer class, and they make up {counts.max() / rare.sum():.0%} of it."
+                    f"{share} rows in which '{name}' is {names[place]} are of {of_class}, and they make up "
+                    f"{count / sizes[label]:.0%} of it."
                 )
                 advice = f"If '{name}' is filled in after the outcome, train again with --ignore {typed(name)}."
-                found.append(Finding("leak", "warning", message, advice))
+                found.append(Finding("leak", "warning", message, advice, column=name))
                 break
     return found[:3]
 

@@ -31,7 +31,7 @@ Refit = Callable[[Sequence[Pair]], Floats]  # out-of-fold scores on other pairs,
 class FitResult:
     model: Model
     out_of_fold: Floats  # (training rows, classes): calibrated probabilities, or NaN where never held out
-    converged: bool
+    not_converged: list[str]  # the kinds of head whose optimiser stopped early
     shortfall: str | None  # why the data cannot support a target for recall or precision
     refit: Refit
 
@@ -44,6 +44,7 @@ class _Part:
     offset: Floats | float  # what its out-of-fold scores have beyond the head's own
     out_of_fold: Floats
     refit: Refit
+    converged: bool
     weight: float = 1.0
 
 
@@ -99,7 +100,7 @@ def fit_model(
         return slope * np.sum([part.weight * part.refit(pairs) for part in parts], axis=0) + offset
 
     model = replace(model, calibration=Calibration(slopes, intercept + in_use))
-    return FitResult(model, out_of_fold, linear.converged, shortfall, refit)
+    return FitResult(model, out_of_fold, [part.head.kind for part in parts if not part.converged], shortfall, refit)
 
 
 def _linear_part(fitted: Fitted, y: Indices, weights: Floats) -> _Part:
@@ -108,7 +109,7 @@ def _linear_part(fitted: Fitted, y: Indices, weights: Floats) -> _Part:
     def refit(pairs: Sequence[Pair]) -> Floats:
         return scores_at(fitted.X, y, coef.shape[1], pairs, weights, linear.C)
 
-    return _Part(LinearHead(coef), linear.intercept + shift, linear.out_of_fold, refit)
+    return _Part(LinearHead(coef), linear.intercept + shift, linear.out_of_fold, refit, linear.converged)
 
 
 def _is_all_but_perfect(scores: Floats, y: Indices) -> bool:
@@ -142,5 +143,7 @@ def _with_a_spot(
     def refit(pairs: Sequence[Pair]) -> Floats:
         return problem.fit(pairs, [spot.sign])[0].out_of_fold
 
-    spotting = _Part(SpotHead(spot.sign, spot.average), spot.offset, spot.out_of_fold, refit, mix.second)
+    spotting = _Part(
+        SpotHead(spot.sign, spot.average), spot.offset, spot.out_of_fold, refit, spot.converged, mix.second
+    )
     return tokens.scoring(spot.matrix), [replace(linear, weight=mix.first), spotting] if mix.first else [spotting]

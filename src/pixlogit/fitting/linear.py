@@ -22,6 +22,7 @@ _PENALTIES = 10.0 ** np.arange(-4, 2.1, 0.5)  # C, from strong to weak
 _ENOUGH_ROWS, _ENOUGH_OF_A_CLASS = 100_000, 5_000
 _CHOOSING_CLASSES = 10
 _LEAST_GAIN = 0.002  # in log loss, from a penalty ten times weaker
+_SOLVED = 0.03  # a log loss that leaves nothing to gain
 
 
 @dataclass(frozen=True)
@@ -127,8 +128,9 @@ def _walk_together(X: Matrix, y: Indices, pairs: Folds, weights: Floats, Cs: Flo
             gain = least - loss
             if gain > 0:
                 least, best = loss, stages
-            # Under the strongest penalties the loss is level too, but there the weights have hardly moved.
-            if (gain < _LEAST_GAIN and slope < 3) or stages[0].C > 30 * best[0].C:
+            # While the calibration must still stretch the scores, the loss may rise for a step or two and fall again.
+            is_held_back = slope > 1 and least > _SOLVED
+            if gain < _LEAST_GAIN and not is_held_back:
                 break
         found = {
             label: (path.refit(stage), stage.scores) for label, path, stage in zip(choosing, paths, best, strict=True)

@@ -19,7 +19,7 @@ from pixlogit.support.arrays import Floats, Indices
 
 Block = tuple[Indices, Floats]  # some photos, and their (photos, patches, components)
 
-_STEPS = 40
+_MAX_STEPS = 100
 _PATCHES_IN_A_BLOCK = 4096  # so that it is still in the processor's cache for the gradient
 
 
@@ -54,8 +54,10 @@ def soft_maxima(blocks: Sequence[Block], V: Floats) -> Floats:
     return scores
 
 
-def fit_soft_maxima(blocks: Sequence[Block], signs: Floats, weights: Floats, penalty: float) -> tuple[Floats, Floats]:
-    """`signs` and `weights` are (problems, photos). Returns each problem's v and b."""
+def fit_soft_maxima(
+    blocks: Sequence[Block], signs: Floats, weights: Floats, penalty: float
+) -> tuple[Floats, Floats, bool]:
+    """`signs` and `weights` are (problems, photos). Returns each problem's v and b, and whether the fit converged."""
     problems, width = len(signs), blocks[0][1].shape[2]
 
     def of_some(V: Floats, b: Floats, some: Sequence[Block]) -> tuple[float, Floats]:
@@ -82,7 +84,7 @@ def fit_soft_maxima(blocks: Sequence[Block], signs: Floats, weights: Floats, pen
     start[:, -1] = np.log((np.sum(weights * (signs > 0), axis=1) + 0.5) / (np.sum(weights * (signs < 0), axis=1) + 0.5))
     with own_threads():
         best = minimize(
-            objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _STEPS, "ftol": 1e-5}
+            objective, start.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": _MAX_STEPS, "ftol": 1e-5}
         )
     theta = best.x.reshape(problems, -1)
-    return theta[:, :-1], theta[:, -1]
+    return theta[:, :-1], theta[:, -1], bool(best.success)

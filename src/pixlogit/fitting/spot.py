@@ -29,6 +29,7 @@ class SpotFit:
     average: Floats  # (outputs,): the mean soft maximum
     offset: Floats  # (outputs,): what the fit adds to the head's score
     out_of_fold: Floats  # (rows, outputs), as in `LinearFit`
+    converged: bool
 
 
 class SpotProblem:
@@ -54,7 +55,9 @@ class SpotProblem:
         targets = np.array([np.where(y[sample] == label, 1.0, -1.0) for _ in trains for label in labels])
         weights = np.repeat(trains, len(labels), axis=0) / self._copies
         penalty = _PENALTY if self._axes.shape[1] > _NARROW else _NARROW_PENALTY
-        V, b = fit_soft_maxima(self._blocks, np.tile(targets, self._copies), np.tile(weights, self._copies), penalty)
+        V, b, converged = fit_soft_maxima(
+            self._blocks, np.tile(targets, self._copies), np.tile(weights, self._copies), penalty
+        )
 
         pooled = self._pooled(V).reshape(len(trains), len(labels), -1)
         out_of_fold = np.full((len(y), len(labels)), np.nan)
@@ -65,7 +68,7 @@ class SpotProblem:
         offset = b[-len(labels) :] - final @ self._centre
         outputs = [[place] for place in range(len(signs))] if self._classes == 2 else [list(labels)]
         return [
-            SpotFit(s, matrix[at], average[at], s * offset[at], s * out_of_fold[:, at])
+            SpotFit(s, matrix[at], average[at], s * offset[at], s * out_of_fold[:, at], converged)
             for s, at in zip(signs, outputs, strict=True)
         ]
 

@@ -103,6 +103,11 @@ class Classifier:
     def _spot(self, pool: Pool, row: int, terms: Floats | None) -> Spot | None:
         return None if terms is None else Spot(*self.encoder.locate(pool, row, int(terms.argmax())))
 
+    def _strongest_part(self, pool: Pool, row: int, label: int) -> Spot | None:
+        """Of a model that judges the whole photo: the patch or pixel that speaks most for the label."""
+        terms = self.trace(pool, row).terms.values
+        return self._spot(pool, row, -terms if self.is_binary and not label else terms)
+
     def _words(self, parts: Parts, toward: int, against: int) -> dict[str, list[tuple[str, float]]]:
         if not parts.words:
             return {}

@@ -20,6 +20,7 @@ from pixlogit.support.progress import log
 FIGURES = 4  # that are kept of a trait before its mean in each class; see `learn_usual`
 FEWEST_IN_A_BATCH = 20
 _FALSE_ALARMS = 0.01  # for an unchanged batch, shared among the traits
+_OTHER_LOTS = 3  # the error of the training lots' mean, and that of half as many lots in use
 _MOST_DEVIATIONS = 3  # so that a few wild items cannot speak for the batch
 _ENOUGH = 3000  # items of one pool
 _STEP, _STEPS_REMEMBERED = 25, 4  # so the latest 100 to 125 items count
@@ -30,8 +31,12 @@ class Change(NamedTuple):
     message: str
 
 
-def learn_usual(traits: Iterable[Trait], y: Indices, proba: Floats, subjects: Indices | None) -> Floats:
-    """For each trait: its mean, its spread, its number of items, how many items count as one, and its class means."""
+def learn_usual(traits: Iterable[Trait], y: Indices, proba: Floats, groups: Indices, come_whole: bool) -> Floats:
+    """For each trait: its mean, its spread, its number of items, how many items count as one, and its class means.
+
+    Related items share a trait, so their mean is less sure than their number suggests. A table's subjects `come_whole`
+    into a later batch too. A batch of photos is a mix from other lots, whose own mean is unsure in the same way.
+    """
     classes, figures = proba.shape[1], []
     for trait in traits:
         known = ~np.isnan(trait.values)
@@ -45,10 +50,9 @@ def learn_usual(traits: Iterable[Trait], y: Indices, proba: Floats, subjects: In
         means += residuals.mean()
         residuals -= residuals.mean()
         spread = max(residuals.std(), trait.least)
-        together = (
-            1 if subjects is None else np.sum(np.bincount(subjects[known], residuals / spread) ** 2) / len(values)
-        )
-        figures.append(np.r_[mean, spread, len(values), max(together, 1), means])
+        together = max(float(np.sum(np.bincount(groups[known], residuals / spread) ** 2)) / len(values), 1)
+        evidence = (len(values), together) if come_whole else (len(values) / (1 + _OTHER_LOTS * (together - 1)), 1)
+        figures.append(np.r_[mean, spread, evidence, means])
     return np.array(figures) if figures else np.empty((0, 0))
 
 

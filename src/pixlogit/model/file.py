@@ -19,12 +19,12 @@ from pixlogit.model.calibration import Calibration
 from pixlogit.model.classifier import Classifier
 from pixlogit.model.drift import FIGURES
 from pixlogit.model.migration import migrate
-from pixlogit.model.record import CONTENTS, SKETCH_BYTES, Record
+from pixlogit.model.record import CONTENTS, SHADES, SKETCH_BYTES, Record
 from pixlogit.support.arrays import Arrays
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.version import __version__
 
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 500_000_000
 
 _HEADS: dict[str, type[Head]] = {head.kind: head for head in (LinearHead, SpotHead)}
@@ -98,7 +98,7 @@ def read(path: Path) -> Classifier:
     try:
         if document.pop("checksum") != _checksum(document, arrays):
             raise ValueError("its checksum does not match")
-        if document["format"] == 1:
+        if document["format"] in (1, 2):
             del document["written_by"]
             document, arrays = migrate(document, arrays, _checksum(document, arrays)[:16])
         return _from_document(document, arrays)
@@ -152,6 +152,7 @@ def _from_document(document: dict[str, Any], arrays: Arrays) -> Classifier:
         array("tested_on", np.uint64, -1),
         array("sketches", np.uint8, -1, SKETCH_BYTES),
         array("sketch_labels", np.uint8, len(arrays["sketches"])),
+        array("shades", np.float16, -1, SHADES),
         array("keys", np.uint64, -1),
         array("contents", np.uint64, -1, len(CONTENTS)),
         array("usual", np.float64, -1, FIGURES + len(classes) if len(arrays["usual"]) else 0),

@@ -13,6 +13,28 @@ _DAY_ZERO = -25_568
 
 def migrate(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Document, Arrays]:
     """`fingerprint` is the one by which the file has been known, in exports and reports."""
+    if document["format"] == 1:
+        document, arrays = _to_format_2(document, arrays, fingerprint)
+    return _to_format_3(document, arrays, fingerprint)
+
+
+def _to_format_3(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Document, Arrays]:
+    for column in document["features"].get("columns", []):
+        if "notation" not in column:
+            continue
+        # Where it met words, `$ -` or `yes` may have been among them, and has the weight of a blank.
+        is_clean = not column["has_strays"]
+        is_yes_no = column["kind"] == "number" and column["whole"] and (column["low"], column["high"]) == (-0.25, 1.25)
+        column["notation"] |= {
+            "dash_is_zero": is_clean,
+            "yes_no": is_clean and is_yes_no,
+            "provisional": document["first_fingerprint"] is not None,
+        }
+    arrays |= {"shades": Record().shades}
+    return document | {"format": 3, "first_fingerprint": document["first_fingerprint"] or fingerprint}, arrays
+
+
+def _to_format_2(document: Document, arrays: Arrays, fingerprint: str) -> tuple[Document, Arrays]:
     features = document["features"]
     if features["name"] == "columns":
         decimal, date_order = features.pop("decimal"), features.pop("date_order")

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
+from inspect import signature
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,10 +24,10 @@ from pixlogit.model.about import about_rows
 from pixlogit.model.calibration import probabilities
 from pixlogit.model.classifier import Classifier
 from pixlogit.model.drift import Batch
-from pixlogit.model.prediction import REASONS, Prediction
+from pixlogit.model.prediction import REASONS, Prediction, Predictions
 from pixlogit.model.trace import Trace
 from pixlogit.support import notebook
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, refuse_unknown
 from pixlogit.support.files import PathLike, write_bytes
 from pixlogit.support.parallel import Runtime
 
@@ -72,6 +73,7 @@ class Model(Classifier):
         review: tuple[float, float] | None = None,
         reasons: bool = False,
         batch: Batch | None = None,
+        spot: bool = False,
     ) -> Iterator[Prediction]:
         """For items that the encoder has read."""
         features = self.encoder.transform(pool, np.arange(len(pool.names)))
@@ -88,16 +90,24 @@ class Model(Classifier):
             else:
                 prediction = Prediction(name, probability, self.classes[label], unfamiliar)
             if self.encoder.noun == "photo":
-                in_doubt = review is not None and review[0] <= probability <= review[1]
+                in_doubt = self._is_in_doubt(probability, review)
                 prediction.action = REVIEW if prediction.error or unfamiliar or in_doubt else prediction.label
             if not self.is_binary:
                 each = [None] * len(self.classes) if prediction.error else proba[row].tolist()
                 prediction.probabilities = dict(zip(self.classes, each, strict=True))
             if features.patches and not prediction.error:
                 prediction.spot = self._spot(pool, row, self._spot_terms(features, row, int(proba[row].argmax())))
+            elif spot and not prediction.error:
+                prediction.spot = self._strongest_part(pool, row, label)
             if reasons and not prediction.error:
                 prediction.reasons = tuple(map("{} ({:+.2f})".format, parts[row], terms[row]))
             yield prediction
+
+    def _is_in_doubt(self, probability: float, review: tuple[float, float] | None) -> bool:
+        """With many classes the probability is that of the label, and a lower one is never surer."""
+        if review is None:
+            return False
+        return (review[0] if self.is_binary else 0) <= probability <= review[1]
 
     def check_review(self, review: Any) -> None:
         if review is None:
@@ -111,12 +121,14 @@ class Model(Classifier):
         ):
             raise PixlogitError(f"review is {review!r}. Give two probabilities, the lower first, such as (0.2, 0.8).")
 
-    def predict(self, items: Any, **options: Any) -> list[Prediction]:
+    def predict(self, items: Any, **options: Any) -> Predictions:
         """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table.
 
         The options are those of `stream`.
         """
-        return list(self.stream(items, **options))
+        keywords = [*signature(self.stream).parameters][:-1]
+        refuse_unknown("predict", options, [*keywords, *vars(TableOptions())])
+        return Predictions(self.stream(items, **options))
 
     def stream(
         self,
@@ -125,6 +137,7 @@ class Model(Classifier):
         threshold: float | None = None,
         review: tuple[float, float] | None = None,
         reasons: bool = False,
+        spot: bool = False,
         batch: Batch | None = None,
         precision: str = "fast",
         cluster: str | None = None,
@@ -137,12 +150,13 @@ class Model(Classifier):
 
         self.check_threshold(threshold)
         self.check_review(review)
+        if spot and self.encoder.noun != "photo":
+            raise PixlogitError("--spot is for photos. This model is for tables.")
+        options = TableOptions.from_keywords(self.stream, table_options)
         own = batch or self.batch()
         with running(precision, cluster) as runtime:
-            for pool in self.encoder.read(
-                items, TableOptions(**table_options), dataclasses.replace(runtime, live=live)
-            ):
-                yield from self.answers(pool, threshold, review, reasons, own)
+            for pool in self.encoder.read(items, options, dataclasses.replace(runtime, live=live)):
+                yield from self.answers(pool, threshold, review, reasons, own, spot)
         if batch is None:
             own.warn()
 
@@ -168,7 +182,7 @@ class Model(Classifier):
 
     def explain(self, item: Any, *, precision: str = "fast", **table_options: str | None) -> Trace:
         """The trace of one prediction: for a photo, or for one row of a table."""
-        return self.trace(self._read_one(item, TableOptions(**table_options), precision), 0)
+        return self.trace(self._read_one(item, TableOptions.from_keywords(self.explain, table_options), precision), 0)
 
     @property
     def has_own_threshold(self) -> bool:
@@ -186,7 +200,9 @@ class Model(Classifier):
         """Write the model file, whole or not at all."""
         write_bytes(path, file.serialise(self), replace)
 
-    def export(self, path: PathLike, check: Any = None, *, replace: bool = True) -> dict[str, float]:
+    def export(
+        self, path: PathLike, check: Any = None, *, dialect: str | None = None, replace: bool = True
+    ) -> dict[str, float]:
         """Write an .onnx file, an .sql query or an .xlsx scorecard. The first two are written only if they agree with
         this model on generated items and on `check`."""
         path = Path(path)
@@ -194,5 +210,8 @@ class Model(Classifier):
             raise PixlogitError(f"Cannot tell the format of {path.name}. End the name in {', '.join(_EXPORTS)}.")
         if not (isinstance(check, list) and all(isinstance(one, str | os.PathLike) for one in check)):
             check = [] if check is None else [check]  # one table, or photos in memory
+        if dialect is not None and path.suffix.lower() != ".sql":
+            raise PixlogitError(f"--dialect is for a query, and {path.name} is none. Name a .sql file with -o.")
         module, name = _EXPORTS[path.suffix.lower()]
-        return getattr(import_module(f"pixlogit.model.exports.{module}"), name)(self, path, check, replace)
+        write = getattr(import_module(f"pixlogit.model.exports.{module}"), name)
+        return write(self, path, check, replace, *([] if dialect is None else [dialect]))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SKETCH_BYTES = 16
+SHADES = 16
 CONTENTS = ["content", "label", "trained", "rows", "groups"]  # a hash of the features, a class, and three counts
 
 _NO_HASHES = np.empty(0, np.uint64)
@@ -18,6 +19,7 @@ class Record:
     tested_on: NDArray[np.uint64] = field(default_factory=_NO_HASHES.copy)
     sketches: NDArray[np.uint8] = field(default_factory=np.empty((0, SKETCH_BYTES), np.uint8).copy)  # see `sketches`
     sketch_labels: NDArray[np.uint8] = field(default_factory=np.empty(0, np.uint8).copy)
+    shades: NDArray[np.float16] = field(default_factory=np.empty((0, SHADES), np.float16).copy)  # likewise
     keys: NDArray[np.uint64] = field(default_factory=_NO_HASHES.copy)  # hashes of the --group-by keys in training
     contents: NDArray[np.uint64] = field(default_factory=np.empty((0, len(CONTENTS)), np.uint64).copy)
     usual: NDArray[np.floating] = field(default_factory=np.empty((0, 0)).copy)  # see `learn_usual`

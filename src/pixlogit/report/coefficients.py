@@ -148,7 +148,7 @@ class Summary:
 
     def predict(self, table: Any, **table_options: str | None) -> np.ndarray:
         """The probability of the event for each row. NaN where a row has a blank, or a level that was not fitted."""
-        return self._predict(table, TableOptions(**table_options))
+        return self._predict(table, TableOptions.from_keywords(self.predict, table_options))
 
     def __getitem__(self, name: str) -> Term:
         return {term.name: term for term in self.terms}[name]

@@ -7,7 +7,6 @@ from pixlogit.support.forks import before_using
 from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
 
 _COLUMNS = ["item", "label", "split", "group", "probability", "note"]
-_NOTES = {"conflict": "has a copy with the opposite label", "wrong_labels": "may have the wrong label"}
 
 
 def items_csv(outcome: Outcome) -> str:
@@ -20,9 +19,7 @@ def items_csv(outcome: Outcome) -> str:
     for scored in (assessment.out_of_fold, assessment.scored):
         probability[scored.rows], predicted[scored.rows] = outcome.model.headline(scored.proba), scored.predicted + 1
     split[outcome.plan.train], split[outcome.plan.test] = 1, 2
-    notes = {int(row): _NOTES[f.kind] for f in outcome.findings[::-1] if f.kind in _NOTES for row in f.rows}
-    if not outcome.model.is_binary:
-        notes = {row: note.replace("the opposite", "another") for row, note in notes.items()}
+    notes = {int(row): note for one in outcome.findings[::-1] for row, note in zip(one.rows, one.notes, strict=False)}
     unscored = outcome.plan.train[np.isnan(probability[outcome.plan.train])]
     notes = dict.fromkeys(unscored.tolist(), "too early to have a model before it") | notes | data.skipped
 
@@ -47,7 +44,7 @@ def items_csv(outcome: Outcome) -> str:
             table = table.with_columns(line=rows.lines)
         if rows.identifier:
             table, own = table.with_columns(id=rows.column(rows.identifier).text), [*own, "id"]
-        if rows.sources is not None:  # a table of counts, whose cases were split one by one
+        if rows.is_spelled_out:  # a table of counts, whose cases were split one by one
             parts = table.with_columns(cases=data.dataset.weights).group_by("item", "split", maintain_order=True)
             table = parts.agg(pl.exclude("cases", "probability").first(), pl.mean("probability"), pl.sum("cases"))
             table = table.select(*_COLUMNS, pl.exclude(_COLUMNS))

@@ -9,7 +9,7 @@ from scipy import fft, ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
 from pixlogit.encoders.pool import Appearance, Pool
-from pixlogit.model.record import SKETCH_BYTES
+from pixlogit.model.record import SHADES, SKETCH_BYTES
 from pixlogit.support.arrays import Floats, Indices
 
 _CROWD = 20  # a photo is not a copy of its neighbours if this many are about as near
@@ -67,13 +67,19 @@ def _same_picture(a: Image.Image, b: Image.Image) -> bool:
     return bool((gap <= 9 + (0.17 if a.size == b.size else 0.25) * edges).all())
 
 
-def sketches(pool: Pool, rows: Indices) -> NDArray[np.uint8]:
-    """128 bits for each photo, which resizing and recompression hardly change: the signs of its slowest cosines."""
+def sketches(pool: Pool, rows: Indices) -> tuple[NDArray[np.uint8], NDArray[np.float16]]:
+    """What resizing and recompression hardly change of each photo.
+
+    The sketch has the signs of its 128 slowest cosines, and finds a match. The shades are the mean grey of each
+    sixteenth of the frame, and confirm it: all photos of one smooth shape have the same signs.
+    """
     appearance = pool.appearance(rows) if len(rows) else None
     if appearance is None:
-        return np.empty((0, SKETCH_BYTES), np.uint8)
-    spectra = fft.dctn(appearance.thumbnails.mean(axis=3, dtype=np.float32), axes=(1, 2))[:, :12, :11]
-    return np.packbits(spectra.reshape(len(spectra), -1)[:, 1 : 1 + 8 * SKETCH_BYTES] > 0, axis=1)
+        return np.empty((0, SKETCH_BYTES), np.uint8), np.empty((0, SHADES), np.float16)
+    grey = appearance.thumbnails.mean(axis=3, dtype=np.float32)
+    spectra = fft.dctn(grey, axes=(1, 2))[:, :12, :11].reshape(len(rows), -1)
+    shades = grey.reshape(len(rows), 4, grey.shape[1] // 4, 4, -1).mean(axis=(2, 4)).reshape(len(rows), SHADES)
+    return np.packbits(spectra[:, 1 : 1 + 8 * SKETCH_BYTES] > 0, axis=1), shades.astype(np.float16)
 
 
 def resaved(sketches: NDArray[np.uint8], trained: NDArray[np.uint8]) -> Indices:

@@ -148,6 +148,7 @@ def require_enough(y: Indices, groups: Indices | None, classes: Sequence[str], n
     for name, count in zip(classes, [] if groups is None else groups_by_class(y, groups, len(classes)), strict=False):
         if count < LEAST_GROUPS_OF_A_CLASS:
             raise PixlogitError(
-                f"All {noun}s of '{name}' are one group (copies of each other, or one --group-by key), so none can "
-                f"be held out to check the model. Add {noun}s from at least 1 more source, and better 4 more."
+                f"All {noun}s of '{name}' are one group (copies of each other, or of one subject), so none can "
+                f"be held out to check the model: there are too few subjects. Add {noun}s from at least 1 more source, "
+                "and better 4 more."
             )

@@ -1,13 +1,22 @@
 """The errors that a user can act on."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
 
 class PixlogitError(ValueError):
     """Bad input. The message gives the fault, the actual values and the next step."""
+
+
+class NotInData(PixlogitError):
+    """An option names a column or a pattern that the data does not have."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
 
 
 def some_of(names: Iterable[object], most: int = 5) -> str:
@@ -29,6 +38,14 @@ def counted(count: int, noun: str) -> str:
 def typed(name: str) -> str:
     """A name as the value of an option, ready for a shell."""
     return shlex.quote(name) if "'" in name else f"'{name}'"
+
+
+def refuse_unknown(function: str, keywords: Iterable[str], known: Sequence[str]) -> None:
+    for keyword in keywords:
+        if keyword not in known:
+            close = get_close_matches(keyword, known, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Its options are {', '.join(known)}."
+            raise TypeError(f"{function}() has no option {keyword!r}. {hint}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -12,12 +13,19 @@ from typing import BinaryIO
 from pixlogit.support.errors import PixlogitError
 
 PathLike = str | os.PathLike[str]
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 2.0)  # seconds
 
 
 class AlreadyExists(PixlogitError):
     @classmethod
     def at(cls, path: PathLike) -> "AlreadyExists":
         return cls(f"{path} already exists. Add --force to replace it, or name another with -o.")
+
+
+class InUse(PixlogitError):
+    def __init__(self, target: Path, spare: Path) -> None:
+        super().__init__(f"Another program holds {target}, so the new file is saved as {spare}.")
+        self.spare = spare
 
 
 @contextmanager
@@ -43,7 +51,7 @@ def atomic(path: PathLike, replace: bool = True, durable: bool = True) -> Iterat
                 file.flush()
                 os.fsync(file.fileno())
         if replace:
-            partial.replace(target)
+            _replace(partial, target, patient=durable)
         else:
             _create(partial, target)
     except FileExistsError:
@@ -56,6 +64,23 @@ def atomic(path: PathLike, replace: bool = True, durable: bool = True) -> Iterat
         if partial is not None:
             with suppress(OSError):
                 partial.unlink()
+
+
+def _replace(partial: Path, target: Path, patient: bool) -> None:
+    """Windows refuses while another program has the target open, which is usually for a moment."""
+    for pause in _PAUSES if patient else ():
+        with suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(pause)
+    try:
+        partial.replace(target)
+    except PermissionError:
+        if not patient:
+            raise
+        spare = next(path for path in numbered(target, target.suffix, 2) if not os.path.lexists(path))
+        partial.replace(spare)
+        raise InUse(target, spare) from None
 
 
 def _inherit(old: Path, new: Path) -> None:

@@ -15,6 +15,23 @@ _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 15.0
 
 
+class Troubles:
+    """For work that goes on unattended: each trouble is told when it begins, and not at every try."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def tell(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            log.warning(message)
+
+    def end(self, message: str) -> None:
+        if self._told:
+            self._told.clear()
+            log.info(message)
+
+
 def track(results: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     """Pass results on. Long work gets a bar on a terminal, and a line now and then elsewhere."""
     start = last_line = time.monotonic()

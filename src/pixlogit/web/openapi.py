@@ -36,6 +36,7 @@ def _prediction(health: dict[str, Any]) -> Schema:
     if not health["positive"]:
         fields |= {f"p_{name}": _of("number", null=True) for name in health["classes"]}
     if health["takes"] == "rows":
+        fields["unfamiliar_columns"] = _array(_of("string"))
         return _object(predictions=_array(_object(**fields, **dict.fromkeys(REASONS, _of("string")))))
     spot = _of("integer", "The most telling spot, if the model looks for one")
     action = _of("string", "What to do: the label, or 'review' for a photo that is unfamiliar, unreadable or in doubt")
@@ -81,6 +82,7 @@ def describe(health: dict[str, Any], has_key: bool) -> Schema:
     state = _object(
         fingerprint=text,
         classes=_array(text),
+        levels={"type": "object", "additionalProperties": _array(text)},
         counts=counts,
         actions=counts,
         drift=_array(_object(name=text, message=text)),

@@ -13,6 +13,7 @@ from pixlogit.data.tables.options import TableOptions
 from pixlogit.model.drift import RecentBatch
 from pixlogit.model.model import Model, load
 from pixlogit.model.pictures import data_url
+from pixlogit.model.prediction import SPOT
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.files import stamp
 from pixlogit.support.parallel import Runtime
@@ -20,6 +21,7 @@ from pixlogit.support.progress import log
 from pixlogit.workflows.output import PredictOptions, drift_json
 
 Items = Photo | list[dict[str, Any]]
+_MAX_LEVELS = 200
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Service:
         """The request that notices a new file loads it. The others go on with the old model meanwhile."""
         if (now := stamp(self._path)) != self._stamp and self._loading.acquire(blocking=False):
             try:
-                self._stamp, model = now, load(self._path)
+                self._stamp = now
+                model = load(self._path)
                 if model.encoder.noun != self.noun:
                     raise PixlogitError(f"It is for {model.encoder.noun}s, and this server takes {self.noun}s.")
                 if model.fingerprint != self._loaded.model.fingerprint:
@@ -74,10 +77,10 @@ class Service:
         loaded, options, rows = self.current(), self._options, []
         runtime = Runtime(options.precision, live=True, alone=alone)
         for pool in loaded.model.encoder.read(_complete(loaded.model, items), self._table, runtime):
-            for one in loaded.model.answers(pool, options.threshold, options.review, self.noun == "row", loaded.recent):
-                rows.append(
-                    one.to_dict() | (dict(zip(("spot_x", "spot_y"), one.spot, strict=True)) if one.spot else {})
-                )
+            answers = loaded.model.answers(pool, options.threshold, options.review, self.noun == "row", loaded.recent)
+            for one, columns in zip(answers, loaded.model.encoder.unfamiliar_columns(pool), strict=True):
+                row = one.to_dict() | (dict(zip(SPOT, one.spot, strict=True)) if one.spot else {})
+                rows.append(row | ({"unfamiliar_columns": columns} if columns and one.unfamiliar else {}))
         errors, unfamiliar = (sum(bool(row[name]) for row in rows) for name in ("error", "unfamiliar"))
         self.count(items=len(rows), errors=errors, unfamiliar=unfamiliar)
         with self._counting:
@@ -102,6 +105,7 @@ class Service:
             "fingerprint": model.fingerprint,
             "takes": f"{self.noun}s",
             "columns": _columns(model),
+            "levels": _levels(model),
             "target": model.record.settings.get("target") if self.noun == "row" else None,
             "classes": model.classes,
             "positive": model.positive,
@@ -116,6 +120,15 @@ class Service:
 
 def _columns(model: Model) -> list[str]:
     return [own.name for own in getattr(model.encoder, "inputs", ()) if own.width]
+
+
+def _levels(model: Model) -> dict[str, list[str]]:
+    """Of each category, the commonest first."""
+    categories = [own for own in getattr(model.encoder, "columns", ()) if own.kind == "category"]
+    return {
+        own.name: [own.levels[at] for at in (-own.average).argsort(kind="stable")[:_MAX_LEVELS] if own.levels[at]]
+        for own in categories
+    }
 
 
 def _complete(model: Model, items: Items) -> Items:

@@ -72,10 +72,11 @@ def in_time(dataset: Dataset, rows: Indices, y: Indices, settings: Settings) -> 
         dataset = replace(dataset, times=times, doubts=[*dataset.doubts, *doubts])
     if dataset.times is None:
         return dataset
-    name, values = dataset.times.column, dataset.times.values
+    name = dataset.times.column
     if table.kind(name) == "date":
         alone = sum(table.kind(other) in (*USED, "text") for other in table.names) == 1
-        cycles = useful_cycles(values[rows], y[rows], fraction) or (("weekday",) if alone else ())
+        days = replace(table, calendar={name: ()}).amounts(name).values
+        cycles = useful_cycles(days[rows], y[rows], fraction) or (("weekday",) if alone else ())
         table = replace(table, calendar={name: cycles})
     elif table.kind(name) in USED:
         table = replace(table, chosen=table.chosen | {name: "says when it arose"})

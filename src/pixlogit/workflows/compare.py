@@ -73,7 +73,7 @@ def compare(
     names = [one.fingerprint if isinstance(one, Model) else printable(Path(one).name) for one in (a, b)]
     places = _places(old, new)
     given = {"target": target, "photo_column": photo_column, "group_by": group_by}
-    dataset = read_for(new, data, labels, given, TableOptions(**table_options))
+    dataset = read_for(new, data, labels, given, TableOptions.from_keywords(compare, table_options))
     with running(precision, cluster) as runtime:
         for_a, for_b = (meet(model, dataset, group_by, runtime) for model in (old, new))
         if not len(rows := np.intersect1d(for_a.rows, for_b.rows)):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pixlogit.data.photos.crop import crop_of, require_one_size
 from pixlogit.data.photos.deep import Ranges
 from pixlogit.data.photos.source import photos_in
 from pixlogit.encoders.photos.pool import PhotoPool, read_photos
@@ -38,8 +39,11 @@ def read_all(
     cluster: str | None,
 ) -> PhotoPool:
     """A photo that cannot be read is an error here, as the rows must line up with the caller's."""
+    photos = list(photos_in(items))
+    recipe = make_recipe(features, size, crop_of(crop, photos))
     with running(precision, cluster) as runtime:
-        pool = read_photos(list(photos_in(items)), replace(make_recipe(features, size, crop), ranges=ranges), runtime)
+        pool = read_photos(photos, replace(recipe, ranges=ranges), runtime)
+    require_one_size(crop, ((one.width, one.height) for one in pool.embeddings))
     if pool.errors:
         listed = "; ".join(f"{pool.names[row]}: {error}" for row, error in list(pool.errors.items())[:3])
         raise PixlogitError(f"{len(pool.errors):,} of {len(pool.names):,} photos cannot be read ({listed}).")

@@ -50,7 +50,7 @@ def evaluate(
     record, modality = model.record, modality_of(model.encoder.noun)
 
     # 1. Read the data as in training, and set aside what the model has seen.
-    dataset = read_for(model, data, labels, given, TableOptions(**table_options))
+    dataset = read_for(model, data, labels, given, TableOptions.from_keywords(evaluate, table_options))
     with running(precision, cluster) as runtime:
         new = meet(model, dataset, group_by, runtime)
         labelled, pool, dataset, y = new.data, new.pool, new.data.dataset, new.data.y
@@ -64,7 +64,9 @@ def evaluate(
         )
         scored = predict_held_out(pool, held_out, y, plan)
         stress = stress_tests(pool, held_out, scored, plan.draws)
-        assessment = assess(labelled, threshold_options(model), scored, scored, plan, modality.cues(pool), stress)
+        assessment = assess(
+            labelled, threshold_options(model), scored, scored, plan, modality.cues(pool, dataset), stress
+        )
         assessment = replace(assessment, augmented=bool(record.settings.get("augment")))
 
     # 3. Say what was found. Where the data have changed, mistakes are no sign of wrong labels.
@@ -78,7 +80,7 @@ def evaluate(
         *changes,
         *about_the_results(labelled, assessment),
         *doubted,
-        *modality.check(pool, rows, scored.y, model.encoder),
+        *modality.check(pool, rows, scored.y, model.classes, model.encoder),
     )
     meaning = f"Yes means '{model.positive}', and no means '{model.negative}'. " if model.is_binary else ""
     unseen = "" if new.seen.unknown.any() else " that were not recognised from training"

@@ -62,9 +62,11 @@ def hand_back(table: Table, answers: pl.DataFrame, output: Output, batch: Batch)
             file.write(xlsx_bytes(header, table, answers))
         return
 
-    dialect = table.dialect or Dialect(delimiter="\t" if suffix == ".tsv" else ",")
+    dialect = table.dialect or Dialect()
     # A spreadsheet that saves with semicolons has a decimal comma, unless the file shows otherwise.
     decimal = (table.dialect and table.conventions.of_table("number")) or ("," if dialect.delimiter == ";" else ".")
+    if suffix == ".tsv":
+        dialect = replace(dialect, delimiter=output.delimiter)
     fixed = pl.col(pl.Float64).cast(pl.Decimal(7, 6)).cast(pl.String).str.replace(".", decimal, literal=True)
     cells = table.cells.hstack(answers.with_columns(fixed))
     if path is None:

@@ -46,9 +46,9 @@ class Modality(Protocol):
 
     def drawings(self, model: Model) -> list[Curve | Grid]: ...
 
-    def cues(self, pool: Any) -> list[Cue]: ...
+    def cues(self, pool: Any, dataset: Dataset) -> list[Cue]: ...
 
-    def check(self, pool: Any, rows: Indices, y: Indices, saved: Any) -> list[Finding]:
+    def check(self, pool: Any, rows: Indices, y: Indices, classes: Sequence[str], saved: Any) -> list[Finding]:
         """`y` goes with `rows`."""
 
     def remedies(self, pool: Any, y: Indices, classes: tuple[str, ...], plan: Plan) -> list[Finding]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, fields
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from pixlogit.evaluation.seen import Seen
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.model.model import Model
 from pixlogit.support.arrays import Indices
-from pixlogit.support.errors import PixlogitError, some_of
+from pixlogit.support.errors import NotInData, PixlogitError, some_of
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.modality import modality_of
 from pixlogit.workflows.run import sift
@@ -39,17 +38,16 @@ def read_for(model: Model, source: Any, labels: Any, given: dict[str, Any], tabl
         name: given[name] or (settings.get(name) if labels is None else None) for name in ("target", "photo_column")
     }
     read = partial(read_data, source, table, **named, labels=labels, for_training=False, classes=model.record.classes)
-    # The training data's key and weights need not be here.
-    keys = [given["group_by"]] if given["group_by"] is not None else dict.fromkeys([settings.get("group_by"), None])
-    weights = dict.fromkeys([settings.get("weights") if labels is None else None, None])
-    *tries, last = product(keys, weights)
-    for key, weight in tries:
+    # The training data's key and weights need not be here. Where they are, they must be sound.
+    inherited = {"--weights": settings.get("weights") if labels is None else None}
+    if given["group_by"] is None:
+        inherited["--group-by"] = settings.get("group_by")
+    while True:
         try:
-            return read(group_by=key, weights=weight)
-        except PixlogitError as error:
-            if key is None and "There is no column" not in str(error):
+            return read(group_by=inherited.get("--group-by", given["group_by"]), weights=inherited.get("--weights"))
+        except NotInData as error:
+            if inherited.pop(error.option, None) is None:
                 raise
-    return read(group_by=last[0], weights=last[1])
 
 
 def meet(model: Model, dataset: Dataset, group_by: Any, runtime: Runtime) -> NewData:

@@ -3,11 +3,10 @@
 import csv
 import io
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
@@ -33,6 +32,10 @@ class Output:
     @property
     def suffix(self) -> str:
         return self.path.suffix.lower() if self.path else ""
+
+    @property
+    def delimiter(self) -> str:
+        return "\t" if self.suffix == ".tsv" else ","
 
     @property
     def as_json(self) -> bool:
@@ -79,7 +82,8 @@ def write_predictions(rows: Iterable[Row], output: Output, batch: Batch | None =
                 if output.as_json:
                     file.write((",\n" if number else '{"predictions": [\n') + json.dumps(row))
                 else:
-                    file.write(_csv_line(row) * (number == 0) + _csv_line(row.values()))
+                    file.write(csv_line(row, output.delimiter) if number == 0 else "")
+                    file.write(csv_line(row.values(), output.delimiter))
                 file.flush()
         except AllFailed as error:
             failure = error
@@ -89,48 +93,9 @@ def write_predictions(rows: Iterable[Row], output: Output, batch: Batch | None =
         raise failure
 
 
-class Appender:
-    """For rows without end: each is written at once, and in JSON as a line of its own.
-
-    A file is only added to. It is opened for each row, so it may be moved away at any time.
-    """
-
-    def __init__(self, output: Output) -> None:
-        self._output, self._has_begun = output, False
-        if not self._first_line().startswith(b'{"item"' if output.as_json else b"item,probability,") and self._size():
-            raise PixlogitError(f"{output.path} holds something else than rows like these. Name another with -o.")
-
-    def _size(self) -> int:
-        path = self._output.path
-        return path.stat().st_size if path and path.is_file() else 0
-
-    def _first_line(self) -> bytes:
-        if not (self._output.path and self._size()):
-            return b""
-        with self._output.path.open("rb") as file:
-            return file.readline(100_000).removeprefix(b"\xef\xbb\xbf").rstrip()
-
-    def write(self, row: Row) -> None:
-        path, as_json = self._output.path, self._output.as_json
-        heading = "" if as_json else _csv_line(row)
-        line = json.dumps(row) + "\n" if as_json else _csv_line(row.values())
-        if path is None or (path.exists() and not path.is_file()):
-            with path.open("w", encoding="utf-8") if path else nullcontext(sys.stdout) as stream:
-                print(line if self._has_begun else heading + line, end="", file=stream, flush=True)
-            self._has_begun = True
-            return
-        if heading and self._first_line() not in (b"", heading.rstrip().encode()):
-            raise PixlogitError(f"{path} has other columns than these rows. Name another with -o.")
-        with path.open("ab+") as file:
-            if file.seek(0, os.SEEK_END):
-                file.seek(-1, os.SEEK_END)
-                heading = "" if file.read() == b"\n" else "\n"  # a row that a full disk cut short spoils no other
-            file.write((heading + line).encode())
-
-
-def _csv_line(cells: Iterable[Any]) -> str:
+def csv_line(cells: Iterable[Any], delimiter: str) -> str:
     line = io.StringIO()
-    csv.writer(line, lineterminator="\n").writerow(map(_cell, cells))
+    csv.writer(line, delimiter=delimiter, lineterminator="\n").writerow(map(_cell, cells))
     return line.getvalue()
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pixlogit.data.dataset import Dataset
+from pixlogit.data.photos.crop import crop_of, require_one_size
 from pixlogit.data.photos.unreadable import refuse_if_many_are_lost
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.encoders.photos.encoder import PhotoEncoder
@@ -32,19 +33,25 @@ cues, seen, remedies = photo_checks.cues, seen_photos, resolution
 def read(
     dataset: Dataset, y: Indices, settings: Settings, runtime: Runtime, saved: PhotoEncoder | None
 ) -> tuple[Dataset, PhotoPool]:
-    recipe = saved.recipe if saved else make_recipe(settings.features, settings.size, settings.crop, settings.tiles)
+    recipe = (
+        saved.recipe
+        if saved
+        else make_recipe(settings.features, settings.size, crop_of(settings.crop, dataset.items), settings.tiles)
+    )
     if settings.linear:
         raise PixlogitError("--linear is for tables.")
     pool = read_photos(dataset.items, recipe, runtime, dataset.in_test, for_training=not saved)
     refuse_if_many_are_lost(dataset, pool.errors)
+    require_one_size(settings.crop, ((one.width, one.height) for one in pool.embeddings))
     return dataset, pool
 
 
 def remember(record: Record, pool: PhotoPool, y: Indices, plan: Plan) -> Record:
-    return replace(record, sketches=sketches(pool, plan.train), sketch_labels=y[plan.train].astype(np.uint8))
+    hashes, shades = sketches(pool, plan.train)
+    return replace(record, sketches=hashes, shades=shades, sketch_labels=y[plan.train].astype(np.uint8))
 
 
-def check(pool: PhotoPool, rows: Indices, y: Indices, saved: object) -> list[Finding]:
+def check(pool: PhotoPool, rows: Indices, y: Indices, classes: Sequence[str], saved: object) -> list[Finding]:
     return []
 
 

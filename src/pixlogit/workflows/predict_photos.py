@@ -4,27 +4,36 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import tee
+from contextlib import closing, suppress
+from functools import partial
+from itertools import starmap, tee
 from pathlib import Path
 
-from pixlogit.data.photos.source import Photo, as_photo, photos_in, printable
+from pixlogit.data.photos.source import (
+    Photo,
+    as_photo,
+    is_url,
+    photos_in,
+    printable,
+    read_once,
+    resolved,
+)
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.model.drift import Batch, RecentBatch
 from pixlogit.model.model import Model
+from pixlogit.model.prediction import Prediction
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.progress import log, track
-from pixlogit.workflows.output import AllFailed, Appender, Output, PredictOptions, Row, write_predictions
+from pixlogit.support.parallel import map_threads
+from pixlogit.support.progress import Troubles, log, track
+from pixlogit.workflows.appender import Appender
+from pixlogit.workflows.output import AllFailed, Output, PredictOptions, Row, write_predictions
 from pixlogit.workflows.sorting import Sorted, Sorter
 
+_NOT_COPIED = "not copied"
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
-    if options.spot and not model.encoder.patch_scores:
-        raise PixlogitError(
-            "This model judges the whole photo, so --spot has no spot to give. explain draws a heat map."
-        )
     is_endless = options.watch or "-" in inputs
     if is_endless and (inputs[1:] or options.cluster or options.photo_column):
         raise PixlogitError("--watch takes one folder, and - stands alone. Neither goes with --cluster or a table.")
@@ -38,9 +47,9 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
     elif is_endless:
         model.warm_up(options.precision)
         answers = _Rows(model, [], options, batch).of((as_photo(path, 0) for path in _typed_paths()), live=True)
-        appender = Appender(output)
-        for row in _summed_up(answers, ["the input"]):
-            appender.write(row)
+        with Appender(output) as appender:
+            for row in _summed_up(answers, ["the input"]):
+                appender.write(row)
     else:
         rows = _Rows(model, inputs, options, batch)
         write_predictions(_summed_up(track(rows.of(photos_in(inputs)), "Predicting"), inputs), output, batch)
@@ -58,8 +67,8 @@ def _listed(
     column = options.photo_column or model.record.settings.get("photo_column")
     if len(inputs) > 1 or not column:
         raise PixlogitError("This model is for photos. For one table that lists them, add --photo-column.")
-    listing = read_table(inputs[0], table, [column])
-    photos, _ = listed_photos(listing, listing.find(column, "--photo-column"))
+    listing = read_table(inputs[0], table, [column], every_row=True)
+    photos, _ = listed_photos(listing, listing.find(column, "--photo-column"), table.photo_folder)
     rows = track(_Rows(model, photos, options, batch).of(photos), "Predicting")
     hand_back_rows(listing, _summed_up(rows, inputs), output, batch)
 
@@ -77,53 +86,82 @@ class _Rows:
         self.model, self.options, self._batch = model, options, batch
         self.sorter = options.sort_into and Sorter(options.sort_into, model, inputs, options.link)
 
-    def of(self, photos: Iterable[Photo], live: bool = False) -> Iterator[Row]:
-        """A row for every photo, as soon as it is known."""
+    def scored(self, photos: Iterable[Photo], live: bool = False) -> Iterator[tuple[Photo, Prediction]]:
+        """Every photo, as soon as its prediction is known."""
         options, sorter = self.options, self.sorter
-        originals, photos = tee(sorter.originals(photos) if sorter else photos)
+        if sorter:
+            photos = sorter.originals(photos)
+        if sorter or options.spot:
+            photos = map(read_once, photos) if live else map_threads(read_once, photos)
+        originals, photos = tee(photos)
         predictions = self.model.stream(
             photos,
             threshold=options.threshold,
             review=options.review,
+            spot=options.spot,
             batch=self._batch,
             precision=options.precision,
             cluster=options.cluster,
             live=live,
         )
-        for prediction, photo in zip(predictions, originals, strict=True):
-            row = prediction.to_dict() | (Sorted()._asdict() if sorter else {})
-            if options.spot:
-                row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
-            if sorter and not prediction.error:
-                try:
-                    is_sure = prediction.action == prediction.label and not prediction.unfamiliar
-                    row |= sorter.place(photo, prediction.label if is_sure else None)._asdict()
-                except (PixlogitError, OSError) as error:
-                    row["error"] = printable(f"not copied: {getattr(error, 'strerror', error)}")
-            row["action"] = row.pop("action")  # the last column
-            yield row
+        return zip(originals, predictions, strict=True)
+
+    def row(self, photo: Photo, prediction: Prediction) -> Row:
+        """This also makes its copy."""
+        row = prediction.to_dict() | (Sorted()._asdict() if self.sorter else {})
+        if self.options.spot:
+            row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
+        if self.sorter and not photo.error:
+            try:
+                row |= self._sorted(self.sorter, photo, prediction)._asdict()
+            except (PixlogitError, OSError) as error:
+                row["error"] = row["error"] or printable(f"{_NOT_COPIED}: {getattr(error, 'strerror', error)}")
+        row["action"] = row.pop("action")  # the last column
+        return row
+
+    @staticmethod
+    def _sorted(sorter: Sorter, photo: Photo, prediction: Prediction) -> Sorted:
+        if prediction.error and sorter.is_a_side_file(photo):
+            return Sorted()
+        is_sure = prediction.action == prediction.label and not prediction.unfamiliar
+        return sorter.place(photo, prediction.label if is_sure else None)
+
+    def of(self, photos: Iterable[Photo], live: bool = False) -> Iterator[Row]:
+        return starmap(self.row, self.scored(photos, live))
 
 
 def _watch(rows: _Rows, folder: str, output: Output) -> None:
+    from pixlogit.workflows.journal import Journal
     from pixlogit.workflows.watch import Watcher
 
-    watcher = Watcher(folder, rows.options.sort_into, rows.options.watch, output.path)
-    appender = Appender(output)
-    with watcher, suppress(KeyboardInterrupt):
-        rows.model.warm_up(rows.options.precision)
-        log.info(f"Watching {folder}. Ctrl-C stops. To handle its photos again, delete {watcher.journal}.")
-        for arrivals in watcher.batches():
-            if rows.sorter and watcher.has_side_files:
-                rows.sorter.forget_listings()
-            # One at a time, a photo is answered soonest; a backlog is quicker on all streams.
-            answers = rows.of([arrival.photo for arrival in arrivals], live=len(arrivals) < 8)
-            for arrival, row in zip(arrivals, answers, strict=True):
-                if row["label"] is None and not arrival.is_final:
-                    watcher.later(arrival)
-                    continue
-                appender.write(row)
-                was_not_copied = row["label"] and row["error"]  # a restart tries that again
-                watcher.done(arrival, for_good=not was_not_copied)
+    if is_url(folder) or not Path(folder).is_dir():
+        raise PixlogitError(f"--watch needs one folder on this computer, and {folder} is none.")
+    options = rows.options
+    purpose = (path and path.absolute() for path in (options.watch, output.path))
+    journal = Journal(resolved(folder), options.sort_into and resolved(str(options.sort_into)), *purpose)
+    copying = Troubles()
+    with journal, Appender(output) as appender, suppress(KeyboardInterrupt):
+        rows.model.warm_up(options.precision)
+        log.info(f"Watching {folder}. Ctrl-C stops. To handle its photos again, delete {journal.path}.")
+        watcher = Watcher(folder, options.sort_into, journal.earlier)
+        with closing(watcher.batches()) as batches:
+            for arrivals in batches:
+                if rows.sorter and watcher.has_side_files:
+                    rows.sorter.forget_listings()
+                # One at a time, a photo is answered soonest; a backlog is quicker on all streams.
+                scored = rows.scored([one.photo for one in arrivals], live=len(arrivals) < 8) if arrivals else ()
+                for arrival, (photo, prediction) in zip(arrivals, scored, strict=True):
+                    if prediction.error and not arrival.is_final:
+                        watcher.later(arrival)
+                        continue
+                    row = rows.row(photo, prediction)
+                    is_copied = row["error"] == prediction.error
+                    if not is_copied:
+                        copying.tell(f"Photos cannot be copied into {options.sort_into}. Their rows say why.")
+                    marks = arrival.marks if is_copied else ()  # a restart tries a failed copy again
+                    appender.write(row, partial(journal.add, marks))
+                appender.flush()
+                journal.save()
 
 
 def _summed_up(rows: Iterable[Row], inputs: Sequence[str]) -> Iterator[Row]:
@@ -138,7 +176,7 @@ def _summed_up(rows: Iterable[Row], inputs: Sequence[str]) -> Iterator[Row]:
     if not (count := tally["item"]):
         raise PixlogitError(f"There are no files in {', '.join(inputs)}.")
     if tally["error"] == count:
-        job = "copied" if ": not copied" in examples["error"] else "read"
+        job = "copied" if f": {_NOT_COPIED}" in examples["error"] else "read"
         raise AllFailed(f"No photo could be {job} ({examples['error']}).")
     if tally["error"]:
         log.info(f"{tally['error']:,} of {count:,} files have an error, such as {examples['error']}.")

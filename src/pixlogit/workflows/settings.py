@@ -8,7 +8,7 @@ import numpy as np
 
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.fitting.options import ThresholdOptions
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, refuse_unknown
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,7 @@ class Settings:
         plain = {name: np.asarray(value).tolist() for name, value in options.items() if value is not None}
         if "positive" in plain:
             plain["positive"] = str(plain["positive"])
-        if unknown := plain.keys() - cls().flat().keys():
-            raise TypeError(f"train() has no option {min(unknown)!r}. Its options are {', '.join(cls().flat())}.")
+        refuse_unknown("train", options, list(cls().flat()))
         threshold, table = (
             {f.name: plain.pop(f.name) for f in fields(part) if f.name in plain}
             for part in (ThresholdOptions, TableOptions)

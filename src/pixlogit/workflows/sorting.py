@@ -87,11 +87,18 @@ class Sorter:
     def originals(self, photos: Iterable[Photo]) -> Iterator[Photo]:
         return (photo for photo in photos if not (self._inside_an_input and holds(self._place, photo.location or "")))
 
+    def is_a_side_file(self, photo: Photo) -> bool:
+        """Such a file comes along with its photo."""
+        if photo.location is None or is_url(photo.location):
+            return False
+        path = Path(photo.location)
+        return any(side == path for side, _ in self._side_files(path.parent).get(path.stem.casefold(), []))
+
     def place(self, photo: Photo, label: str | None) -> Sorted:
         """Without a label, it goes to review/. Raises PixlogitError or OSError if this one photo cannot be copied."""
         assert photo.location is not None
         folder = self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
-        data = content(photo)
+        data = content(photo, only_a_photo=False)
         digest = hashlib.sha256(data).digest()
         copy = self._copy(photo.location, data, digest, folder / _path_inside(photo))
         if not is_url(photo.location):
@@ -113,9 +120,7 @@ class Sorter:
             path = next(names)
             if not os.path.lexists(path):
                 with suppress(AlreadyExists, FileExistsError):  # another run got there first
-                    if self._link and not is_url(original):
-                        _link(Path(original), path)
-                    else:
+                    if not (self._link and not is_url(original) and _link(Path(original), path, digest)):
                         write_bytes(path, data, replace=False)
                     if path == wanted:  # the usual case, which needs no memory
                         return path
@@ -156,7 +161,7 @@ def _path_inside(photo: Photo) -> PurePosixPath:
 
 def _side_files(folder: Path) -> dict[str, list[tuple[Path, str]]]:
     """By the longest name or stem of a photo with which they begin, and with what follows that."""
-    names = [name for name, is_dir in entries(str(folder)) if not is_dir]
+    names = [name for name, is_dir in (entries(str(folder)) if folder.is_dir() else []) if not is_dir]
     photos = {key.casefold() for name in names if named_like_a_photo(name) for key in (name, Path(name).stem)}
     found = defaultdict(list)
     for name in names:
@@ -166,12 +171,18 @@ def _side_files(folder: Path) -> dict[str, list[tuple[Path, str]]]:
     return found
 
 
-def _link(original: Path, link: Path) -> None:
-    """A hard link outlives the original's name. Across disks there can only be a symbolic one."""
+def _link(original: Path, link: Path, digest: bytes) -> bool:
+    """Unless the original is no longer what was scored.
+
+    A hard link outlives the original's name. Across disks there can only be a symbolic one.
+    """
+    if _digest(original) != digest:
+        return False
     try:
         link.hardlink_to(original.resolve())
     except OSError:
         link.symlink_to(original.resolve())
+    return True
 
 
 def _copy_dates(original: Path, copy: Path) -> None:

@@ -11,6 +11,7 @@ from scipy.special import gammaln, xlogy
 from pixlogit.data.dataset import Dataset
 from pixlogit.data.labelled import names_in
 from pixlogit.data.tables.kinds import AMOUNTS, LEFT_OUT, USED
+from pixlogit.data.tables.mismatch import misplaced_percents, rows_in_doubt
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import UNREADABLE_ADVICE, Table, unreadable
@@ -47,7 +48,8 @@ def summary(
     The options are those of the command. `target` may be left to the formula: "admit ~ gre + factor(rank)".
     """
     left, right = split_formula("." if formula is None else formula)
-    options, chosen = TableOptions(**table_options), {"columns": names_in(columns), "ignore": names_in(ignore)}
+    options = TableOptions.from_keywords(summary, table_options)
+    chosen = {"columns": names_in(columns), "ignore": names_in(ignore)}
     if left and re.match(r"cbind\s*\(", left):
         if target or positive or weights:
             raise PixlogitError(
@@ -121,7 +123,7 @@ def summary(
         marginal_effects=effects,
         covariance=fit.covariance,
         _predict=lambda new, reading: fitted.predict(
-            _as_fitted(read_table(new, reading), data.items, design.reader.read_columns)
+            _as_fitted(read_table(new, reading, every_row=True), data.items, design.reader.read_columns)
         ),
         references={
             variable.name: variable.levels[0]
@@ -161,14 +163,20 @@ def _as_fitted(new: Table, fitted: Table, read: dict[tuple[str, bool], Variable]
 
     def variable(name: str, as_category: bool) -> Variable:
         known, column = read[name, as_category], new.column(name)
+        table = as_named(fitted, name, as_category)
         if known.levels:
-            own = Category(name, list(known.levels), [1] * len(known.levels))
+            levels = ["", *table.levels(name).names] if table.levels(name).is_tick_box else list(known.levels)
+            own = Category(name, levels, [1] * len(levels))
             cells = own.read(column)
             places = own.lookup(cells.names)[cells.codes]
-            return replace(known, values=np.where(places < 0, np.nan, places))
-        table = as_named(fitted, name, as_category)
-        amounts = column.amounts_as(table.amount_kind(name), table.amounts(name).notation)
-        return replace(known, values=for_a_formula(amounts.values, table, name))
+            values = np.where(places < 0, np.nan, places)
+        else:
+            amounts = column.amounts_as(table.amount_kind(name), table.amounts(name).notation)
+            values = for_a_formula(amounts.values, table, name)
+            values[list(rows_in_doubt(new, {name: amounts}))] = np.nan
+            values[misplaced_percents(column, amounts, table.amounts(name).values)] = np.nan
+        values[list(new.broken)] = np.nan
+        return replace(known, values=values)
 
     return variable
 
@@ -231,7 +239,7 @@ def _amounts(table: Table, name: str) -> Iterator[str]:
             f"'{name}' has values far from all others, which weigh heavily on its estimate: "
             f"{table.cells_equal_to(name, kept)}. Correct or clear those that are no measurements."
         )
-    if kind == "number" and len(bounded := table.column(name).bounded):
+    if kind == "number" and len(bounded := table.column(name).rows_with("bounded")):
         yield f"In '{name}', a limit counts as its value: {table.cells_at(name, bounded, 2)}."
     if table.amounts(name).notation.percent:
         yield f"'{name}' counts in percentage points, as it is written."

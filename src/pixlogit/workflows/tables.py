@@ -59,13 +59,15 @@ def read(
         dataset = case_by_case(arranging.in_time(dataset, rows, y, settings))
         pool = read_rows(dataset.items)
     ungrouped = (settings.group_by or "").casefold() == NONE and dataset.keys is None
-    return dataset if ungrouped or dataset.items.sources is not None else arranging.with_copies(
-        dataset, pool, rows, y
-    ), pool
+    if ungrouped or dataset.items.is_spelled_out:
+        return dataset, pool
+    return arranging.with_copies(dataset, pool, rows, y), pool
 
 
-def check(pool: TablePool, rows: Indices, y: Indices, saved: TableEncoder | None) -> list[Finding]:
-    return table_checks.findings(pool, rows, y, saved)
+def check(
+    pool: TablePool, rows: Indices, y: Indices, classes: Sequence[str], saved: TableEncoder | None
+) -> list[Finding]:
+    return table_checks.findings(pool, rows, y, classes, saved)
 
 
 def remedies(pool: TablePool, y: Indices, classes: tuple[str, ...], plan: Plan) -> list[Finding]:

@@ -80,7 +80,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
             f"and score the second. Add rows, or give --order-by {NONE}."
         )
     require_enough(y[plan.train], plan.groups[plan.train], classes, f"training {dataset.noun}")
-    why = "it is related to the audit sample" if plan.method == AUDIT else "it has a copy in the test folder"
+    why = "it is in a group with the audit sample" if plan.method == AUDIT else "it has a copy in the test folder"
     left_out = dict.fromkeys(plan.copied_from_test.tolist(), why)
     data = LabelledData(dataset, y, classes, unusable, left_out)
 
@@ -112,7 +112,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
     learning, half_life = [], model.record.fit["half_life"]
     if any(model.calibration.slopes) and not half_life:
         learning = learning_curve(y, plan, fitted)
-    assessment = assess(data, settings.threshold, scored, out_of_fold, plan, modality.cues(pool), stress)
+    assessment = assess(data, settings.threshold, scored, out_of_fold, plan, modality.cues(pool, dataset), stress)
     assessment = replace(assessment, learning=learning, augmented=settings.augment, shortfall=fitted.shortfall)
     apart = scored.where(~np.isin(scored.rows, plan.similar_to_train))
     without_similar = compute_metrics(apart, settings.threshold) if 0 < len(apart.rows) < len(scored.rows) else None
@@ -133,7 +133,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         *(audit_checks.about_the_audit(data, plan, assessment) if dataset.steered else ()),
         *about_the_results(data, assessment),
         *doubted,
-        *modality.check(pool, plan.train, y[plan.train], None),
+        *modality.check(pool, plan.train, y[plan.train], classes, None),
         *remedies,
     )
     record = Record(
@@ -142,7 +142,7 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         keys=np.setdiff1d(dataset.key_hashes(plan.train), np.zeros(1, np.uint64)),
         usual=_usual(fitted, dataset, pool, y[plan.train], plan),
         classes=dataset.classes,
-        settings=replace(settings, **dataset.reading).flat(),
+        settings=replace(settings, **dataset.reading).flat() | {"photo_folder": None},  # a model holds no path
         fit=model.record.fit | {"method": plan.method, "ordered_by": times.column if times else None},
         test=assessment.metrics.values(),
     )
@@ -184,12 +184,12 @@ def _classes(dataset: Dataset, settings: Settings) -> tuple[tuple[str, ...], Ind
 
 
 def _usual(fitted: FitResult, dataset: Dataset, pool: Pool, y: Indices, plan: Plan) -> Floats:
-    """`y` goes with the training rows. A table's subjects come with all their rows, also in a later batch."""
+    """`y` goes with the training rows."""
     groups, is_table = plan.groups[plan.train], dataset.noun == "row"
     kept = groups % (len(y) // _ENOUGH_ROWS + 1 if is_table else 1) == 0
     proba = np.where(plan.validated[kept, None], fitted.out_of_fold[kept], np.eye(len(fitted.model.classes))[y[kept]])
     traits = fitted.model.encoder.traits(pool, plan.train[kept], fitted=True)
-    return learn_usual(traits, y[kept], proba, groups[kept] if is_table else None)
+    return learn_usual(traits, y[kept], proba, groups[kept], come_whole=is_table)
 
 
 def _split_notes(data: LabelledData, plan: Plan, scored: Predictions, without_similar: Metrics | None) -> Iterator[str]:

@@ -1,32 +1,44 @@
-"""`predict --watch`: each photo that arrives in a folder, once, when it is whole."""
+"""`predict --watch`: each photo that arrives in a folder, once, when it is whole.
+
+A thread of its own reads the photos as they arrive, so a camera may reuse their names while others are scored.
+"""
 
 import hashlib
 import os
+import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from types import TracebackType
-from typing import NamedTuple, Self
 
-from filelock import FileLock, Timeout
-from platformdirs import user_state_path
-from watchfiles import watch
-
-from pixlogit.data.photos.formats import Unreadable, named_like_a_photo
-from pixlogit.data.photos.source import Photo, content, holds, is_url, resolved, walk
-from pixlogit.support.errors import PixlogitError
+from pixlogit.data.photos.formats import ends_in_zeros, format_of, is_whole, named_like_a_photo
+from pixlogit.data.photos.source import Photo, printable, read_once, resolved
+from pixlogit.support.progress import log
+from pixlogit.workflows.folder_changes import folder_changes
+from pixlogit.workflows.journal import mark_of
 
 # Seconds for which a file must not have changed: if it ends as its format should, if not, and if it cannot be decoded.
-_ENDED, _QUIET, _GIVEN_UP = 0.05, 2.0, 10.0
+_ENDED = 0.05
+_QUIET = 2.0
+_GIVEN_UP = 10.0
 _AT_ONCE = 64
+_MAX_BYTES_HELD = 500_000_000
+_TAIL = 1024
 
 
-class Arrival(NamedTuple):
-    photo: Photo
-    marks: list[str]  # by its size and time, and by its content
-    is_final: bool  # if it cannot be read now, it never will be
+@dataclass(frozen=True)
+class Arrival:
+    photo: Photo  # with its bytes
+    marks: tuple[str, str]  # by its size and time, and by its content
+    since: float
+    is_final: bool = False  # if it cannot be read now, it never will be
+
+    @property
+    def data(self) -> bytes:
+        return self.photo.image or b""
 
 
 @dataclass
@@ -34,100 +46,129 @@ class _Waiting:
     mark: str
     since: float
     patience: float = _ENDED
-
-
-def _mark(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:20]
+    read: Arrival | None = None  # this version of the file, or an earlier one, while it is not known to be whole
 
 
 class Watcher:
-    """Its journal lists what has been handled. Each model, folder and destination have one of their own."""
-
-    def __init__(self, folder: str, destination: Path | None, *purpose: Path | None) -> None:
-        if is_url(folder) or not Path(folder).is_dir():
-            raise PixlogitError(f"--watch needs one folder on this computer, and {folder} is none.")
-        self._folder, self._top = folder.rstrip("/"), resolved(folder)
-        self._apart = resolved(str(destination)) if destination else None
-        name = _mark(self._top, self._apart, *(path and path.absolute() for path in purpose))
-        self.journal = user_state_path("pixlogit", ensure_exists=True) / f"watch-{name}.txt"
-        self._lock = FileLock(self.journal.with_suffix(".lock"), blocking=False)
-        self._waiting: dict[str, _Waiting] = {}
+    def __init__(self, folder: str, destination: Path | None, handled: set[str]) -> None:
+        """`handled` holds the marks of the photos that an earlier watch has dealt with."""
+        self._folder = folder.rstrip("/")
+        self._top = resolved(folder)
+        self._apart = f"{resolved(str(destination))}/" if destination else None
+        self._handled = handled
+        self._taken: dict[str, tuple[str, str]] = {}  # the marks of the latest photo under each name
+        self._new: dict[str, _Waiting] = {}
+        self._backlog: dict[str, _Waiting] = {}
+        self._ready: deque[Arrival] = deque()
+        self._failed: deque[Arrival] = deque()
+        self._has_news = threading.Event()
+        self._stopped = threading.Event()
         self.has_side_files = False
 
-    def __enter__(self) -> Self:
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise PixlogitError(f"Another pixlogit is watching {self._folder} for the same purpose.") from None
-        self._file = self.journal.open("a+", encoding="ascii", errors="replace")
-        self._file.seek(0)
-        self._handled = set(self._file.read().split())
-        return self
-
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        self._file.close()
-        self._lock.release()
-
-    def done(self, arrival: Arrival, for_good: bool = True) -> None:
-        if for_good:
-            self._file.write(f"\n{' '.join(arrival.marks)}")
-            self._file.flush()
-        self._handled.update(arrival.marks)
-        self._waiting.pop(str(arrival.photo.inside), None)
+    def batches(self) -> Generator[list[Arrival], None, None]:
+        """For ever, and several times a second even if there is none."""
+        with ThreadPoolExecutor(1) as thread:
+            reading = thread.submit(self._read)
+            try:
+                while not reading.done():
+                    self._has_news.wait(0 if self._ready else 0.2)
+                    self._has_news.clear()
+                    yield [self._ready.popleft() for _ in range(min(len(self._ready), _AT_ONCE))]
+                reading.result()
+            finally:
+                self._stopped.set()
 
     def later(self, arrival: Arrival) -> None:
-        """Its writer may only have paused."""
-        self._waiting[str(arrival.photo.inside)].patience = _GIVEN_UP
+        """For one that cannot be decoded. Its writer may only have paused."""
+        self._failed.append(arrival)
 
-    def batches(self) -> Iterator[list[Arrival]]:
-        """For ever. Events bring the photos quickly; a listing now and then finds those of which a share sends none."""
-        next_listing = 0.0
-        for events in watch(self._top, watch_filter=None, debounce=50, step=10, rust_timeout=50, yield_on_timeout=True):
-            for _, place in events:
-                if holds(self._top, place):
-                    self._notice(Path(place).relative_to(self._top).as_posix())
-            if (start := time.monotonic()) >= next_listing:
-                for inside, _ in walk(self._top):
-                    self._notice(inside)
-                next_listing = start + max(2, 20 * (time.monotonic() - start))
-            ready = filter(None, map(self._if_whole, list(self._waiting)))
-            if batch := [arrival for _, arrival in zip(range(_AT_ONCE), ready, strict=False)]:
-                yield batch
-                os.fsync(self._file.fileno())
+    def _read(self) -> None:
+        for changes in folder_changes(self._top, self._stopped):
+            for inside in changes.written:
+                self._notice(inside, self._new)
+            for inside in changes.listed:
+                self._notice(inside, self._backlog)
+            for inside in list(self._new):
+                self._look_at(inside, self._new)
+            for inside in list(self._backlog):
+                if len(self._ready) >= _AT_ONCE or self._bytes_held() > _MAX_BYTES_HELD / 2:
+                    break
+                self._look_at(inside, self._backlog)
+            while self._failed and time.monotonic() > self._failed[0].since + _GIVEN_UP:
+                failed = self._failed.popleft()
+                self._take_unless_continued(failed, read_once(replace(failed.photo, image=None, error=None)))
 
-    def _notice(self, inside: str) -> None:
+    def _notice(self, inside: str, queue: dict[str, _Waiting]) -> None:
         path = f"{self._top}/{inside}"
-        if self._apart and path.startswith(f"{self._apart}/"):
+        if self._apart and path.startswith(self._apart):
             return
         if not named_like_a_photo(inside):
             self.has_side_files |= os.path.isfile(path)  # noqa: PTH113 (it never raises)
             return
-        mark = ""
-        with suppress(OSError):
-            status = Path(path).stat()
-            mark = _mark(inside, status.st_size, status.st_mtime_ns)
-        if not mark or mark in self._handled:
-            self._waiting.pop(inside, None)
-        elif inside not in self._waiting or self._waiting[inside].mark != mark:
-            self._waiting[inside] = _Waiting(mark, time.monotonic())
+        mark = self._mark(inside)
+        waiting = self._new.get(inside) or self._backlog.get(inside)
+        if waiting and waiting.mark == mark:
+            return
+        self._new.pop(inside, None)
+        self._backlog.pop(inside, None)
+        was_due = waiting and not waiting.read and time.monotonic() - waiting.since > _QUIET
+        if was_due and Path(self._top).is_dir():
+            log.warning(f"{self._folder}/{printable(inside)} was replaced or removed before it could be read.")
+        if mark and mark not in self._handled and mark not in self._taken.get(inside, ()):
+            queue[inside] = _Waiting(mark, time.monotonic(), read=waiting.read if waiting else None)
 
-    def _if_whole(self, inside: str) -> Arrival | None:
-        self._notice(inside)
-        if (waiting := self._waiting.get(inside)) is None or (
-            age := time.monotonic() - waiting.since
-        ) < waiting.patience:
-            return None
-        photo, data = Photo(f"{self._folder}/{inside}", f"{self._top}/{inside}", inside=inside), b""
-        with suppress(Unreadable):
-            data = content(photo)
-        if age < _QUIET and not data.endswith((b"\xff\xd9", b"IEND\xaeB`\x82")):
-            waiting.patience = _QUIET
-            return None
-        if age < _GIVEN_UP and not data[-4096:].strip(b"\0") and data[:1] in (b"\xff", b"\x89"):
-            waiting.patience = _GIVEN_UP  # Windows makes a copy at its full size, and then fills it
-            return None
-        arrival = Arrival(photo, [waiting.mark, _mark(inside, hashlib.sha256(data).digest())], age >= _GIVEN_UP)
-        if arrival.marks[1] in self._handled:  # it was only touched
-            self.done(arrival)
-            return None
-        return arrival
+    def _mark(self, inside: str) -> str:
+        """Empty if there is no such file."""
+        with suppress(OSError):
+            status = Path(self._top, inside).stat()
+            return mark_of(inside, status.st_size, status.st_mtime_ns)
+        return ""
+
+    def _bytes_held(self) -> int:
+        waiting = [one.read for one in self._new.values() if one.read]
+        return sum(len(one.data) for one in (*self._ready.copy(), *waiting))
+
+    def _look_at(self, inside: str, queue: dict[str, _Waiting]) -> None:
+        waiting = queue[inside]
+        age = time.monotonic() - waiting.since
+        if age < waiting.patience or (not waiting.read and self._bytes_held() > _MAX_BYTES_HELD):
+            return
+        photo = read_once(Photo(f"{self._folder}/{inside}", f"{self._top}/{inside}", inside=inside))
+        if self._mark(inside) != waiting.mark:
+            self._notice(inside, queue)
+            return
+        if waiting.read and waiting.read.marks[0] != waiting.mark:
+            self._take_unless_continued(waiting.read, photo)
+        data = photo.image or b""
+        arrival = Arrival(photo, (waiting.mark, mark_of(inside, hashlib.sha256(data).digest())), waiting.since)
+        waiting.patience = _patience(photo)
+        if age < waiting.patience:
+            waiting.read = arrival if queue is self._new and not photo.error else None
+        else:
+            del queue[inside]
+            self._take(replace(arrival, is_final=age >= _GIVEN_UP))
+
+    def _take(self, arrival: Arrival) -> None:
+        inside = str(arrival.photo.inside)
+        was_only_touched = arrival.marks[1] in self._taken.get(inside, self._handled)
+        self._taken[inside] = arrival.marks
+        if not was_only_touched:
+            self._ready.append(arrival)
+            self._has_news.set()
+
+    def _take_unless_continued(self, earlier: Arrival, now: Photo) -> None:
+        """If the file has not merely grown since, what it held was all of a photo."""
+        before = earlier.data.rstrip(b"\0")
+        after = (now.image or b"").rstrip(b"\0")
+        start = max(len(before) - _TAIL, 0)
+        if len(after) <= len(before) or after[start : len(before)] != before[start:]:
+            self._ready.append(replace(earlier, is_final=True))
+
+
+def _patience(photo: Photo) -> float:
+    """How long a file with these bytes must have lain unchanged."""
+    if photo.error:  # such as while another program holds it
+        return _GIVEN_UP
+    if is_whole(photo.image):
+        return _ENDED
+    return _GIVEN_UP if ends_in_zeros(photo.image) and format_of(photo.image) in ("JPEG", "PNG") else _QUIET

@@ -15,7 +15,8 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from pixlogit.data.photos.deep import Picture, Ranges, RangesNeeded, choose_ranges, to_image
-from pixlogit.data.photos.formats import Unreadable, check_size, format_of
+from pixlogit.data.photos.formats import JPEG_END, Unreadable, check_size, format_of
+from pixlogit.data.photos.netpbm import read_deep_netpbm
 
 Crop = tuple[float, float, float, float]  # left, top, right, bottom, in fractions of the upright frame
 WHOLE: Crop = (0.0, 0.0, 1.0, 1.0)
@@ -31,10 +32,12 @@ _READERS = {
     "WEBP": ("PIL.WebPImagePlugin", "WebPImageFile"),
     "GIF": ("PIL.GifImagePlugin", "GifImageFile"),
     "BMP": ("PIL.BmpImagePlugin", "BmpImageFile"),
+    "PNM": ("PIL.PpmImagePlugin", "PpmImageFile"),
     "TIFF": ("PIL.TiffImagePlugin", "TiffImageFile"),
     "AVIF": ("PIL.AvifImagePlugin", "AvifImageFile"),
     "HEIF": ("pillow_heif", "HeifImageFile"),
 }
+_FILLERS = (b"", b"\x55\xaa" * 256)
 _ORIENTATION_TAG = 274
 _LONGEST_TEXT = 1_000_000
 _UPRIGHT = {
@@ -63,7 +66,7 @@ def decode(source: Any, ranges: Ranges | None, crop: Crop = WHOLE, side: int | N
     """Given the `side` to which the crop will be resized, a large photo is decoded at reduced scale."""
     enough = side and math.ceil(_MARGIN * side / min(crop[2] - crop[0], crop[3] - crop[1]))
     try:
-        frame = _decode(source, ranges, enough)
+        frame = _decode_to_the_end(source, ranges, enough)
     except (Unreadable, RangesNeeded):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -94,6 +97,19 @@ def crop_box(crop: Crop, width: int, height: int) -> tuple[int, int, int, int]:
     """The nearest whole pixels, at least one in each direction."""
     left, top = min(int(crop[0] * width + 0.5), width - 1), min(int(crop[1] * height + 0.5), height - 1)
     return left, top, max(int(crop[2] * width + 0.5), left + 1), max(int(crop[3] * height + 0.5), top + 1)
+
+
+def _decode_to_the_end(source: Any, ranges: Ranges | None, enough: int | None) -> Frame:
+    """Some phones leave out a JPEG's end marker. It is whole all the same if nothing that follows changes a pixel."""
+    try:
+        return _decode(source, ranges, enough)
+    except OSError:
+        if not isinstance(source, bytes) or format_of(source) != "JPEG":
+            raise
+        first, second = (_decode(source + filler + JPEG_END, ranges, enough) for filler in _FILLERS)
+        if first.image.tobytes() != second.image.tobytes():
+            raise
+        return first
 
 
 def _decode(source: Any, ranges: Ranges | None, enough: int | None) -> Frame:
@@ -131,6 +147,8 @@ def _open(source: Any, kind: str | None) -> Image.Image | Picture:
 
         if picture := read_tiff(source):
             return picture
+    if kind == "PNM" and (picture := read_deep_netpbm(source)):
+        return picture
     module, reader = _READERS[kind or ""]
     return getattr(import_module(module), reader)(io.BytesIO(_without_long_texts(source) if kind == "PNG" else source))
 
@@ -182,6 +200,8 @@ def _opaque(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
         return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
     image = image.convert("RGBA")
+    if image.getchannel("A").getbbox() is None:  # a fourth byte that the writer never set
+        return image.convert("RGB")
     flat = Image.new("RGB", image.size, _BACKGROUND)
     flat.paste(image, mask=image)
     return flat

@@ -14,7 +14,7 @@ from pixlogit.data.dataset import Dataset
 from pixlogit.data.letter_case import one_thing
 from pixlogit.data.photos.formats import named_like_a_photo, named_like_raw
 from pixlogit.data.photos.source import Photo, entries, holds, printable, resolved, walk
-from pixlogit.support.errors import PixlogitError, some_of, typed
+from pixlogit.support.errors import NotInData, PixlogitError, some_of, typed
 
 ROLE = re.compile(r"(seg|data)?(?P<role>train|test|val)(ing|id|idation)?(set|data|dataset|split|images|photos)?")
 
@@ -217,9 +217,10 @@ def keys_by_pattern(names: list[str], pattern: str, notes: list[str]) -> tuple[N
         raise PixlogitError(f"--group-by '{pattern}' is not a regular expression: {error}.") from error
     matches = [regex.search(name.rpartition("/")[2]) or regex.search(name) for name in names]
     if not any(matches):
-        raise PixlogitError(
+        raise NotInData(
             f"--group-by '{pattern}' matches none of the photos, such as {some_of(names[:2])}. "
-            "Give a regular expression for the part of the name that related photos share."
+            "Give a regular expression for the part of the name that related photos share.",
+            "--group-by",
         )
     if missed := [name for name, match in zip(names, matches, strict=True) if not match]:
         notes.append(f"--group-by does not match {some_of(missed, 3)}; each of these stands alone.")

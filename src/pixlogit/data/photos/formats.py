@@ -6,7 +6,7 @@ from pixlogit.support.errors import PixlogitError
 
 MAX_PIXELS = 300_000_000
 MAX_BYTES = 2 << 30
-NOT_A_PHOTO = "not a JPEG, PNG, WebP, TIFF, GIF, BMP, HEIC or AVIF photo"
+NOT_A_PHOTO = "not a JPEG, PNG, WebP, TIFF, GIF, BMP, PGM, PPM, HEIC or AVIF photo"
 RAW = "a camera's RAW file, which has to be developed first: export it as JPEG or TIFF"
 
 # How the files of each format begin.
@@ -16,13 +16,15 @@ FORMATS = {
     "WEBP": rb"RIFF....WEBP",
     "GIF": rb"GIF8",
     "BMP": rb"BM",
+    "PNM": rb"P[1-6]\s+(#|\d+\s+\d)",
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "RAW": rb"....ftypcrx|FUJIFILMCCD|IIR[OS]|MMOR|IIU\0",
     "AVIF": rb"....ftyp(avi[fs]|m[is]f1.{4,20}avi[fs])",
     "HEIF": rb"....ftyp(?!isom|mp4|qt|M4)",
 }
 HEAD_BYTES = 40
-_PHOTO_NAME = re.compile(r"\.(jpe?g?|jfif|mpo|png|webp|tiff?|gif|bmp|hei[cf]|hif|avif)$", re.IGNORECASE)
+JPEG_END = b"\xff\xd9"
+_PHOTO_NAME = re.compile(r"\.(jpe?g?|jfif|mpo|png|webp|tiff?|gif|bmp|p[bgpn]m|hei[cf]|hif|avif)$", re.IGNORECASE)
 _RAW_NAME = re.compile(r"\.(cr[23w]|nef|nrw|arw|sr[2fw]|dng|raf|orf|rw[2l]|raw|pef|3fr|iiq|x3f)$", re.IGNORECASE)
 
 
@@ -40,6 +42,21 @@ def named_like_raw(name: str) -> bool:
 
 def format_of(head: bytes) -> str | None:
     return next((name for name, start in FORMATS.items() if re.match(start, head, re.DOTALL)), None)
+
+
+def is_whole(data: bytes) -> bool:
+    """Whether a file that may still be being written ends as its format says. Some formats do not say."""
+    kind = format_of(data)
+    if kind == "BMP":
+        return len(data) == int.from_bytes(data[2:6], "little") and not ends_in_zeros(data)
+    if kind == "WEBP":
+        return len(data) == int.from_bytes(data[4:8], "little") + 8 and not ends_in_zeros(data)
+    return data.endswith((JPEG_END, b"IEND\xaeB`\x82"))
+
+
+def ends_in_zeros(data: bytes) -> bool:
+    """Windows makes a copy at its full size, and then fills it."""
+    return not data[-4096:].strip(b"\0")
 
 
 def check_head(head: bytes) -> None:

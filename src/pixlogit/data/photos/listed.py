@@ -2,13 +2,18 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from pixlogit.data.photos.formats import Unreadable, named_like_a_photo
 from pixlogit.data.photos.source import Photo, entries, is_url, resolved
-from pixlogit.support.errors import some_of
+from pixlogit.support.errors import PixlogitError, some_of
+from pixlogit.support.progress import log
+
+_SAMPLED = 50  # names
+_MAX_FOLDERS = 2000
 
 
 def find_listed(names: Iterable[str], folder: Path) -> Iterator[Photo]:
@@ -37,3 +42,42 @@ def _photos_by_name(folder: Path) -> dict[str, list[str]]:
         found[name.casefold()].append(name)
         found[name.rpartition(".")[0].casefold()].append(name)
     return found
+
+
+def folder_of_listed(names: Sequence[str], beside: Path, given: str | None) -> Path:
+    """Where the paths of a list start: beside the table or else, if just one fits, in a folder there."""
+    if given is not None:
+        folder = next((path for path in (Path(given), beside / given) if path.is_dir()), None)
+        if folder is None:
+            raise PixlogitError(f"--photo-folder is '{given}', which is no folder.")
+        return folder
+    local = [name for name in names if name and not is_url(name)]
+    sample = local[:: len(local) // _SAMPLED + 1]
+
+    def count(folder: Path) -> int:
+        return sum(bool(one.error) or os.path.isfile(str(one.location)) for one in find_listed(sample, folder))  # noqa: PTH113
+
+    if not sample or count(beside):
+        return beside
+    folders = _folders_in(beside)
+    folders += [inner for folder in folders for inner in _folders_in(folder)]
+    counts = {folder: count(folder) for folder in folders[:_MAX_FOLDERS]}
+    fitting = [folder for folder, found in counts.items() if found > max(counts.values()) / 2]
+    if len(fitting) > 1:
+        raise PixlogitError(
+            f"The photos that the table lists, such as '{sample[0]}', could be those in any of "
+            f"{some_of(fitting)}. Name their folder with --photo-folder."
+        )
+    if not fitting:
+        raise PixlogitError(
+            f"The photos that the table lists, such as '{sample[0]}', are not in {beside.resolve()} or in the folders "
+            "up to two levels below it. Name their folder with --photo-folder."
+        )
+    log.info(f"The photos are in {fitting[0]}.")
+    return fitting[0]
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    with suppress(Unreadable):
+        return [folder / name for name, is_dir in entries(str(folder)) if is_dir]
+    return []

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,14 @@ import numpy as np
 from PIL import Image
 
 from pixlogit.data.photos import remote
-from pixlogit.data.photos.formats import HEAD_BYTES, Unreadable, check_bytes, check_head, named_like_a_photo
+from pixlogit.data.photos.formats import (
+    HEAD_BYTES,
+    Unreadable,
+    check_bytes,
+    check_head,
+    named_like_a_photo,
+    named_like_raw,
+)
 from pixlogit.support.errors import PixlogitError
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$recycle.bin", "icon\r"}
@@ -21,7 +28,7 @@ _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$r
 class Photo:
     name: str
     location: str | None = None  # an absolute path, or a URL
-    image: Any = None  # a PIL image, an array or a file's bytes, where there is no file
+    image: Any = None  # a PIL image, an array or a file's bytes. It goes before the location
     error: str | None = None  # known before any attempt to read it
     inside: str | None = None  # its path inside the folder in which it was found, or else its own name
 
@@ -38,22 +45,23 @@ def is_url(location: str) -> bool:
     return re.match(r"[a-zA-Z][a-zA-Z0-9+]+://", location) is not None
 
 
-def content(photo: Photo) -> Any:
+def content(photo: Photo, only_a_photo: bool = True) -> Any:
     """A file's bytes, or the image in memory."""
     if photo.error:
         raise Unreadable(photo.error)
-    if photo.location is None:
-        if isinstance(photo.image, bytes):
+    if photo.image is not None or photo.location is None:
+        if only_a_photo and isinstance(photo.image, bytes):
             check_head(photo.image[:HEAD_BYTES])
         return photo.image
     if is_url(photo.location):
-        return remote.fetch(photo.location)
+        return remote.fetch(photo.location, only_a_photo)
     path = Path(photo.location)
     try:
         if path.exists() and not path.is_file():
             raise Unreadable("not a file, or a folder that cannot be listed")
         with path.open("rb") as file:
-            check_head(file.read(HEAD_BYTES))
+            if only_a_photo:
+                check_head(file.read(HEAD_BYTES))
             check_bytes(file.seek(0, os.SEEK_END))
             file.seek(0)
             return file.read()
@@ -61,6 +69,19 @@ def content(photo: Photo) -> Any:
         raise Unreadable("no such file") from error
     except OSError as error:
         raise Unreadable(f"cannot be opened: {error.strerror or error}") from error
+
+
+def read_once(photo: Photo) -> Photo:
+    """With its bytes, so that all that is done with it is done with the same ones, even if the file is replaced."""
+    try:
+        return replace(photo, image=content(photo, only_a_photo=not may_be_a_photo(photo)))
+    except Unreadable as error:
+        return replace(photo, error=str(error))
+
+
+def may_be_a_photo(photo: Photo) -> bool:
+    """By its name, also if it is damaged."""
+    return named_like_a_photo(photo.location or "") or named_like_raw(photo.location or "")
 
 
 def is_folder(location: str) -> bool:

@@ -7,7 +7,7 @@ from pixlogit.data.dataset import Dataset
 from pixlogit.data.photos.formats import NOT_A_PHOTO, named_like_a_photo, named_like_raw
 from pixlogit.support.errors import PixlogitError
 
-_OTHER_PICTURES = re.compile(r"\.(dcm|dicom|jxl|jp2|psd|exr|fits|p[gp]m)$", re.I)
+_OTHER_PICTURES = re.compile(r"\.(dcm|dicom|jxl|jp2|psd|exr|fits)$", re.I)
 
 
 def refuse_if_many_are_lost(dataset: Dataset, errors: dict[int, str]) -> None:

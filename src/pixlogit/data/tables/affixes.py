@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from typing import NamedTuple
 
 from pixlogit.data.tables.notation import Notation
@@ -14,7 +13,6 @@ hkd hnl hrk huf idr ils inr iqd irr isk jmd jod jpy kes khr krw kwd kzt lbp lkr 
 nio nok npr nzd omr pkr pln pyg qar rmb rsd rub rwf sar sek sgd thb tnd ttd twd tzs uah ugx usd uyu uzs ves vnd xaf
 xcd xof zar zmw kr zł kč fr sfr rs rp s/ ksh lei руб грн 元 円 euro euros dollar dollars
 """
-_DOUBTFUL_CURRENCIES = {"all", "amd", "bam", "bob", "cop", "gel", "mad", "pen", "php", "ron", "try", "r", "rm", "tl"}
 _SAME_MONEY = {
     **dict.fromkeys(("usd", "us$", "dollar", "dollars"), "$"),
     **dict.fromkeys(("eur", "euro", "euros"), "€"),
@@ -34,24 +32,6 @@ _PERCENT = re.compile(r"%|(?<=#) ?(per ?cent|pct)$")
 _WORD = r"(?:[°/]?[^\W\d_](?:[^\W\d_]|/\d*|[ .])*\d?|[°‰])"
 _REST = re.compile(rf"(?P<sign>[+-]?) *(?P<before>{_WORD}?) *(?P<inner>-?)# *(?P<minus>-?) *(?P<after>{_WORD}?)")
 
-_MULTIPLES = {"k": 1e3, "thousand": 1e3, "lakh": 1e5, "crore": 1e7, "万": 1e4, "b": 1e9, "bn": 1e9, "billion": 1e9}
-_MULTIPLES |= dict.fromkeys(("m", "mm", "mn", "mio", "million"), 1e6)
-_CENTS = dict.fromkeys(("p", "pence", "c", "ct", "cent"), 0.01)
-_LAKHS = dict.fromkeys(("l", "lac", "lakh"), 1e5)
-CRORE = {"cr": 1e7}
-_MEASURES = (
-    {"μg": 1e-6, "mg": 1e-3, "g": 1.0, "kg": 1e3, "lb": 453.59237, "oz": 28.349523125},
-    {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "km": 1e3, "in": 0.0254, "ft": 0.3048, "mi": 1609.344, "mile": 1609.344},
-    {"ml": 1e-3, "cl": 1e-2, "dl": 0.1, "l": 1.0},
-    {"kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
-)
-_TIMES = (
-    {"ms": 1e-3, "s": 1.0, "sec": 1.0, "second": 1.0, "min": 60.0, "minute": 60.0}
-    | {"h": 3600.0, "hr": 3600.0, "hour": 3600.0, "d": 86_400.0, "day": 86_400.0, "week": 604_800.0},
-    {"mo": 1.0, "month": 1.0, "yr": 12.0, "year": 12.0},
-)
-_NEARLY_ALL = 0.95
-
 
 class Affix(NamedTuple):
     sign: int = 1
@@ -62,7 +42,7 @@ class Affix(NamedTuple):
     leads: bool = False  # the word stands before the number, as it does in many a code
 
 
-def _singular(word: str) -> str:
+def singular(word: str) -> str:
     return word.removesuffix("s") if len(word) > 2 else word
 
 
@@ -91,59 +71,7 @@ def factor(affix: Affix, notation: Notation) -> float | None:
         return None
     if affix.currency and notation.currency not in ("", affix.currency):
         return None
-    if _singular(affix.word) in ("", _singular(notation.unit)):
+    if singular(affix.word) in ("", singular(notation.unit)):
         return affix.sign
-    size = None if affix.leads else notation.factors.get(_singular(affix.word))
+    size = None if affix.leads else notation.factors.get(singular(affix.word))
     return size and affix.sign * size
-
-
-def _in_terms_of(unit: str, sizes: dict[str, float]) -> dict[str, float]:
-    return {word: size / sizes[unit] for word, size in sizes.items() if word != unit}
-
-
-def choose_notation(counts: Counter[Affix], varied: bool, marked: bool) -> Notation:
-    """From how often each affix occurs. `varied`: there are many different numbers. `marked`: many look like money."""
-    currencies: Counter[str] = Counter()
-    words: Counter[str] = Counter()
-    spellings: Counter[str] = Counter()
-    for affix, count in sorted(counts.items()):
-        currencies[affix.currency] += count
-        if not affix.leads or (varied and (marked or affix.word in _DOUBTFUL_CURRENCIES)):
-            words[_singular(affix.word)] += count
-            spellings[affix.word] += count
-    currency = next((name for name, _ in currencies.most_common() if name), "")
-    bare, total = words.pop("", 0), counts.total()
-
-    def covers(family: set[str]) -> bool:
-        return bool(words.keys() & family) and sum(words[word] for word in family) >= _NEARLY_ALL * words.total()
-
-    multiples = _MULTIPLES | _CENTS if currency else {}
-    if currency == "₹" and words.keys() & _LAKHS:
-        multiples |= _LAKHS | CRORE
-    if not words:
-        return Notation(currency=currency, factors=multiples)
-    usual = words.most_common(1)[0][0]
-    everywhere = words[usual] >= _NEARLY_ALL * total
-    # A statement marks debits, or credits, or both. Where only one is marked, that is the negative one.
-    if covers({"cr", "dr"}) and words[usual] < total:
-        return Notation(currency=currency, factors=multiples | {"cr": 1.0 if words["dr"] else -1.0, "dr": -1.0})
-    # Alone, `m` may be metres.
-    counted = words[usual] < total and varied and words.keys() - {"m", "mm", "b"}
-    if covers(set(multiples or _MULTIPLES)) and (currency or counted):
-        return Notation(currency=currency, factors=multiples or _MULTIPLES)
-    unit = next(spelled for spelled, _ in spellings.most_common() if _singular(spelled) == usual)
-    for sizes in _MEASURES:
-        if usual in sizes and covers(set(sizes)) and bare <= (1 - _NEARLY_ALL) * total:
-            # One letter alone may mean something else: `5m`, `4G`.
-            known = sizes if len(usual) > 1 else {word: size for word, size in sizes.items() if word in words}
-            return Notation(currency=currency, unit=unit, factors=_in_terms_of(usual, known))
-    # A unit that was typed only now and then.
-    now_and_then = varied and covers({usual}) and words[usual] > (1 - _NEARLY_ALL) * total
-    if currency and not any(affix.currency and affix.word for affix in counts):
-        now_and_then = False  # the word stands in the currency's place
-    for sizes in _TIMES:
-        if everywhere and usual in sizes:
-            return Notation(currency=currency, unit=unit, factors=_in_terms_of(usual, sizes))
-    if everywhere or (now_and_then and usual not in _MULTIPLES and not any(affix.leads for affix in counts)):
-        return Notation(currency=currency, unit=unit, factors=multiples)
-    return Notation(currency=currency, factors=multiples)

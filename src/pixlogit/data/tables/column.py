@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from pixlogit.data.outliers import Outliers, find_outliers
 from pixlogit.data.tables.cells import as_text, real_numbers
 from pixlogit.data.tables.conventions import Conventions
-from pixlogit.data.tables.dates import as_days, read_dates
+from pixlogit.data.tables.dates import are_months, as_days, read_dates
 from pixlogit.data.tables.levels import Levels, as_declared, as_keys, as_spelled, as_words, lists_choices
+from pixlogit.data.tables.missing import is_missing
 from pixlogit.data.tables.notation import CONVENTIONS, Notation, Readings
 from pixlogit.data.tables.numbers import WrittenNumbers, finite, number_text
-from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, level_keys, spread
+from pixlogit.data.tables.spelling import spread
 from pixlogit.data.tables.times import as_seconds, read_times, time_convention
 
 _NO_ROWS = np.empty(0, np.intp)
@@ -26,10 +27,12 @@ class Amounts:
     strays: NDArray[np.intp]  # the rows that hold something else, such as a word
     notation: Notation
     # Under a model's notation:
-    ambiguous: NDArray[np.intp] = field(default_factory=lambda: _NO_ROWS)  # rows that its convention settled
+    kind: str = ""
+    convention: str = ""  # by which the cells were read
+    is_overruled: bool = False  # that is not the model's own
+    ambiguous: NDArray[np.intp] = field(default_factory=lambda: _NO_ROWS)  # rows that the convention settled
     against: NDArray[np.intp] = field(default_factory=lambda: _NO_ROWS)  # rows that only the other one fits
-    vouched: bool = False  # some cell fits its convention alone
-    contradiction: str | None = None  # names a cell, if the column as a whole follows the other one
+    vouching: int = 0  # how many cells fit this one alone
 
 
 Parsed = NDArray[np.float64] | Levels  # a column's amounts or its levels
@@ -67,16 +70,21 @@ class Column:
     def _written(self) -> WrittenNumbers:
         return WrittenNumbers(self.text)
 
-    @property
-    def bounded(self) -> NDArray[np.intp]:
-        """The rows that give only a limit, such as `<0.2`."""
-        return self._written.bounded() if self.cells.dtype == pl.String else _NO_ROWS
+    @cached_property
+    def sample(self) -> pl.Series:
+        """Some of the cells that are not missing. It spares reading a long column in a way that cannot fit it."""
+        sample = spread(self.text)
+        return sample.filter(~is_missing(sample, among_amounts=True))
 
-    def _typed(self, kind: str) -> NDArray[np.float64] | None:
+    def rows_with(self, flag: str) -> NDArray[np.intp]:
+        """Those that are `bounded`, as `<0.2` is, or written in `percent`."""
+        return self._written.rows_with(flag) if self.cells.dtype == pl.String else _NO_ROWS
+
+    def _typed(self, kind: str, local_time: bool = False) -> NDArray[np.float64] | None:
         """The values, where the file itself says that they are of this kind."""
         dtype = self.cells.dtype
         if kind == "date":
-            return as_days(self.cells) if dtype in (pl.Date, pl.Datetime) else None
+            return as_days(self.cells, local_time) if dtype in (pl.Date, pl.Datetime) else None
         if dtype == pl.Duration or (kind, dtype) == ("time", pl.Time):
             return as_seconds(self.cells)
         if kind == "number" and (dtype.is_numeric() or dtype == pl.Boolean):
@@ -85,7 +93,7 @@ class Column:
 
     def _readings(self, kind: str, notation: Notation) -> Readings:
         if kind != "number":
-            return read_dates(self.text) if kind == "date" else read_times(self.text)
+            return read_dates(self.text, notation) if kind == "date" else read_times(self.text)
         readings = self._written.read(notation)
         if self._reals is None:
             return readings
@@ -94,13 +102,17 @@ class Column:
     def amounts(self, kind: str) -> Amounts:
         """In the notation that this table shows. That is for training: a model uses `amounts_as`."""
         if kind not in self._amounts:
-            self._amounts[kind] = self._learn(kind)
+            values, notation = self._learn(kind)
+            is_yes_no = kind == "number" and not ((values != 0) & (values != 1) & ~np.isnan(values)).any()
+            self._amounts[kind] = Amounts(values, self._strays(values), replace(notation, yes_no=is_yes_no))
         return self._amounts[kind]
 
-    def _learn(self, kind: str) -> Amounts:
+    def _learn(self, kind: str) -> tuple[NDArray[np.float64], Notation]:
+        notation = Notation(months=kind == "date" and are_months(self.sample))
         if (values := self._typed(kind)) is not None:
-            return Amounts(values, self._strays(values), Notation(seconds=self.cells.dtype == pl.Duration))
-        notation = self._written.notation() if kind == "number" else Notation()
+            return values, replace(notation, seconds=self.cells.dtype == pl.Duration)
+        if kind == "number":
+            notation = self._written.notation()
         readings = self._readings(kind, notation)
         convention: str | None
         if kind == "time":
@@ -109,8 +121,9 @@ class Column:
             real_decimals = self._reals is not None and bool((self._reals % 1 > 0).any())
             convention = self._conventions.learn(kind, self.text, readings, real_decimals)
         values = readings.under(convention == CONVENTIONS[kind][1])
-        notation = replace(notation, convention=convention, delimiter=self._conventions.delimiter)
-        return Amounts(values, self._strays(values), notation)
+        if notation.percent:  # a bare 20 among percentages has lost its sign, and is no 2000%
+            values[np.abs(values) > np.nanmax(np.abs(values[self.rows_with("percent")]), initial=1)] = np.nan
+        return values, replace(notation, convention=convention, delimiter=self._conventions.delimiter)
 
     def amounts_as(self, kind: str, notation: Notation) -> Amounts:
         """In the notation of the training table, whatever the other cells look like."""
@@ -121,24 +134,18 @@ class Column:
 
     def _follow(self, kind: str, notation: Notation) -> Amounts:
         misfit = kind == "number" and self.cells.dtype == pl.Duration and not notation.seconds
-        if not misfit and (values := self._typed(kind)) is not None:
+        if not misfit and (values := self._typed(kind, notation.local_time)) is not None:
             return Amounts(values, self._strays(values), notation)
         readings = self._readings(kind, notation)
         if kind == "time":
             values = readings.under(notation.convention == "m:s")
             return Amounts(values, self._strays(values), notation)
-        convention = self._conventions.follow(kind, self.text, readings, notation)
+        overruling = self._conventions.overruling(kind, readings, notation)
+        convention = overruling or notation.convention or CONVENTIONS[kind][0]
         second = convention == CONVENTIONS[kind][1]
         values = readings.under(second)
-        return Amounts(
-            values,
-            self._strays(values),
-            replace(notation, convention=convention),
-            readings.ambiguous,
-            readings.only(not second),
-            len(readings.only(second)) > 0,
-            self._conventions.contradiction(kind, self.text, readings, convention),
-        )
+        fits = readings.ambiguous, readings.only(not second), len(readings.only(second))
+        return Amounts(values, self._strays(values), notation, kind, convention, bool(overruling), *fits)
 
     def _strays(self, values: NDArray[np.float64]) -> NDArray[np.intp]:
         unread = np.flatnonzero(np.isnan(values))
@@ -146,7 +153,7 @@ class Column:
             return _NO_ROWS
         cells = as_text(self.cells.gather(unread))
         distinct = cells.drop_nulls().unique()
-        words = distinct.filter(~level_keys(distinct).is_in(BLANKS_AMONG_AMOUNTS))
+        words = distinct.filter(~is_missing(distinct, among_amounts=True))
         return unread[cells.is_in(words.implode()).fill_null(False).to_numpy()]
 
     def outliers(self, kind: str) -> Outliers:
@@ -171,7 +178,7 @@ class Column:
     def lists_choices(self) -> bool:
         if self.cells.dtype != pl.String or not spread(self.text).str.contains(r"^\s*\d\d?, ?\d").any():
             return False
-        return lists_choices(self.text, self._conventions.has_points_beside(self.name))
+        return lists_choices(self.text, self._conventions.decimal_beside(self.name))
 
     @cached_property
     def levels(self) -> Levels:

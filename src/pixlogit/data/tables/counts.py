@@ -66,7 +66,7 @@ def case_by_case(dataset: Dataset) -> Dataset:
     pieces = np.ceil(weights / max(1, weights.sum() / _MOST_CASES)).astype(np.intp).clip(1)
     rows = np.repeat(np.arange(len(pieces)), pieces)
     kinds = {name: kind for name in table.names if (kind := table.kind_or_none(name))}
-    cases = replace(table.take(rows), chosen=kinds, tiebreak=dataset.labels[rows], sources=rows, parts=table.parts)
+    cases = replace(table.take(rows), chosen=kinds, tiebreak=dataset.labels[rows], is_spelled_out=True)
     first = np.cumsum(pieces) - pieces
     return replace(
         dataset,

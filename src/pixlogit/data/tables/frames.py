@@ -24,7 +24,7 @@ def _from_pandas(column: Any) -> Cells:
         return Cells(levels.gather(column.cat.codes.to_numpy().astype(np.intp)))  # a blank's code is -1
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return Cells(pl.Series(np.ascontiguousarray(column), nan_to_null=True))
-    if column.dtype.kind in "Mm":
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "Mm":  # a time zone needs the way through text
         return Cells(pl.Series(column.to_numpy(dtype=f"{column.dtype.kind}8[us]")))
     return _from_python(np.where(column.isna(), None, column.to_numpy(dtype=object)))
 

@@ -40,7 +40,8 @@ def join_tables(tables: Sequence[Table], options: TableOptions, is_needed: Calla
         path=first.path,
         originals={name: cells.originals for name, cells in joined.items() if cells.originals is not None},
         lines=np.concatenate(lines) if len(lines) == len(tables) else None,
-        parts=tuple(zip(starts, (table.origin for table in tables), strict=False)),
+        numbers=np.concatenate([table.numbers for table in tables]),
+        origins=np.repeat(np.array([table.origin for table in tables], object), np.diff(starts)),
     )
 
 

@@ -1,4 +1,7 @@
-"""What a column holds, judged from its cells and its name. The label plays no part."""
+"""What a column holds, judged from its cells and its name. The label plays no part.
+
+There is a recogniser for each way of writing a column. The first that gives a kind wins.
+"""
 
 import re
 
@@ -6,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from pixlogit.data.tables.column import Amounts, Column
-from pixlogit.data.tables.dates import share_of_dates
+from pixlogit.data.tables.dates import share_of_dates, share_of_months
 from pixlogit.data.tables.numbers import VARIED, WrittenNumbers, looks_plain, share_of_numbers
-from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, level_keys, spread
+from pixlogit.data.tables.spelling import level_keys, spread
 from pixlogit.data.tables.times import share_of_times
+from pixlogit.data.yes_no import are_yes_and_no
 
 AMOUNTS = ("number", "date", "time")
 USED = (*AMOUNTS, "category")
@@ -20,6 +24,10 @@ SUBJECTS = "customer|client|patient|user|account|subject|participant|member|empl
 _SERIALS = "order|invoice|ticket|serial|record|case|policy|loan|phone|row|transaction|session|claim|item"
 _ID_NAME = re.compile(
     rf"({SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?|({_SERIALS})(id|no|nr|number|names)|obs|unnamed0|column1"
+)
+_PERSONAL_NAME = re.compile(
+    rf"\b((first|last|given|family|middle|maiden|full|sur|fore|nick|user|vor|nach|f|l|{SUBJECTS}) ?names?"
+    r"|pr[eé]nom|apellidos?|e ?mail( address)?)$"
 )
 # An ID with this many rows for each value names a shop or a region, from which there is something to learn.
 _ROWS_PER_LEVEL = 100
@@ -38,34 +46,102 @@ def named_like_an_id(name: str) -> bool:
     return bool(ends & _ID_WORDS or _ID_NAME.fullmatch("".join(words)))
 
 
-def guess_kind(column: Column) -> str:
+def _declared(column: Column) -> str | None:
+    """By the type that a workbook or a frame gives it."""
     dtype = column.cells.dtype
-    if dtype == pl.Enum:
-        return _kind_of_words(column)
     if dtype.is_temporal():
         kind = "date" if dtype in (pl.Date, pl.Datetime) else "time"
         return _unless_constant(column.amounts(kind), kind)
-    if dtype.is_numeric() or (looks_plain(column.text) and _mostly_read(column, "number")):
+    if dtype.is_numeric():
         return _kind_of_numbers(column)
-    # The sample only spares the work of reading a long column in a way that cannot fit it.
-    sample = spread(column.text)
-    sample = sample.filter(~level_keys(sample).is_in(BLANKS_AMONG_AMOUNTS))
-    with_digits = sample.filter(sample.str.contains(r"\d"))
-    if with_digits.is_empty():
-        return _kind_of_words(column)
-    if column.lists_choices or _are_ratios(sample):
-        return "category"
-    if share_of_dates(with_digits) > 0.4 and _mostly_read(column, "date"):
-        return _unless_constant(column.amounts("date"), "date")
-    numeric = share_of_numbers(with_digits) > 0.4 and not (len(column.text) > _LONG and _are_codes(with_digits))
-    timed = share_of_times(with_digits) > 0.4 and _mostly_read(column, "time")
-    # `45 min` throughout is a number with its unit.
-    if timed and (not numeric or len(column.amounts("time").strays) < len(column.amounts("number").strays)):
-        return _unless_constant(column.amounts("time"), "time")
-    if numeric and _mostly_read(column, "number"):
-        return _kind_of_numbers(column)
+    return _kind_of_words(column) if dtype == pl.Enum else None
+
+
+def _months(column: Column) -> str | None:
+    """Before the numbers, since `04.2023` looks like one."""
+    may_fit = (
+        column.sample.head(20).str.contains(r"\d\d").any() and not column.sample.str.contains(r"^-?\d+\.\d{1,3}$").any()
+    )
+    return _as(column, "date") if may_fit and share_of_months(column.sample) > 0.8 else None
+
+
+def _plain_numbers(column: Column) -> str | None:
+    return _as(column, "number") if looks_plain(column.text) else None
+
+
+def _yes_or_no(column: Column) -> str | None:
+    answers = set(level_keys(column.sample.unique()))
+    return "category" if are_yes_and_no(answers) and not all(answer[0].isdigit() for answer in answers) else None
+
+
+def _words(column: Column) -> str | None:
+    return _kind_of_words(column) if _with_digits(column).is_empty() else None
+
+
+def _ticked_choices(column: Column) -> str | None:
+    return "category" if column.lists_choices else None
+
+
+def _ratios(column: Column) -> str | None:
+    """A few of the likes of `70:30` and `60:40`."""
+    sample = column.sample
+    are_few = sample.n_unique() < VARIED and sample.str.contains(r"^\d\d?:\d\d?$").all()
+    return "category" if are_few and sample.str.contains(r"^[3-9]\d:[1-9]").any() else None
+
+
+def _dates(column: Column) -> str | None:
+    return _as(column, "date") if share_of_dates(_with_digits(column)) > 0.4 else None
+
+
+def _times(column: Column) -> str | None:
+    """`45 min` throughout is a number with its unit."""
+    kind = _as(column, "time") if share_of_times(_with_digits(column)) > 0.4 else None
+    if kind and _may_be_numbers(column) and len(column.amounts("number").strays) <= len(column.amounts("time").strays):
+        return None
+    return kind
+
+
+def _written_numbers(column: Column) -> str | None:
+    return _as(column, "number") if _may_be_numbers(column) else None
+
+
+def _codes(column: Column) -> str:
     kind = _kind_of_words(column)
-    return "unreadable" if kind in LEFT_OUT[:2] and _looks_like_amounts(column.name, sample) else kind
+    return "unreadable" if kind in LEFT_OUT[:2] and _looks_like_amounts(column.name, column.sample) else kind
+
+
+_RECOGNISERS = (
+    _declared,
+    _months,
+    _plain_numbers,
+    _yes_or_no,
+    _words,
+    _ticked_choices,
+    _ratios,
+    _dates,
+    _times,
+    _written_numbers,
+    _codes,
+)
+
+
+def guess_kind(column: Column) -> str:
+    return next(filter(None, (recogniser(column) for recogniser in _RECOGNISERS)))
+
+
+def _with_digits(column: Column) -> pl.Series:
+    return column.sample.filter(column.sample.str.contains(r"\d"))
+
+
+def _as(column: Column, kind: str) -> str | None:
+    if not _mostly_read(column, kind):
+        return None
+    return _kind_of_numbers(column) if kind == "number" else _unless_constant(column.amounts(kind), kind)
+
+
+def _may_be_numbers(column: Column) -> bool:
+    sample = _with_digits(column)
+    return share_of_numbers(sample) > 0.4 and not (len(column.text) > _LONG and _are_codes(sample))
 
 
 def _are_codes(sample: pl.Series) -> bool:
@@ -75,16 +151,9 @@ def _are_codes(sample: pl.Series) -> bool:
     return bool(np.isnan(readings.first).all() and np.isnan(readings.second).all())
 
 
-def _are_ratios(sample: pl.Series) -> bool:
-    """A few of the likes of `70:30` and `60:40`."""
-    if sample.n_unique() >= VARIED or not sample.str.contains(r"^\d\d?:\d\d?$").all():
-        return False
-    return bool(sample.str.contains(r"^[3-9]\d:[1-9]").any())
-
-
 def _mostly_read(column: Column, kind: str) -> bool:
     amounts = column.amounts(kind)
-    exact = np.delete(amounts.values, column.bounded) if kind == "number" else amounts.values
+    exact = np.delete(amounts.values, column.rows_with("bounded")) if kind == "number" else amounts.values
     exact = exact[~np.isnan(exact)]
     read = int(np.count_nonzero(~np.isnan(amounts.values)))
     if len(exact) >= 19 * (len(amounts.strays) + read - len(exact)):
@@ -120,7 +189,6 @@ def _unless_constant(amounts: Amounts, kind: str) -> str:
     blank = np.isnan(amounts.values)
     if blank.all():
         return "empty"
-    # One value beside blanks is a ticked box.
     return kind if blank.any() or np.ptp(amounts.values) > 0 else "constant"
 
 
@@ -130,6 +198,8 @@ def _kind_of_numbers(column: Column) -> str:
     values = amounts.values[~np.isnan(amounts.values)]
     if kind != "number" or (values != np.rint(values)).any():
         return kind
+    if np.ptp(values) == 0:
+        return "category"  # a tick box
     padded = column.cells.dtype == pl.String and column.cells.str.contains(r"^\s*0[0-9]+\s*$").any()
     if padded and not len(amounts.strays):
         return _kind_of_words(column)
@@ -142,6 +212,17 @@ def _kind_of_numbers(column: Column) -> str:
     if counts_rows and 0.9 * len(values) < np.ptp(values) < 1.2 * len(values):
         return "identifier" if len(np.unique(values)) >= 0.98 * len(values) else "number"
     return "number"
+
+
+def _are_peoples_names(header: str, levels: pl.Series) -> bool:
+    """However often they repeat, they say nothing about the next person, and a model's file would hold them."""
+    words = " ".join(name_words(header))
+    if words.endswith(("mail", "address")):
+        return bool(_PERSONAL_NAME.search(words) and levels.str.contains("@").any())
+    are_capitalised = spread(levels).str.contains(r"^\p{Lu}[\p{L}.'-]+,?( \p{Lu}[\p{L}.'-]*){1,2}$").sum() > 0.9 * len(
+        spread(levels)
+    )
+    return len(levels) > 2 and bool(_PERSONAL_NAME.search(words) or (words == "name" and are_capitalised))
 
 
 def _kind_of_words(column: Column) -> str:
@@ -163,6 +244,8 @@ def _kind_of_words(column: Column) -> str:
     many = count > FEW_LEVELS and not declared
     if count > filled * (0.4 if many else 0.9) and count >= 8:
         return "free text" if length >= 3 else "identifier"
+    if _are_peoples_names(column.name, names):
+        return "free text"
     if declared:
         return "category"
     if length >= 4 and seen_once > max(FEW_LEVELS, count / 2):  # remarks, among many a "no comment"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pixlogit.data.classes import require_shared
 from pixlogit.data.dataset import NONE, Dataset, Times, several
 from pixlogit.data.photos.folders import keys_by_pattern
-from pixlogit.data.photos.listed import find_listed
+from pixlogit.data.photos.listed import find_listed, folder_of_listed
 from pixlogit.data.photos.source import Photo, as_photo
 from pixlogit.data.tables.chronology import periods
 from pixlogit.data.tables.column import is_blank
@@ -46,10 +46,16 @@ def read_labelled(
     expect += [name for name in (group_by, order_by, weights) if name and name.casefold() != NONE]
     tables = [read_table(one, options, expect) for one in several(source)]
     for table in tables:
-        table.find(target, "--target")
+        for option, name in {"--target": target, "--group-by": group_by, "--weights": weights}.items():
+            if name and (name == target or names_a_column(name, table)):
+                table.find(name, option)
     table = tables[0]
     if tables[1:]:
-        if photo_column and len({one.path and one.path.absolute().parent for one in tables}) > 1:
+        if (
+            photo_column
+            and not options.photo_folder
+            and len({one.path and one.path.absolute().parent for one in tables}) > 1
+        ):
             raise PixlogitError("Several tables that list photos must lie in one folder, where their paths start.")
         named = {name_key(entry.partition(":")[0]) for entry in (*expect, *(columns or ()))}
         spared = set(map(name_key, ignore or ()))
@@ -88,6 +94,8 @@ def read_labelled(
 
     reading = {"target": target}
     if photo_column is None:
+        if options.photo_folder:
+            raise PixlogitError("--photo-folder goes with --photo-column, the column that lists the photos.")
         tiebreak = labels if keys is None else keys * (len(classes.names) + 1) + labels
         items: Any = replace(features_of(table, reserved, columns, ignore, labels >= 0), tiebreak=tiebreak)
         if weights is None and not columns:
@@ -97,7 +105,7 @@ def read_labelled(
         if columns or ignore:
             raise PixlogitError("With --photo-column only the photos are used. Drop --columns and --ignore.")
         reading["photo_column"] = photo_column = table.find(photo_column, "--photo-column")
-        items, unnamed = listed_photos(table, photo_column)
+        items, unnamed = listed_photos(table, photo_column, options.photo_folder)
         names = [photo.name for photo in items]
         skipped = dict.fromkeys(unnamed, f"its '{photo_column}' is blank") | skipped
         labels[unnamed] = -1
@@ -136,8 +144,9 @@ def label_photos(photos: list[Photo], labels: Any, group_by: Any) -> Dataset:
 
 
 def _require_shared_classes(table: Table, codes: NDArray[np.integer], names: list[str]) -> None:
-    parts = zip(table.parts, np.split(codes, [start for start, _ in table.parts[1:]]), strict=False)
-    require_shared({origin: [names[code] for code in np.unique(own[own >= 0])] for (_, origin), own in parts})
+    if table.origins is not None:
+        by_table = {origin: np.unique(codes[table.origins == origin]) for origin in dict.fromkeys(table.origins)}
+        require_shared({origin: [names[code] for code in own[own >= 0]] for origin, own in by_table.items()})
 
 
 def names_a_column(option: str | None, table: Table) -> TypeGuard[str]:
@@ -221,13 +230,13 @@ def _are_names(cells: NDArray[np.object_]) -> bool:
     return all(isinstance(cell, int | float | str | None) for cell in cells)
 
 
-def listed_photos(table: Table, column: str) -> tuple[list[Photo], list[int]]:
+def listed_photos(table: Table, column: str, photo_folder: str | None) -> tuple[list[Photo], list[int]]:
     """The photos that a column names, by URL or relative to the table, and the rows that name none."""
-    folder = table.path.parent if table.path else Path()
     cells = [(cell or "").strip() for cell in table.column(column).text]
     # A frame may hold the images themselves.
     if column in table.originals and table.path is None and not _are_names(table.originals[column]):
         return [as_photo(item, row) for row, item in enumerate(table.originals[column])], []
+    folder = folder_of_listed(cells, table.path.parent if table.path else Path(), photo_folder)
     photos = [
         photo if cell else Photo(name, error=f"its '{column}' is blank")
         for cell, name, photo in zip(cells, table.row_names, find_listed(cells, folder), strict=True)

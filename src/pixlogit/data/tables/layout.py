@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from pixlogit.data.tables.cells import as_text
 from pixlogit.data.tables.dates import share_of_dates
+from pixlogit.data.tables.missing import MISSING_AMONG_AMOUNTS
 from pixlogit.data.tables.numbers import are_amounts
-from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, name_key
+from pixlogit.data.tables.spelling import QUOTED_FORMULA, name_key
+from pixlogit.data.tables.totals import TOTAL, subtotals
 from pixlogit.support.errors import and_more
 
 HEAD_ROWS = 100  # the header is looked for among this many rows
@@ -20,13 +22,15 @@ HEAD_ROWS = 100  # the header is looked for among this many rows
 Row = Sequence[str | None]
 
 _NUMBER = re.compile(r"[\W_]*\d[\W\d]*")
-TOTAL = re.compile(r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|mean|итого|合计|合計)\W*")
 _ALSO_A_GRADE = {"average", "mean"}
 _MORE_HEADERS = 3
 _NOT_MEASURED = {
     *("pending", "unknown", "unk", "nd", "n.d.", "tbd", "tbc", "absent", "refused", "error", "failed", "x"),
     *("not known", "not measured", "not done", "not tested", "not detected", "not available", "no data"),
 }
+HEADER_AGAIN = "the header again"
+EMPTY = "empty"
+UNITS = "units or another header"
 _SURVEY_WORDS = {"Response", "Open-Ended Response"}  # SurveyMonkey's second header
 
 
@@ -81,7 +85,8 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     names: dict[str, None] = {}
     seen: Counter[str] = Counter()
     for place, written in enumerate(header, 1):
-        name = base = " ".join(written.replace("\ufeff", "").split()) or f"column {place}"
+        shown = re.sub(QUOTED_FORMULA, r"\1", written.replace("\ufeff", ""))
+        name = base = " ".join(shown.split()) or f"column {place}"
         while name in names:
             seen[base] += 1
             name = f"{base} ({seen[base] + 1})"
@@ -111,7 +116,7 @@ def _occurs_once(body: pl.DataFrame, place: int, cell: str) -> bool:
 
 def _is_header(body: pl.DataFrame, row: list[str], others: list[list[str]]) -> bool:
     """Units above columns of numbers, or a survey's questions, and nothing that looks like data."""
-    cells = {place: cell for place, cell in enumerate(row) if cell.lower() not in BLANKS_AMONG_AMOUNTS}
+    cells = {place: cell for place, cell in enumerate(row) if cell.lower() not in MISSING_AMONG_AMOUNTS}
     if not cells:
         return set(filled(row)) == {"-"}
     below = [filled(column) for column in zip(*others, strict=True)]
@@ -178,11 +183,12 @@ def _footer(body: pl.DataFrame, rows: list[list[str]]) -> list[str]:
 def not_data(grid: Grid) -> dict[int, str]:
     """The rows of the body that are no rows of data, and why."""
     body = grid.body
-    skipped = dict.fromkeys(_rows_where(body, grid.header), "the header again")
+    skipped = dict.fromkeys(_rows_where(body, grid.header), HEADER_AGAIN)
     empty = set(_rows_where(body, [""] * body.width)) - set(grid.misfits)
-    skipped |= dict.fromkeys(empty, "empty")
+    skipped |= dict.fromkeys(empty, EMPTY)
     kept = np.delete(np.arange(body.height), list(skipped))
-    skipped |= dict.fromkeys(_more_headers(body, kept[:30].tolist()), "units or another header")
+    skipped |= dict.fromkeys(_more_headers(body, kept[:30].tolist()), UNITS)
+    skipped |= dict.fromkeys(subtotals(body), "a total")
     bottom = [row for row in kept[-30:].tolist() if row not in skipped]
     last = [(row, cells) for row, cells in zip(bottom, _text(body, bottom), strict=True) if any(cells)]
     for (row, _), reason in zip(reversed(last), _footer(body, [cells for _, cells in last]), strict=False):

@@ -1,6 +1,5 @@
 """A column as the levels of a category: which spellings are one level, and which are blanks."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +7,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from pixlogit.data.letter_case import one_thing
-from pixlogit.data.tables.spelling import BLANKS, cased_keys, tidy
+from pixlogit.data.tables.missing import MISSING, MISSING_AMONG_AMOUNTS, missing_among, na_as_a_level
+from pixlogit.data.tables.spelling import cased_keys, tidy
+from pixlogit.data.yes_no import are_yes_and_no, truth
 
-_REGIONS = {"eu", "emea", "apac", "latam", "europe", "asia", "africa", "oceania"}
-_CAPITAL_WORDS = {"YES", "NO", "TRUE", "FALSE", "POS", "NEG", "OK", "PASS", "FAIL", "MALE", "LOW", "MID", "HIGH"}
 _CHOICES = r"^[0-9]{1,2}(, ?[0-9]{1,2})*$"
 
 
@@ -19,6 +18,11 @@ _CHOICES = r"^[0-9]{1,2}(, ?[0-9]{1,2})*$"
 class Levels:
     codes: NDArray[np.int32]  # an index into `names`, or -1 for a blank
     names: list[str]
+
+    @property
+    def is_tick_box(self) -> bool:
+        """One word or nothing. An empty box is a no, and is not missing."""
+        return len(self.names) == 1 and bool((self.codes < 0).any())
 
 
 def _coded(cells: pl.Series, spellings: pl.DataFrame) -> Levels:
@@ -45,7 +49,7 @@ def as_spelled(cells: pl.Series) -> Levels:
 
 def as_keys(cells: pl.Series) -> Levels:
     """For IDs, where it is safer to join than to part: the case makes no difference. `01` and `1` differ."""
-    return _coded(cells, _spellings(cells).filter(~pl.col("key").is_in(BLANKS)))
+    return _coded(cells, _spellings(cells).filter(~pl.col("key").is_in(MISSING)))
 
 
 def as_declared(cells: pl.Series) -> Levels:
@@ -58,45 +62,32 @@ def as_declared(cells: pl.Series) -> Levels:
 def as_words(cells: pl.Series) -> Levels:
     """Spellings are one level only where they are evidently one thing."""
     spellings = _spellings(cells)
-    blank = pl.col("key").is_in(BLANKS)
-    if (spellings["key"] == "na").any():
-        blank &= ~pl.col("cased").is_in(_no_blanks(spellings.filter(~blank)["cased"].unique().head(1000).to_list()))
-    spellings = spellings.filter(~blank)
-    in_several = (
-        spellings.filter(pl.col("cased").n_unique().over("key") > 1).group_by("key").agg(pl.col("cased").unique())
-    )
+    key = pl.col("key")
+    others = spellings.filter(~key.is_in(MISSING_AMONG_AMOUNTS))["cased"].unique().head(1000).to_list()
+    spellings = spellings.filter(~key.is_in(missing_among(others)) | pl.col("cased").is_in(na_as_a_level(others)))
     keys = set(spellings["key"].unique().head(100))
-    parted = [key for key, cased in in_several.rows() if not one_thing(cased, keys)]
-    own_key = pl.when(pl.col("key").is_in(parted)).then(pl.col("key") + "\0" + pl.col("cased")).otherwise("key")
+    if are_yes_and_no(keys):
+        return _coded(cells, spellings.with_columns(key.replace_strict({word: truth(word) for word in keys})))
+    in_several = spellings.filter(pl.col("cased").n_unique().over("key") > 1).group_by("key")
+    parted = [word for word, cased in in_several.agg(pl.col("cased").unique()).rows() if not one_thing(cased, keys)]
+    own_key = pl.when(key.is_in(parted)).then(key + "\0" + pl.col("cased")).otherwise(key)
     return _coded(cells, spellings.with_columns(key=own_key))
 
 
-def _no_blanks(others: list[str]) -> list[str]:
-    """`NA` beside `EU` is North America, beside `ZA` Namibia, and `Na` beside `Mg` is sodium."""
-
-    def most(shape: str) -> bool:
-        return 2 * sum(bool(re.fullmatch(shape, name)) for name in others) >= max(len(others), 1)
-
-    codes = most("[A-Z]{2,5}") and not _CAPITAL_WORDS & {*others} - ({"NO"} if "YES" not in others else set())
-    if codes or _REGIONS & {name.lower() for name in others}:
-        return ["NA"]
-    return ["Na"] if most("[A-Z][a-z]") and "No" not in others else []
-
-
-def lists_choices(cells: pl.Series, beside_points: bool) -> bool:
-    """Whether `1,3` means the first and the third box, ticked. `beside_points`: other columns have decimal points."""
+def lists_choices(cells: pl.Series, decimal: str | None) -> bool:
+    """Whether `1,3` means the first and the third box, ticked. `decimal` is the mark of the rest of the table."""
     distinct = cells.drop_nulls().str.strip_chars().unique()
     fitting = distinct.filter(distinct.str.contains(_CHOICES))
-    lists = [[choice.strip() for choice in cell.split(",")] for cell in fitting.head(2000) if "," in cell]
+    lists = [cell.split(",") for cell in fitting.head(2000) if "," in cell]
     if not lists or len(fitting) < 0.8 * len(distinct):
         return False
-    if any(len(choices) > 2 for choices in lists):
+    if any(len(choices) > 2 or choices[1].startswith(" ") for choices in lists):
         return True
     pairs = [(int(first), int(second)) for first, second in lists]
-    if any(first == second or str(second) != written[1] for (first, second), written in zip(pairs, lists, strict=True)):
-        return False
-    if len({second for _, second in pairs}) == 1 and pairs[0][1] in (0, 5):  # half steps
+    has_decimals = any(second.startswith("0") or first == second for first, second in lists)
+    in_half_steps = {second for _, second in pairs} == {5}
+    if decimal == "," or has_decimals or in_half_steps:
         return False
     boxes = {box for pair in pairs for box in pair} | {int(cell) for cell in fitting if "," not in cell}
     in_order = all(0 < first < second for first, second in pairs) and len(boxes) == max(boxes)
-    return in_order or (beside_points and max(boxes) <= 2 * len(boxes) <= 60)
+    return in_order or (decimal == "." and max(boxes) <= 2 * len(boxes) <= 60)

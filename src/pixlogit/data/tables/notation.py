@@ -1,6 +1,6 @@
 """How a column writes its amounts. Training finds that out, and a model keeps it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,19 @@ class Notation:
     bounds: bool = True  # `<0.2` counts as 0.2, and not as a stray word
     seconds: bool = False  # the numbers are seconds, so a duration fits the column
     percent: bool = False  # they are written as percentages, and held as shares
+    yes_no: bool = False  # they are 1 and 0, so any spelling of yes and no fits the column
+    dash_is_zero: bool = True  # `$ -`, as in a spreadsheet's Accounting format
+    months: bool = False  # the dates are whole months, so `Apr-23` is one
+    local_time: bool = False  # a moment counts as it is written, whatever its offset from UTC
+    provisional: bool = False  # the convention was learned for the whole table, so the column's own cells overrule it
 
     @classmethod
     def restore(cls, data: dict[str, Any], kind: str) -> "Notation":
         notation = cls(**data)
+        flags = [getattr(notation, one.name) for one in fields(cls) if one.type is bool]
         sound = (
             all(type(factor) is float and abs(factor) < 1e200 for factor in notation.factors.values())
-            and all(type(flag) is bool for flag in (notation.bounds, notation.seconds, notation.percent))
+            and all(type(flag) is bool for flag in flags)
             and (notation.unit + notation.currency).isprintable()
             and notation.convention in (None, *CONVENTIONS[kind])
             and isinstance(notation.delimiter, str | None)

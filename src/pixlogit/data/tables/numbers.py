@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pixlogit.data.tables.affixes import CRORE, Affix, choose_notation, factor, read_affix
+from pixlogit.data.tables.affixes import Affix, factor, read_affix
 from pixlogit.data.tables.notation import Notation, Readings
-from pixlogit.data.tables.spelling import spread
+from pixlogit.data.tables.spelling import level_keys, spread
+from pixlogit.data.tables.units import CRORE, choose_notation
+from pixlogit.data.yes_no import SPELLINGS
 
 _EXPONENT = r"(e[+-]?[0-9]+)?$"
 _WITH_POINT = r"^([1-9][0-9]{0,2}(,[0-9]{2,3})*,[0-9]{3}|[0-9]*)(\.[0-9]*)?" + _EXPONENT
@@ -24,6 +26,9 @@ _COMPOUNDS = (
     ("in", 12, r"""^([0-9])(?:['’′]$| ?(?:['’′]|ft\.?) ?([0-9]{1,2}(?:\.[0-9]+)?) ?(?:["”]|['’′]{2}|in\.?)?$)"""),
     ("oz", 16, r"^([0-9]+) ?lbs?\.?,? ?([0-9]{1,2}(?:\.[0-9]+)?) ?oz\.?$"),
 )
+# A spreadsheet's Accounting format writes zero as a dash, beside the currency or between spaces.
+_CURRENCY = r"(?:\pL{0,3}\p{Sc}|[A-Z]{3}|zł|kr\.?)"
+_ZERO_DASH = rf"^\s*{_CURRENCY}\s*[-–—][\s?]*$|^\s*[-–—][\s?]*{_CURRENCY}\s*$|^ +- +$"
 _LARGEST = 1e150  # beyond this, a square overflows
 VARIED = 10  # different numbers, from which a column is hardly a set of labels
 
@@ -94,8 +99,8 @@ class WrittenNumbers:
         self._affixes: list[Affix | None] = []
         if not len(self._rows):
             return
-        distinct, self._spelling = _factorise(cells.gather(self._rows))
-        text = _tidy(distinct)
+        self._distinct, self._spelling = _factorise(cells.gather(self._rows))
+        text = _tidy(self._distinct)
         self._digits = text.str.extract(_DIGITS, 0)
         patterns, self._affix = _factorise(text.str.replace_all("#", "?", literal=True).str.replace(_DIGITS, "#"))
         self._affixes = [read_affix(pattern) if "#" in pattern else None for pattern in patterns]
@@ -118,9 +123,6 @@ class WrittenNumbers:
         # `E11.9` is a code. Of the letters that touch a number, only the rand's and the ringgit's are money.
         touching = not spaced and any(affix.leads and (affix.word not in ("r", "rm") or not marked) for affix in counts)
         notation = choose_notation(counts, varied and not touching, marked)
-        notation = replace(
-            notation, percent=2 * sum(n for affix, n in counts.items() if affix.percent) > counts.total()
-        )
         if notation.factors.get("cr") == -1:
             # `₹1.46 Cr` among millions is in crores, and no credit.
             values = self.read(notation).under(False)
@@ -129,10 +131,19 @@ class WrittenNumbers:
                 return replace(notation, factors=notation.factors | CRORE)
         return notation
 
-    def bounded(self) -> NDArray[np.intp]:
-        """The rows that give only a limit, such as `<0.2`."""
-        flags = np.array([bool(affix and affix.bounded) for affix in self._affixes])
+    def rows_with(self, flag: str) -> NDArray[np.intp]:
+        """Those whose affix is `bounded`, as in `<0.2`, or `percent`."""
+        flags = np.array([bool(affix and getattr(affix, flag)) for affix in self._affixes])
         return self._rows[flags[self._affix[self._spelling]]] if flags.any() else self._rows[:0]
+
+    def _without_digits(self, notation: Notation) -> NDArray[np.float64]:
+        """The value of each distinct cell that is a number although it has no digit, and otherwise NaN."""
+        values = np.where(self._distinct.str.contains(_ZERO_DASH) & notation.dash_is_zero, 0.0, np.nan)
+        if notation.yes_no:
+            values = np.fmin(
+                values, level_keys(self._distinct).replace_strict(SPELLINGS, default=None).cast(pl.Float64)
+            )
+        return values
 
     def read(self, notation: Notation) -> Readings:
         """With a decimal point, and with a decimal comma."""
@@ -141,8 +152,10 @@ class WrittenNumbers:
         if self._affixes:
             factors = np.array([affix and factor(affix, notation) for affix in self._affixes], float)[self._affix]
             percent = np.array([bool(affix and affix.percent) for affix in self._affixes])[self._affix]
+            without_digits = self._without_digits(notation)
             for values, read in ((point, _with_point), (comma, _with_comma)):
-                values[self._rows] = finite(_hundredths(read(self._digits), percent) * factors)[self._spelling]
+                amounts = finite(_hundredths(read(self._digits), percent) * factors)
+                values[self._rows] = np.fmin(amounts, without_digits)[self._spelling]
         return Readings(point, comma)
 
 

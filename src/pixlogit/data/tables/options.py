@@ -1,9 +1,12 @@
 """What a user can say about a file that could be read in more than one way."""
 
 import codecs
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from inspect import signature
+from typing import Any
 
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, refuse_unknown
 
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
 
@@ -15,6 +18,14 @@ class TableOptions:
     delimiter: str | None = None
     decimal: str | None = None
     date_order: str | None = None
+    photo_folder: str | None = None  # where the paths of a list of photos start
+
+    @classmethod
+    def from_keywords(cls, function: Callable[..., Any], keywords: dict[str, Any]) -> "TableOptions":
+        """From those that a function's own parameters have left over."""
+        own = [name for name, one in signature(function).parameters.items() if one.kind is not one.VAR_KEYWORD]
+        refuse_unknown(function.__name__, keywords, [*own, *(one.name for one in fields(cls))])
+        return cls(**keywords)
 
     def __post_init__(self) -> None:
         for name in ("delimiter", "decimal"):

@@ -1,7 +1,7 @@
 """From a file or a data frame to a `Table`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +13,25 @@ from pixlogit.data.photos.source import printable
 from pixlogit.data.tables.cells import Cells, as_text
 from pixlogit.data.tables.conventions import Conventions
 from pixlogit.data.tables.frames import columns_of, read_parquet
-from pixlogit.data.tables.layout import Grid, describe_skipped, distinct_names, not_data
+from pixlogit.data.tables.layout import EMPTY, HEADER_AGAIN, UNITS, Grid, describe_skipped, distinct_names, not_data
 from pixlogit.data.tables.limits import check_memory, check_width
 from pixlogit.data.tables.options import TableOptions
+from pixlogit.data.tables.other_formats import is_workbook, refuse_other_formats
+from pixlogit.data.tables.spelling import unquoted
 from pixlogit.data.tables.table import Dialect, Table
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.forks import before_using
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _MOST_BROKEN = 0.2
 
 
-def read_table(source: Any, options: TableOptions | None = None, expect: Sequence[str] = ()) -> Table:
-    """A file is judged by its content. `expect` names columns that help to find the header and the sheet."""
+def read_table(
+    source: Any, options: TableOptions | None = None, expect: Sequence[str] = (), every_row: bool = False
+) -> Table:
+    """A file is judged by its content. `expect` names columns that help to find the header and the sheet.
+
+    Rows of units, totals and notes are skipped, unless `every_row` must get an answer.
+    """
     before_using("Polars")
     options = options or TableOptions()
     if isinstance(source, Table):
@@ -44,10 +50,11 @@ def read_table(source: Any, options: TableOptions | None = None, expect: Sequenc
     except OSError as error:
         raise PixlogitError(f"Cannot read {path}: {error.strerror}.") from None
     # The readers are imported here because each takes a while to load.
-    if data.startswith(_WORKBOOKS):
+    if is_workbook(data):
         from pixlogit.data.tables.workbook import read_workbook
 
-        return _from_grid(read_workbook(data, origin, options.sheet, expect), path, None, options)
+        return _from_grid(read_workbook(data, origin, options.sheet, expect), path, None, options, every_row)
+    refuse_other_formats(data, origin)
     if options.sheet is not None:
         raise PixlogitError(f"--sheet is '{options.sheet}', but {path.name} is no workbook. Leave it out.")
     if data.startswith(b"PAR1\x15"):
@@ -55,7 +62,7 @@ def read_table(source: Any, options: TableOptions | None = None, expect: Sequenc
     from pixlogit.data.tables.delimited import read_delimited
 
     grid, dialect = read_delimited(data, origin, options, expect)
-    return _from_grid(grid, path, dialect, options)
+    return _from_grid(grid, path, dialect, options, every_row)
 
 
 def _table(
@@ -63,7 +70,7 @@ def _table(
 ) -> Table:
     written = [name for name, _ in columns]
     named = dict(zip(distinct_names(written), (cells for _, cells in columns), strict=True))
-    frame = pl.DataFrame({name: cells.series for name, cells in named.items()})
+    frame = pl.DataFrame({name: unquoted(cells.series) for name, cells in named.items()})
     delimiter = rest["dialect"].delimiter if rest.get("dialect") else None
     return Table(
         cells=frame,
@@ -80,20 +87,27 @@ def _from_frame(frame: Any, origin: str, path: Path | None, options: TableOption
     check_width(len(columns), origin)
     height = len(columns[0][1].series) if columns else 0
     notes = [f"Read {height:,} rows and {len(columns):,} columns."]
-    return _table(columns, origin, options, from_program=True, notes=notes, path=path)
+    rest = {"notes": notes, "path": path, "numbers": np.arange(height) + 1}
+    return _table(columns, origin, options, True, is_records=isinstance(frame, Mapping | Sequence), **rest)
 
 
-def _from_grid(grid: Grid, path: Path, dialect: Dialect | None, options: TableOptions) -> Table:
-    origin, skipped = printable(path.name), not_data(grid)
+def _from_grid(grid: Grid, path: Path, dialect: Dialect | None, options: TableOptions, every_row: bool) -> Table:
+    origin = printable(path.name)
+    suspect = not_data(grid)
+    no_rows = {row: why for row, why in suspect.items() if why in (EMPTY, HEADER_AGAIN)}
+    skipped = no_rows if every_row else suspect
     kept = np.delete(np.arange(grid.body.height), list(skipped))
     body = grid.body[kept] if skipped else grid.body
-    broken = {int(np.searchsorted(kept, row)): why for row, why in grid.misfits.items() if row not in skipped}
+    broken = {int(np.searchsorted(kept, row)): why for row, why in grid.misfits.items() if row not in suspect}
     if len(broken) > max(1, _MOST_BROKEN * body.height):
         raise PixlogitError(
             f"{len(broken):,} of the {body.height:,} rows of {origin} do not fit its header: "
             f"{next(iter(broken.values()))}. Name the character between cells with --delimiter, "
             "or put quotes around the cells that contain it."
         )
+    for row in sorted(suspect.keys() - skipped.keys()):
+        if suspect[row] != UNITS or row in grid.misfits:  # it may be a row of data, and its cells then decide
+            broken[int(np.searchsorted(kept, row))] = f"line {grid.lines[row]} looks like {suspect[row]}"
     # A column with neither a name nor a value is only the sheet's margin.
     columns = [
         (name, _kept_cells(column, grid, kept))
@@ -106,7 +120,8 @@ def _from_grid(grid: Grid, path: Path, dialect: Dialect | None, options: TableOp
     if lines:
         notes.append(describe_skipped(lines))
     rest = {"notes": notes, "broken": broken, "path": path, "dialect": dialect, "lines": grid.first_row + kept}
-    return _table(columns, origin, options, False, **rest)
+    numbers = kept + 1 - np.searchsorted(sorted(no_rows), kept)
+    return _table(columns, origin, options, False, numbers=numbers, **rest)
 
 
 def _kept_cells(column: pl.Series, grid: Grid, kept: NDArray[np.intp]) -> Cells:

@@ -5,14 +5,8 @@ import unicodedata
 
 import polars as pl
 
-BLANKS = [
-    *("", "na", "n/a", "n.a", "nan", "nat", "null", "?", "<na>", "\\n", "(blank)"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
-    *("#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#unknown!", "#busy!", "#getting_data"),
-]
-# Among words these are levels like any other: "none" against "mild", "-" against "+".
-BLANKS_AMONG_AMOUNTS = [*BLANKS, "none", "missing", "-", "--", "—", ".", ".."]
-
+# A program writes `="00123"` so that a spreadsheet shows the text as it is.
+QUOTED_FORMULA = r'^="([^"]*)"$'
 _TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "−": "-", "\u200b": "", "\ufeff": ""}
 
 
@@ -25,9 +19,15 @@ def lower_case(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
 
 
+def unquoted(cells: pl.Series) -> pl.Series:
+    is_quoted = cells.dtype == pl.String and cells.str.starts_with('="').any()
+    return cells.str.replace(QUOTED_FORMULA, "${1}") if is_quoted else cells
+
+
 def cased_keys(cells: pl.Series) -> pl.Series:
     """Cells with the same key differ only in spaces, typography or a final full stop."""
-    return tidy(cells.str.normalize("NFKC").str.replace_many(_TYPOGRAPHY)).str.replace(r"(\pL)\.$", "${1}")
+    plain = unquoted(cells).str.normalize("NFKC").str.replace_many(_TYPOGRAPHY)
+    return tidy(plain).str.replace(r"(\pL)\.$", "${1}")
 
 
 def level_keys(cells: pl.Series) -> pl.Series:
@@ -37,7 +37,8 @@ def level_keys(cells: pl.Series) -> pl.Series:
 
 def name_key(name: str) -> str:
     """Names with the same key are one column: `Monthly Charges` and `monthly_charges`."""
-    return re.sub(r"[\s_.\-\ufeff]+", "", unicodedata.normalize("NFKC", name)).casefold()
+    plain = unicodedata.normalize("NFKC", re.sub(QUOTED_FORMULA, r"\1", name))
+    return re.sub(r"[\s_.\-\ufeff]+", "", plain).casefold()
 
 
 def spread(cells: pl.Series, most: int = 2000) -> pl.Series:

@@ -7,6 +7,8 @@ about equal numbers of rows, values that are codes, and other columns that are c
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +16,7 @@ import polars as pl
 from pixlogit.data.tables.kinds import AMOUNTS, SUBJECTS, name_words, named_like_an_id
 from pixlogit.data.tables.spelling import spread
 from pixlogit.data.tables.table import WEIGHT, Table
+from pixlogit.data.yes_no import are_yes_and_no
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.parallel import map_threads
 
@@ -22,6 +25,9 @@ FEWEST_SUBJECTS = 30
 _MORE_SUBJECTS = "respondent|subj|child|individual|volunteer|donor|animal|driver|player|speaker|borrower|device|pid"
 _MORE_SUBJECTS += "|email(address)?|fullname"
 _SUBJECT = re.compile(rf"({SUBJECTS}|{_MORE_SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?")
+# These may as well name a kind of thing: `device` is mobile or desktop, and `subject` is history.
+_ALSO_A_KIND = re.compile(r"customer|client|user|account|subject|member|student|household|child|animal|driver|device")
+_SCALE = re.compile(r"grade|rating|tier|band|class|level|score")
 _CATEGORY = re.compile(
     r"state|countr(y|ies)|nation(ality)?|county|province|region|city|town|district|area|zone|zip|(zip|post)code|postal"
     r"|plz|store|shop|branch|education|occupation|job|industry|sector|department|product|sku|brand|model|make|type"
@@ -34,6 +40,7 @@ _MEASURE = re.compile(
 )
 _COMPARED_COLUMNS, _COMPARED_ROWS = 100, 4000
 _MOST_DOUBTED = 2
+_MIN_TO_DOUBT = 4  # values
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,15 @@ class _Candidate:
     verdict: str  # "subject", "measured" or "doubted"
     named: bool
     signs: int
+
+
+class _Others(NamedTuple):
+    """How many other columns hang together with a column's levels, in each of four ways."""
+
+    constant: int  # within a level
+    unrelated: int  # constant, and jumping from one level to the next
+    alike: int  # jumping, and at least alike within a level
+    shared: int  # jumping, and mostly equal within a level although they have many values
 
 
 def level_codes(table: Table, name: str) -> Indices:
@@ -113,42 +129,98 @@ def _within(fine: _Candidate, coarse: _Candidate) -> bool:
     return bool(np.mean((outer[fine.codes] == coarse.codes)[fine.codes >= 0]) > 0.99)
 
 
-def _judge(table: Table, name: str, coded: dict[str, Indices]) -> _Candidate | None:
-    codes, kind, words = coded[name], table.kind(name), name_words(name)
-    counts = np.bincount(codes[codes >= 0])
-    counts = counts[counts > 0]
-    named = bool(_SUBJECT.fullmatch("".join(words)))
-    is_category = not named and any(map(_CATEGORY.fullmatch, words))
-    is_id = (named or named_like_an_id(name)) and (kind != "number" or _are_whole(table, name))
-    named &= is_id
-    repeated = counts[counts > 1].sum() / len(codes)
-    if kind in ("date", "time") or len(counts) < (10 if is_id else FEWEST_SUBJECTS):
-        return None
-    if repeated < (0.05 if is_id else 0.5):
-        return None
+class _Signs:
+    """What one column shows of being a subject."""
 
-    constant, unrelated, alike, shared = _other_columns(name, coded)
-    balanced = counts.mean() >= 2 and counts.var() < counts.mean() / 2  # more equal than chance would make them
-    is_coarse = len(counts) < 100 and counts.mean() > 30 and not balanced  # as a category is
-    if kind == "number" and not is_id:
-        # Age has its age group and minutes have their charge, so what follows a number smoothly is no sign.
-        are_codes = _are_serial(table, name) and not (is_category or any(map(_MEASURE.fullmatch, words)))
-        signs = sum(map(bool, (are_codes, balanced, constant)))
-        if are_codes and not is_coarse and (unrelated or (balanced and (constant or alike or len(counts) > 100))):
-            verdict = "subject"
-        else:
-            verdict = "measured" if shared >= 2 else "doubted" if are_codes and balanced else ""
-    else:
-        equal = balanced or (2 <= counts.mean() <= 20 and counts.std() <= counts.mean() / 2)
-        sample = spread(table.column(name).text)
-        are_codes = sample.str.contains(r"\d").sum() > 0.9 * len(sample)
-        signs = sum(map(bool, (are_codes, equal, constant)))
-        sure = named or (signs + is_id >= 2 and not is_coarse) or (is_id and kind != "category")
-        if sure and not is_category and len(counts) >= FEWEST_SUBJECTS:
-            verdict = "subject"
-        else:
-            verdict = "doubted" if signs or is_id or (counts.mean() < 50 and not is_category) else ""
-    return _Candidate(name, codes, len(counts), verdict, named, signs) if verdict else None
+    def __init__(self, table: Table, name: str, coded: dict[str, Indices]) -> None:
+        self.table = table
+        self.name = name
+        self.kind = table.kind(name)
+        self.words = name_words(name)
+        self._coded = coded
+        counts = np.bincount(coded[name][coded[name] >= 0])
+        self.counts = counts[counts > 0]
+        self.repeated = counts[counts > 1].sum() / len(coded[name])
+        may_be_an_id = self.kind != "number" or _are_whole(table, name)
+        self.named = may_be_an_id and bool(_SUBJECT.fullmatch("".join(self.words)))
+        self.is_id = self.named or (may_be_an_id and named_like_an_id(name))
+        self.is_category = not self.named and any(map(_CATEGORY.fullmatch, self.words))
+
+    @cached_property
+    def others(self) -> _Others:
+        return _other_columns(self.name, self._coded)
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind == "number" and not self.is_id
+
+    @property
+    def balanced(self) -> bool:
+        """The numbers of rows are more equal than chance would make them."""
+        return bool(self.counts.mean() >= 2 and self.counts.var() < self.counts.mean() / 2)
+
+    @property
+    def is_coarse(self) -> bool:
+        """As a category is."""
+        return len(self.counts) < 100 and self.counts.mean() > 30 and not self.balanced
+
+    @cached_property
+    def are_codes(self) -> bool:
+        if self.is_number:
+            is_measure = self.is_category or any(map(_MEASURE.fullmatch, self.words))
+            return not is_measure and _are_serial(self.table, self.name)
+        sample = spread(self.table.column(self.name).text)
+        return bool(sample.str.contains(r"\d").sum() > 0.9 * len(sample))
+
+    @property
+    def count(self) -> int:
+        few_each = not self.is_number and 2 <= self.counts.mean() <= 20 and self.counts.std() <= self.counts.mean() / 2
+        return self.are_codes + bool(self.balanced or few_each) + bool(self.others.constant)
+
+
+def _judge(table: Table, name: str, coded: dict[str, Indices]) -> _Candidate | None:
+    signs = _Signs(table, name, coded)
+    if signs.kind in ("date", "time") or len(signs.counts) < 2 or signs.repeated < (0.05 if signs.is_id else 0.5):
+        return None
+    if not signs.is_id and signs.words[-1:] and _SCALE.fullmatch(signs.words[-1]):
+        return None
+    judge = _of_few if len(signs.counts) < FEWEST_SUBJECTS else _of_numbers if signs.is_number else _of_names
+    verdict = judge(signs)
+    return _Candidate(name, coded[name], len(signs.counts), verdict, signs.named, signs.count) if verdict else None
+
+
+def _of_few(signs: _Signs) -> str | None:
+    """So few values are a subject only by the column's name."""
+    levels = signs.table.levels(signs.name).names
+    if are_yes_and_no(levels):
+        return None
+    are_counts = signs.kind == "number" and (levels[0] == "0" or not (signs.balanced or signs.others.alike))
+    is_a_kind = _ALSO_A_KIND.fullmatch("".join(signs.words)) and (are_counts or not signs.are_codes)
+    if signs.named and not is_a_kind:
+        return "subject"
+    if len(levels) < _MIN_TO_DOUBT or not (signs.is_id or signs.balanced):
+        return None
+    return (
+        "doubted" if (signs.is_id and len(levels) >= 10) or (signs.others.alike > 1 and not signs.is_number) else None
+    )
+
+
+def _of_numbers(signs: _Signs) -> str | None:
+    """Age has its age group and minutes have their charge, so what follows a number smoothly is no sign."""
+    others = signs.others
+    are_even_groups = signs.balanced and (others.constant or others.alike or len(signs.counts) > 100)
+    if signs.are_codes and not signs.is_coarse and (others.unrelated or are_even_groups):
+        return "subject"
+    if others.shared >= 2:
+        return "measured"
+    return "doubted" if signs.are_codes and signs.balanced else None
+
+
+def _of_names(signs: _Signs) -> str | None:
+    is_evident = signs.named or (signs.is_id and signs.kind != "category")
+    if not signs.is_category and (is_evident or (signs.count + signs.is_id >= 2 and not signs.is_coarse)):
+        return "subject"
+    return "doubted" if signs.count or signs.is_id or (signs.counts.mean() < 50 and not signs.is_category) else None
 
 
 def _are_whole(table: Table, name: str) -> bool:
@@ -167,9 +239,7 @@ def _are_serial(table: Table, name: str) -> bool:
     return bool(counted or (low >= 1000 and len(f"{low:.0f}") == len(f"{high:.0f}") and (values % 10 > 0).mean() > 0.7))
 
 
-def _other_columns(name: str, coded: dict[str, Indices]) -> list[int]:
-    """How many others are constant within its levels. Then, of those that jump from one level to the next, how many
-    are constant, how many are at least alike, and how many mostly agree although they have many values."""
+def _other_columns(name: str, coded: dict[str, Indices]) -> _Others:
     codes = coded[name]
     last = np.full(codes.max() + 2, -1)  # a row of each level
     last[codes] = np.arange(len(codes))
@@ -189,4 +259,4 @@ def _other_columns(name: str, coded: dict[str, Indices]) -> list[int]:
     alike = varies & (within.mean(axis=1) < 0.75 * between.mean(axis=1))
     shared = (differ > 0.9) & (differ_within < 0.7)
     jumps = gaps(levels[lower], levels[lower + 1]).mean(axis=1) > 0.7 * between.mean(axis=1)
-    return [int(mask.sum()) for mask in (constant, constant & jumps, alike & jumps, shared & jumps)]
+    return _Others(*(int(mask.sum()) for mask in (constant, constant & jumps, alike & jumps, shared & jumps)))

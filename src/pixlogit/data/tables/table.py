@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -21,9 +20,7 @@ from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import check_levels
 from pixlogit.data.tables.numbers import number_text
 from pixlogit.data.tables.spelling import name_key
-from pixlogit.support.errors import PixlogitError, and_more, some_of
-
-Parts = tuple[tuple[int, str], ...]  # where each of several joined tables starts, and its name
+from pixlogit.support.errors import NotInData, PixlogitError, and_more, some_of
 
 SUBJECT = "says whose row it is"  # the kind of a --group-by column
 WEIGHT = "says how many cases it stands for"
@@ -45,49 +42,44 @@ class Dialect:
 class RowNames(Sequence[str]):
     """The names `row 1`, `row 2` and so on, made when asked for."""
 
-    def __init__(self, indices: range, parts: Parts = ()) -> None:
-        self._indices, self._parts = indices, parts
+    def __init__(self, numbers: NDArray[np.intp], origins: NDArray[np.object_] | None) -> None:
+        self._numbers = numbers
+        self._origins = origins
 
     def __len__(self) -> int:
-        return len(self._indices)
+        return len(self._numbers)
 
     def __iter__(self) -> Iterator[str]:
-        return super().__iter__() if self._parts else (f"row {index + 1}" for index in self._indices)
+        return (f"row {number}" for number in self._numbers.tolist()) if self._origins is None else super().__iter__()
 
     def __getitem__(self, index):  # type: ignore[no-untyped-def]
-        picked = self._indices[index]
-        if isinstance(picked, range):
-            return RowNames(picked, self._parts)
-        if not self._parts:
-            return f"row {picked + 1}"
-        start, origin = _part_with(picked, self._parts)
-        return f"row {picked - start + 1} of {origin}"
-
-
-def _part_with(row: int, parts: Parts) -> tuple[int, str]:
-    return parts[bisect_right(parts, row, key=lambda part: part[0]) - 1]
+        origin = None if self._origins is None else self._origins[index]
+        if isinstance(index, slice):
+            return RowNames(self._numbers[index], origin)
+        return f"row {self._numbers[index]}" + (f" of {origin}" if origin else "")
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Rows are the rows of data: no title, header, empty line or total is among them."""
+    """No title, header or empty line is among its rows."""
 
     cells: pl.DataFrame  # text from a text file, otherwise typed; the names are tidy and distinct
     origin: str  # for messages: the file's name, or "the data frame"
     conventions: Conventions
     header: dict[str, str]  # each column's name as it was written
+    numbers: NDArray[np.intp]  # by which the user knows each row, from 1
     notes: list[str] = field(default_factory=list)
     broken: dict[int, str] = field(default_factory=dict)  # rows that cannot be trusted, by index, and why
     path: Path | None = None
     dialect: Dialect | None = None
     originals: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # see `Cells`
-    first_row: int = 0  # where this table starts in the one that it was cut from
     chosen: dict[str, str] = field(default_factory=dict)  # the kinds that the user asked for
     tiebreak: NDArray[np.intp] | None = None  # puts identical rows in an order that is not the file's
     calendar: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the date that orders the rows, and its cycles
     lines: NDArray[np.intp] | None = None  # each row's number in a spreadsheet that has opened the file
-    parts: Parts = ()
-    sources: NDArray[np.intp] | None = None  # where a table of counts was spelled out: each row's place in that
+    origins: NDArray[np.object_] | None = None  # each row's own table, where several were joined
+    is_records: bool = False  # dicts or JSON, of which each row may be written in its own way
+    is_spelled_out: bool = False  # a table of counts, with a row for each case
     _columns: dict[str, Column] = field(default_factory=dict, repr=False)
     _kinds: dict[str, str] = field(default_factory=dict, repr=False)
 
@@ -100,10 +92,7 @@ class Table:
 
     @cached_property
     def row_names(self) -> Sequence[str]:
-        if self.sources is not None:
-            names = list(RowNames(range(self.sources[-1] + 1), self.parts))
-            return [names[row] for row in self.sources.tolist()]
-        return RowNames(range(self.first_row, self.first_row + len(self)), self.parts)
+        return RowNames(self.numbers, self.origins)
 
     @cached_property
     def identifier(self) -> str | None:
@@ -117,15 +106,12 @@ class Table:
         """As a person finds a row again: `line 344 (customerID 7590-VHVEG)`."""
         place = self.row_names[row]
         if self.lines is not None:
-            place = f"line {self.lines[row]}"
-            if self.parts:
-                _, origin = _part_with(row if self.sources is None else self.sources[row], self.parts)
-                place += f" of {origin}"
+            place = f"line {self.lines[row]}" + ("" if self.origins is None else f" of {self.origins[row]}")
         cell = self.identifier and self.column(self.identifier).text[row]
         return f"{place} ({self.identifier} {cell.strip()[:40]})" if cell else place
 
     def _row_and_line(self, row: int) -> str:
-        plain = self.lines is None or self.parts or self.lines[row] == self.first_row + row + 2
+        plain = self.lines is None or self.origins is not None or self.lines[row] == self.numbers[row] + 1
         return self.row_names[row] if plain else f"{self.row_names[row]} (line {self.lines[row]})"  # type: ignore[index]
 
     @cached_property
@@ -145,10 +131,11 @@ class Table:
         found = self.match(name)
         if found is None:
             close = difflib.get_close_matches(name, self.names, 1)
-            raise PixlogitError(
+            raise NotInData(
                 f"There is no column '{name}' in {self.origin}{f' for {option}' if option else ''}. "
                 + (f"Did you mean '{close[0]}'? " if close else "")
-                + self.header_hint
+                + self.header_hint,
+                option,
             )
         return found
 
@@ -190,7 +177,10 @@ class Table:
         return kind if kind in AMOUNTS else "number"
 
     def amounts(self, name: str) -> Amounts:
-        return self.column(name).amounts(self.amount_kind(name))
+        amounts = self.column(name).amounts(self.amount_kind(name))
+        if name in self.calendar:  # Friday at 23:30 is a Friday, whatever day it is in Greenwich
+            return self.column(name).amounts_as("date", replace(amounts.notation, local_time=True))
+        return amounts
 
     def outliers(self, name: str) -> Outliers:
         return self.column(name).outliers(self.amount_kind(name))
@@ -264,7 +254,7 @@ class Table:
         """One row, counted from 1."""
         if not 1 <= number <= len(self):
             raise PixlogitError(f"--row is {number}, but the rows of {self.origin} are 1 to {len(self):,}.")
-        return replace(self.take(np.array([number - 1])), first_row=self.first_row + number - 1)
+        return self.take(np.array([number - 1]))
 
     def take(self, rows: NDArray[np.intp]) -> Table:
         """Some rows, by index."""
@@ -277,8 +267,8 @@ class Table:
             originals=originals,
             tiebreak=None,
             lines=None if self.lines is None else self.lines[rows],
-            parts=(),
-            sources=None,
+            numbers=self.numbers[rows],
+            origins=None if self.origins is None else self.origins[rows],
             _columns={},
             _kinds={},
         )

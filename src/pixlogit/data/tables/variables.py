@@ -8,6 +8,7 @@ from pixlogit.data.tables.kinds import USED
 from pixlogit.data.tables.labelled import kind_if_named
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.table import Table
+from pixlogit.data.yes_no import truth
 from pixlogit.inference.variables import Columns, Variable
 from pixlogit.support.arrays import Floats
 
@@ -45,6 +46,10 @@ def formula_columns(table: Table) -> Columns:
     def variable(name: str, as_category: bool) -> Variable:
         own = as_named(table, name, as_category)
         cells = own.parsed(name)
+        if isinstance(cells, Levels) and cells.is_tick_box:
+            return Variable(
+                name, cells.codes + 1.0, ("blank" if truth(cells.names[0]) is False else "no", *cells.names)
+            )
         if isinstance(cells, Levels):
             return Variable(name, np.where(cells.codes < 0, np.nan, cells.codes), tuple(cells.names))
         return Variable(name, for_a_formula(cells, own, name))

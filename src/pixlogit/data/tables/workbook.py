@@ -13,9 +13,10 @@ import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from pixlogit.data.tables.cells import Cells, cell_text, from_objects
-from pixlogit.data.tables.layout import HEAD_ROWS, TOTAL, Grid, filled, find_header, hits
+from pixlogit.data.tables.layout import HEAD_ROWS, Grid, filled, find_header, hits
 from pixlogit.data.tables.limits import check_width
 from pixlogit.data.tables.spelling import name_key
+from pixlogit.data.tables.totals import TOTAL
 from pixlogit.support.errors import PixlogitError, some_of
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # the row and column of its first cell and of its last

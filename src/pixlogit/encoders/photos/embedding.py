@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, alterations or what an entry holds.
-_CACHE_VERSION = 6
+_CACHE_VERSION = 7
 
 
 @dataclass(frozen=True)

@@ -91,9 +91,14 @@ class PhotoEncoder(Encoder[PhotoPool]):
     def tokens(self, pool: PhotoPool) -> Tokens | None:
         return _PoolTokens(self, pool) if self.recipe.extractor.token_width else None
 
+    def _grid(self, pool: PhotoPool, row: int) -> tuple[int, ...]:
+        """Of its patches or, without a network, of the pixels that are its features."""
+        return pool.embeddings[row].grid or (isqrt(self.width),) * 2
+
     def locate(self, pool: PhotoPool, row: int, patch: int) -> tuple[int, int]:
         photo, (left, top, right, bottom) = pool.embeddings[row], self.recipe.crop
-        down, across = (np.array(np.unravel_index(patch, photo.grid)) + 0.5) / photo.grid
+        grid = self._grid(pool, row)
+        down, across = (np.array(np.unravel_index(patch, grid)) + 0.5) / grid
         return int((left + across * (right - left)) * photo.width), int((top + down * (bottom - top)) * photo.height)
 
     def parts(self, pool: PhotoPool, rows: Indices) -> Parts:
@@ -102,7 +107,7 @@ class PhotoEncoder(Encoder[PhotoPool]):
         source = content(pool.photos[row])
         frame = job.frame(source).image
         X = extractor.parts(outputs_of(job, source, frame), self.mean, self.scale)
-        grid = pool.embeddings[row].grid or (isqrt(X.shape[0]),) * 2
+        grid = self._grid(pool, row)
         names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(grid)]
         whole = frame.copy() if self.recipe.crop == WHOLE else decode(source, self.recipe.ranges, side=224).image.copy()
         whole.thumbnail((_PREVIEW, _PREVIEW))

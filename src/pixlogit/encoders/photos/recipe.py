@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from pixlogit.data.photos.crop import crop_of
 from pixlogit.data.photos.decode import WHOLE, Crop
 from pixlogit.data.photos.deep import Ranges
 from pixlogit.encoders.photos.extractor import Extractor
@@ -31,7 +32,7 @@ def make_recipe(features: str | None, size: int | None, crop: str | Sequence[flo
         raise PixlogitError(f"--tiles is {tiles}. It must be between 1 and {MOST_TILES}.")
     if tiles > 1 and not extractor.token_width:
         raise PixlogitError(f"--tiles needs a network's features. With {extractor.name}, raise --size instead.")
-    return Recipe(replace(extractor, tiles=int(tiles)), WHOLE if crop is None else _crop(crop))
+    return Recipe(replace(extractor, tiles=int(tiles)), crop_of(crop))
 
 
 def _extractor(name: str, size: int | None) -> Extractor:
@@ -46,16 +47,3 @@ def _extractor(name: str, size: int | None) -> Extractor:
         return Patches(name, round(size / backbone.patch) * backbone.patch, backbone)
     # The central half must begin and end on whole pixels.
     return _THUMBNAILS[name](name, int(size) if name == "pixels" else round(size / 4) * 4)
-
-
-def _crop(crop: str | Sequence[float]) -> Crop:
-    try:
-        left, top, right, bottom = map(float, crop.split(",") if isinstance(crop, str) else crop)
-        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
-            return left, top, right, bottom
-    except (TypeError, ValueError):
-        pass
-    raise PixlogitError(
-        f"--crop is '{crop}'. Give LEFT,TOP,RIGHT,BOTTOM as fractions of the frame from 0 to 1, with LEFT "
-        "below RIGHT and TOP below BOTTOM: 0.25,0.25,0.75,0.75 keeps the middle."
-    )

@@ -177,11 +177,11 @@ class Amount:
         yield share_trait(self.name, "blank or unknown", np.isnan(values) | np.isin(values, self.apart))
 
     @property
-    def _highest_familiar(self) -> float:
+    def highest_familiar(self) -> float:
         return self.high + _YEARS_TO_COME * (self.kind == "date")
 
     def unfamiliar(self, values: Floats) -> Mask:
-        beyond = ((values < self.low) | (values > self._highest_familiar)) & ~np.isin(values, self.apart)
+        beyond = ((values < self.low) | (values > self.highest_familiar)) & ~np.isin(values, self.apart)
         return beyond | (np.isnan(values) & (self.blank_share == 0))
 
     def text(self, value: float, digits: int = 10) -> str:
@@ -235,7 +235,7 @@ class Amount:
         standard = op("Clip", standard, number(-_MOST_DEVIATIONS), number(_MOST_DEVIATIONS))
         place, entry = op("Where", blank, 0, 0), op("Where", blank, 0.0, graph.cast(standard, np.float32))
         unfamiliar = op(
-            "Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self._highest_familiar))), blank
+            "Or", op("Or", op("Less", x, number(self.low)), op("Greater", x, number(self.highest_familiar))), blank
         )
         known = op("Not", blank)
         for own_place, (value, _) in enumerate(self.specials, 1):

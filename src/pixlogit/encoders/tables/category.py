@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 from pixlogit.data.tables.column import Column
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import MOST_LEVELS
-from pixlogit.data.tables.spelling import BLANKS, cased_keys, level_keys
+from pixlogit.data.tables.missing import MISSING, missing_among
+from pixlogit.data.tables.numbers import number_text
+from pixlogit.data.tables.spelling import cased_keys, level_keys
+from pixlogit.data.yes_no import SPELLINGS, are_yes_and_no, truth
 from pixlogit.encoders.base import Trait
 from pixlogit.support.arrays import Floats, Mask
 
@@ -56,6 +59,15 @@ def loose_keys(keys: pl.Series) -> pl.Series:
     short = (values.abs() < 1e15).fill_null(False)
     texts = [repr(value + 0.0) for value in values.filter(short)]
     return keys.clone().scatter(short.arg_true(), texts) if texts else keys
+
+
+def _as_a_spreadsheet_holds(level: str) -> list[str]:
+    """It turns `50%` into 0.5, and `$1,000` into 1000."""
+    found = re.fullmatch(r"([$€£]?)(\d{1,3}(?:,\d{3})+|\d{1,15}(?:\.\d+)?)( ?%)?", level)
+    if not found or not (found[1] or found[3] or "," in level):
+        return []
+    number = number_text(float(found[2].replace(",", "") + ("e-2" if found[3] else "")))
+    return [number, number.replace(".", ",") if "." in number else f"{number}.0"]
 
 
 def _ever_looser_keys(names: list[str]) -> tuple[pl.Series, pl.Series, pl.Series]:
@@ -107,6 +119,11 @@ class Category:
     def blank_share(self) -> float:
         return float(self.average[0]) if self.levels[0] == "" else 0.0
 
+    @property
+    def has_cased_levels(self) -> bool:
+        """Some differ in their capitals alone, as `AA` and `Aa` do."""
+        return len({level.lower() for level in self.levels}) < self.width
+
     @cached_property
     def _places(self) -> dict[str, int]:
         return {level: place for place, level in enumerate(self.levels)}
@@ -124,7 +141,7 @@ class Category:
         if self.kind == "presence":
             return presence(column)
         spelled = column.spellings
-        is_blank = level_keys(pl.Series(spelled.names, dtype=pl.String)).is_in(BLANKS)
+        is_blank = level_keys(pl.Series(spelled.names, dtype=pl.String)).is_in(self._missing)
         found = zip(spelled.names, self.lookup(spelled.names), is_blank, strict=False)
         names = [self.levels[place] if place >= 0 else "" if blank else name for name, place, blank in found]
         codes = {name: code for code, name in enumerate(dict.fromkeys(["", *names]), -1)}
@@ -138,15 +155,31 @@ class Category:
             places[unknown] = self._respelled([names[index] for index in unknown])
         return places
 
+    @cached_property
+    def _missing(self) -> list[str]:
+        return missing_among([level for level in self.levels if level])
+
+    @cached_property
+    def _synonyms(self) -> dict[str, int]:
+        """Other things that a program or a person writes for a level, in lower case."""
+        places = {truth(level): place for place, level in enumerate(self.levels)}
+        words = [level for level in self.levels if level]
+        if len(words) == 1 and self.blank_share and False not in places:  # a tick box
+            places = {False: 0, True: 1}
+        # Beside a third answer, 0 and 1 are more likely the codes of a survey.
+        answers = [word for word in SPELLINGS if len(words) == 1 or are_yes_and_no(words) or not word[0].isdigit()]
+        synonyms = {word: places[SPELLINGS[word]] for word in answers} if places.keys() >= {True, False} else {}
+        for place, level in enumerate(self.levels):
+            synonyms |= dict.fromkeys(_as_a_spreadsheet_holds(level), place)
+        return synonyms | dict.fromkeys(self._missing, self._places.get("", -1))
+
     def _respelled(self, names: list[str]) -> list[int]:
         cased, folded, loose = self._places_by_key
-        blank = self._places.get("", -1)
         places = []
         for cased_key, key, loose_key in zip(*_ever_looser_keys(names), strict=True):
-            otherwise = blank if key in BLANKS else loose.get(loose_key, -1)
-            if otherwise < 0 and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", key):  # the mark set off thousands
-                otherwise = cased.get(key[:-4] + key[-3:], -1)
-            places.append(cased.get(cased_key, folded.get(key, otherwise)))
+            ungrouped = key[:-4] + key[-3:] if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", key) else None
+            found = cased.get(cased_key), folded.get(key), loose.get(loose_key), cased.get(ungrouped)  # type: ignore[arg-type]
+            places.append(next((place for place in found if place is not None), self._synonyms.get(key, -1)))
         return places
 
     def entries(self, places: Places) -> list[tuple[Any, Any]]:
@@ -172,14 +205,16 @@ class Category:
         shown = np.argsort(-variance, kind="stable")
         return float(np.sqrt(variance.sum())), {self.levels[at] or "blank": moves[at] for at in shown}
 
-    def spellings(self) -> list[str]:
-        """For an export, which cannot fold case as we do: the usual ways to write the levels, and a blank."""
-        cased = {
-            spelling
-            for level in [*self.levels, *BLANKS, "NaN", "NaT"]
-            for spelling in (level, level.lower(), level.upper(), level.title())
-        }
-        return sorted(cased | {f"{level}.0" for level in self.levels if level.isdigit()})
+    def spellings(self) -> dict[str, int]:
+        """For an export, which cannot compare as we do: the usual ways to write a cell, and the place of each."""
+        numbers = [number_text(float(level)) for level in self.levels if re.fullmatch(r"\d{1,15}(\.\d+)?", level)]
+        with_decimals = [f"{number}.{'0' * zeros}" for number in numbers if number.isdigit() for zeros in (1, 2)]
+        midnights = [f"{level} 00:00:00" for level in self.levels if re.fullmatch(r"\d{4}-\d\d-\d\d", level)]
+        words = [*self.levels, *numbers, *with_decimals, *midnights, *self._synonyms, "NaN", "NaT"]
+        cased = sorted({one for word in words for one in (word, word.lower(), word.upper(), word.title())})
+        if self.kind == "presence":
+            return {one: self._places.get("", -1) for one in cased if one.lower() in MISSING}
+        return {one: place for one, place in zip(cased, self.lookup(cased).tolist(), strict=False) if place >= 0}
 
     @property
     def place_of_others(self) -> int:
@@ -187,15 +222,14 @@ class Category:
 
     def add_to_graph(self, graph: Graph, name: str) -> InGraph:
         """ONNX cannot trim text either."""
-        spellings = sorted(
-            {*self.spellings(), *(f" {level}" for level in self.levels), *(f"{level} " for level in self.levels)}
-        )
+        padded = {form: place for level, place in self._places.items() for form in (f" {level}", f"{level} ")}
+        spellings = dict(sorted((padded | self.spellings()).items()))
         place = graph.op(
             "LabelEncoder",
             graph.input(name, object, ["items"]),
             domain="ai.onnx.ml",
-            keys_strings=spellings,
-            values_int64s=self.lookup(spellings)[:-1].tolist(),
+            keys_strings=list(spellings),
+            values_int64s=list(spellings.values()),
             default_int64=self.place_of_others,
         )
         unseen = graph.op("Less", place, 0)

@@ -14,10 +14,10 @@ from scipy import sparse
 
 from pixlogit.data.tables.cells import as_text
 from pixlogit.data.tables.column import Amounts, Column, Parsed
-from pixlogit.data.tables.conventions import advice
 from pixlogit.data.tables.kinds import USED
 from pixlogit.data.tables.levels import Levels
 from pixlogit.data.tables.limits import MOST_COLUMNS
+from pixlogit.data.tables.mismatch import misplaced_percents, rows_in_doubt
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.data.tables.read import read_table
 from pixlogit.data.tables.table import Table
@@ -130,7 +130,7 @@ class TableEncoder(Encoder[TablePool]):
 
     def open(self, items: Any, options: TableOptions | None = None) -> Table:
         """A table that has every column that the model needs."""
-        table = read_table(items, options, self.names)
+        table = read_table(items, options, self.names, every_row=True)
         missing = [
             name for name, own in zip(self.names, self.inputs, strict=True) if own.width and not table.match(name)
         ]
@@ -148,9 +148,8 @@ class TableEncoder(Encoder[TablePool]):
             for own in self.columns
             if not isinstance(own, Category) and own.width
         }
-        _refuse_another_locale(table, amounts)
         parsed: dict[str, Parsed] = {}
-        errors: dict[int, str] = {}
+        errors = rows_in_doubt(table, amounts)
         lacking = False
         for own in self.inputs:
             if isinstance(own, Text) or not own.width:
@@ -164,7 +163,7 @@ class TableEncoder(Encoder[TablePool]):
                 parsed[own.name] = own.read(column)
                 continue
             parsed[own.name] = amounts[own.name].values
-            for rows, fault in _faults(own, amounts[own.name]):
+            for rows, fault in _faults(own, column, amounts[own.name]):
                 for row, cell in zip(rows.tolist(), as_text(column.cells.gather(rows)), strict=True):
                     errors.setdefault(row, f"'{cell.strip()[:30]}' in '{own.name}' {fault}")
         return TablePool(table, parsed, table.row_names, errors | table.broken, self.salt, lacking)
@@ -224,6 +223,11 @@ class TableEncoder(Encoder[TablePool]):
             np.logical_or, (own.unfamiliar(values[own.name]) for own in self.columns), np.zeros(len(rows), bool)
         )
         return Features(X.toarray() if self.width <= max(_ALWAYS_DENSE, 2 * len(values)) else X, unfamiliar)
+
+    def unfamiliar_columns(self, pool: TablePool) -> list[list[str]]:
+        rows = np.arange(len(pool.names))
+        marks = {own.name: own.unfamiliar(self.values(own, pool, rows)) for own in self.columns}
+        return [[name for name, marked in marks.items() if marked[row]] for row in rows]
 
     def parts(self, pool: TablePool, rows: Indices) -> Parts:
         averages, count = np.concatenate([term.average for term in self.terms]), len(self.terms)
@@ -288,8 +292,9 @@ class TableEncoder(Encoder[TablePool]):
         if items is None:
             rng = np.random.default_rng(0)
             feeds = [rng.choice(own.awkward(), 300) for own in self.columns]
+            no_words = {text.name: pl.lit("") for text in self.texts}
             yield (
-                pl.DataFrame(map(as_cells, self.columns, feeds)),
+                pl.DataFrame(map(as_cells, self.columns, feeds)).with_columns(**no_words),
                 dict(zip(self._inputs, feeds, strict=True)),
             )
             return
@@ -329,23 +334,15 @@ def read_as(own: Coded) -> str:
     return "date" if isinstance(own, Calendar) else own.kind
 
 
-def _faults(own: Amount | Calendar, amounts: Amounts) -> Iterator[tuple[NDArray[np.intp], str]]:
+def _faults(own: Amount | Calendar, column: Column, amounts: Amounts) -> Iterator[tuple[NDArray[np.intp], str]]:
     if not own.has_strays:
         unit = own.notation.currency or own.notation.unit
         yield amounts.strays, f"is not a {read_as(own)}" + (f" in {unit}" if unit else "")
-    if read_as(own) == "date" and own.notation.convention:
-        yield amounts.against, f"does not fit the column's --date-order, {amounts.notation.convention}"
-
-
-def _refuse_another_locale(table: Table, amounts: dict[str, Amounts]) -> None:
-    """If one of the model's columns has changed its convention, a `1.234` in another may have done so too."""
-    changed = {read.notation.convention: read.contradiction for read in amounts.values() if read.contradiction}
-    for name, read in amounts.items():
-        if len(read.ambiguous) and not read.vouched and (convention := read.notation.convention) in changed:
-            doubted = table.cells_at(name, read.ambiguous[:1])
-            raise PixlogitError(
-                f"{changed[convention]}, so {doubted} of '{name}' is in doubt. {advice(str(convention))}"
-            )
+    if read_as(own) == "date" and own.notation.convention and not own.notation.provisional:
+        yield amounts.against, f"does not fit the column's --date-order, {amounts.convention}"
+    if isinstance(own, Amount) and own.kind == "number":
+        fault = "lacks the % sign that" if own.notation.percent else "has a % sign, which none of"
+        yield misplaced_percents(column, amounts, np.array([own.low, own.high])), f"{fault} the training cells had"
 
 
 def as_cells(own: Coded, feed: NDArray[Any]) -> pl.Series:

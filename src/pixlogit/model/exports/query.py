@@ -13,14 +13,17 @@ import polars as pl
 
 from pixlogit.data.tables.cells import as_text
 from pixlogit.data.tables.options import TableOptions
-from pixlogit.data.tables.spelling import BLANKS_AMONG_AMOUNTS, name_key
+from pixlogit.data.tables.spelling import name_key
 from pixlogit.encoders.tables.amount import Amount
+from pixlogit.encoders.tables.calendar import Calendar
 from pixlogit.encoders.tables.category import Category
 from pixlogit.encoders.tables.encoder import Coded, TableEncoder, as_cells, read_as
 from pixlogit.encoders.tables.pair import Axis
 from pixlogit.model.calibration import probabilities
 from pixlogit.model.classifier import Classifier
 from pixlogit.model.exports.scorecard import Line, Scorecard, scorecard, table_encoder
+from pixlogit.model.exports.sql import Columns, Dialect, Step, case, dialect_named, number, total
+from pixlogit.model.exports.sql_cells import UNREADABLE, amount, level
 from pixlogit.model.file import fingerprint
 from pixlogit.support.arrays import Arrays, Floats
 from pixlogit.support.errors import PixlogitError
@@ -28,11 +31,15 @@ from pixlogit.support.files import write_text
 from pixlogit.support.parallel import Runtime
 
 MOST_GAP = 1e-6
+_GAP = "\n      "
 _MOST_COLUMNS, _MOST_CLASSES = 1000, 30
 
 
-def write_query(model: Classifier, path: Path, checks: list[Any], replace: bool) -> dict[str, float]:
-    """Returns how many items were compared, and the largest gap."""
+def write_query(
+    model: Classifier, path: Path, checks: list[Any], replace: bool, dialect: str | None = None
+) -> dict[str, float]:
+    """Returns how many items were compared, and the largest gap. Another dialect is checked by its SQLite twin."""
+    sql = dialect_named(dialect)
     encoder = table_encoder(model, "A query")
     if len(encoder.columns) > _MOST_COLUMNS or len(model.classes) > _MOST_CLASSES:
         raise PixlogitError(
@@ -42,97 +49,40 @@ def write_query(model: Classifier, path: Path, checks: list[Any], replace: bool)
         raise PixlogitError(
             "The query adds a column 'probability', and the model reads one. Rename it, and train again."
         )
-    query = _query(model, encoder)
+    query = _query(model, encoder, sql)
+    twin = query if dialect is None else _query(model, encoder, dialect_named("sqlite"))
     gaps = [
         gap
         for check in [None, *checks]
         for probe in encoder.probes(check)
-        for gap in _gaps(model, encoder, query, *probe)
+        for gap in _gaps(model, encoder, twin, *probe)
     ]
     write_text(path, query, replace)
     return {"items": len(gaps), "probability_gap": max(gaps)}
 
 
-def _name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def _text(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def _number(value: float) -> str:
-    """With an exponent, which makes it a float in every database."""
-    text = repr(float(value))
-    text = text if "e" in text else f"{text}e0"
-    return f"({text})" if text.startswith("-") else text
-
-
-def _case(branches: Sequence[tuple[str, str]], otherwise: str, on: str = "") -> str:
-    whens = "".join(f" WHEN {condition} THEN {value}" for condition, value in branches)
-    return f"CASE{on and ' '}{on}{whens} ELSE {otherwise} END" if branches else otherwise
-
-
-def _sum(terms: Sequence[str], indent: str = " ") -> str:
-    """In brackets of a hundred, since databases limit the depth of an expression."""
-    if len(terms) > 100:
-        return _sum([f"({_sum(terms[start : start + 100], indent)})" for start in range(0, len(terms), 100)], indent)
-    return f"{indent}+ ".join(terms) or "0"
-
-
-def _piece(text: str, start: int, length: int) -> str:
-    return f"CAST(SUBSTRING({text}, {start}, {length}) AS DOUBLE PRECISION)"
-
-
-def _value(own: Coded, text: str) -> str:
-    """From a cell's trimmed text to its level's place, its number, or its days since 1970. NULL is a blank."""
-    if isinstance(own, Category):
-        spellings = own.spellings()
-        places = own.lookup(spellings)[:-1]
-        order = np.argsort(places, kind="stable")
-        branches = [
-            (f"{text} IN ({', '.join(_text(spellings[at]) for at in rows)})", str(places[rows[0]]))
-            for rows in np.split(order, np.flatnonzero(np.diff(places[order])) + 1)
-        ]
-        return _case(branches, str(own.place_of_others))
-    value = f"CAST({text} AS DOUBLE PRECISION)"
-    if read_as(own) == "date":  # counted from March, so that the leap day ends the year
-        year, month, day = _piece(text, 1, 4), _piece(text, 6, 2), _piece(text, 9, 2)
-        year, month = (
-            f"({year} - CASE WHEN {month} < 3 THEN 1 ELSE 0 END)",
-            f"({month} + CASE WHEN {month} < 3 THEN 9 ELSE -3 END)",
-        )
-        clock = f"{_piece(text, 12, 2)} / 24 + {_piece(text, 15, 2)} / 1440 + {_piece(text, 18, 2)} / 86400"
-        value = (
-            f"365 * {year} + FLOOR({year} / 4) - FLOOR({year} / 100) + FLOOR({year} / 400)"
-            f" + FLOOR((153 * {month} + 2) / 5) + {day} - 719469"
-            f" + CASE WHEN SUBSTRING({text}, 18, 1) = '' THEN 0 ELSE {clock} END"
-        )
-    return _case([(f"LOWER({text}) IN ({', '.join(map(_text, BLANKS_AMONG_AMOUNTS))})", "NULL")], value)
-
-
 def _broken_line(x: str, knots: Sequence[float] | Floats, values: Floats) -> list[tuple[str, str]]:
     """Flat on either side. The last branch holds for every number."""
-    branches = [(f"{x} <= {_number(knots[0])}", _number(values[0]))]
+    branches = [(f"{x} <= {number(knots[0])}", number(values[0]))]
     for (low, high), (start, end) in zip(pairwise(knots), pairwise(values), strict=True):
         if high > low:
-            slope = f" + ({x} - {_number(low)}) * {_number((end - start) / (high - low))}" if end != start else ""
-            branches.append((f"{x} <= {_number(high)}", _number(start) + slope))
-    return [*branches, (f"{x} IS NOT NULL", _number(values[-1]))]
+            slope = f" + ({x} - {number(low)}) * {number((end - start) / (high - low))}" if end != start else ""
+            branches.append((f"{x} <= {number(high)}", number(start) + slope))
+    return [*branches, (f"{x} IS NOT NULL", number(values[-1]))]
 
 
 def _line(line: Line, x: str) -> str:
-    branches = [(f"{x} = {_number(value)}", _number(own)) for value, own in line.apart.items()]
+    branches = [(f"{x} = {number(value)}", number(own)) for value, own in line.apart.items()]
     if line.is_open:
         slope = np.diff(line.values)[0] / np.diff(line.knots)[0]
-        branches.append((f"{x} IS NOT NULL", f"({x} - {_number(line.knots[0])}) * {_number(slope)}"))
+        branches.append((f"{x} IS NOT NULL", f"({x} - {number(line.knots[0])}) * {number(slope)}"))
     else:
         branches += _broken_line(x, line.knots, line.values)
-    return _case(branches, _number(line.blank))
+    return case(branches, number(line.blank))
 
 
 def _lookup(x: str, places: Sequence[int], values: Floats) -> str:
-    return _case([(str(place), _number(value)) for place, value in zip(places, values, strict=True) if value], "0", x)
+    return case([(str(place), number(value)) for place, value in zip(places, values, strict=True) if value], "0", x)
 
 
 def _terms(card: Scorecard, encoder: TableEncoder, alias: dict[str, str]) -> Iterator[str]:
@@ -140,19 +90,16 @@ def _terms(card: Scorecard, encoder: TableEncoder, alias: dict[str, str]) -> Ite
         own, x = encoder.by_name[axis.column], alias[axis.column]
         if not isinstance(own, Amount):
             return _lookup(x, axis.levels, values)
-        return _case(
-            [*((f"{x} = {_number(value)}", "0") for value in own.apart), *_broken_line(x, axis.knots, values)], "0"
+        return case(
+            [*((f"{x} = {number(value)}", "0") for value in own.apart), *_broken_line(x, axis.knots, values)], "0"
         )
 
-    yield _number(card.intercept)
+    yield number(card.intercept)
     yield from (_line(line, alias[line.column.name]) for line in card.lines)
     yield from (_lookup(alias[own.name], range(own.width), values) for own, values in card.levels)
     for own, cycles in card.calendars:
-        day, text = f"FLOOR({alias[own.name]}) + 3", alias[own.name].replace("x", "t")
-        places = {
-            "weekday": f"{day} - 7 * FLOOR(({day}) / 7)",
-            "month": _case([(f"{alias[own.name]} IS NOT NULL", f"{_piece(text, 6, 2)} - 1")], "NULL"),
-        }
+        day = f"FLOOR({alias[own.name]}) + 3"
+        places = {"weekday": f"{day} - 7 * FLOOR(({day}) / 7)", "month": f"{alias[own.name]}_month - 1"}
         yield from (_lookup(places[cycle], range(len(values)), values) for cycle, values in cycles.items())
     for pair, grid in card.grids:
         yield from (
@@ -161,40 +108,72 @@ def _terms(card: Scorecard, encoder: TableEncoder, alias: dict[str, str]) -> Ite
         )
 
 
-def _query(model: Classifier, encoder: TableEncoder) -> str:
+def _unfamiliar(own: Coded, x: str) -> str:
+    """As 1 or 0."""
+    if isinstance(own, Category):
+        return case([(f"{x} < 0", "1")], "0")
+    branches = [(f"{x} IS NULL", str(int(own.blank_share == 0)))]
+    if isinstance(own, Amount):
+        branches += [(f"{x} = {number(value)}", "0") for value in own.apart]
+        branches.append((f"{x} < {number(own.low)} OR {x} > {number(own.highest_familiar)}", "1"))
+    return case(branches, "0")
+
+
+def _steps(model: Classifier, encoder: TableEncoder, sql: Dialect) -> list[Step]:
+    """From the user's row to its scores. The names are ones that no table of theirs has."""
     used = [own for own in encoder.columns if own.width]
-    alias, step = {own.name: f"x{number}" for number, own in enumerate(used)}, "\n        "
-    texts = [
-        f"COALESCE(TRIM(CAST(items.{_name(own.name)} AS VARCHAR(4000))), '') AS t{n}" for n, own in enumerate(used)
-    ]
-    values = [f"{_value(own, f't{n}')} AS x{n}" for n, own in enumerate(used)] + [
-        f"t{n}" for n, own in enumerate(used) if own.kind == "calendar"
-    ]
-    outputs = range(len(model.calibration.intercept))
-    scores = [f"{_sum([*_terms(scorecard(model, n), encoder, alias)], step)} AS z{n}" for n in outputs]
-    source = "(VALUES (0)) AS one_row"
-    for name, columns in {"texts": texts, "cells": values, "scores": scores}.items():
-        source = f"(\n      SELECT {f',{step}'.join(columns)}\n      FROM {source}) AS {name}"
-
-    def exp(power: str) -> str:
-        return f"EXP({_case([(f'{power} < -500', '-500'), (f'{power} > 500', '500')], power)})"
-
-    if model.is_binary:
-        probability = f"1 / (1 + {exp('-z0')})"
-        label = _case(
-            [(f"probability >= {_number(model.threshold or 0)}", _text(model.classes[1]))], _text(model.classes[0])
+    alias = {own.name: f"pixlogit_x{place}" for place, own in enumerate(used)}
+    texts: Columns = {}
+    values: Columns = {}
+    for place, own in enumerate(used):
+        is_date = read_as(own) == "date"
+        name = f"pixlogit_t{place}"
+        text = f"COALESCE(TRIM({sql.cell(own.name, is_date)}), '')"
+        texts[name] = sql.iso_date(text) if is_date else text
+        values[alias[own.name]] = level(sql, own, name) if isinstance(own, Category) else amount(sql, own, name)
+        if isinstance(own, Calendar):
+            month = sql.as_number(f"SUBSTRING({name}, 6, 2)")
+            values[f"{alias[own.name]}_month"] = case(
+                [(f"{name} LIKE '____-0_%' OR {name} LIKE '____-1_%'", month)], "NULL"
+            )
+    unreadable = total(
+        [case([(f"{alias[own.name]} >= {UNREADABLE}", "1")], "0") for own in used if not isinstance(own, Category)]
+    )
+    scores = {
+        f"pixlogit_z{output}": case(
+            [(f"{unreadable} = 0", total([*_terms(scorecard(model, output), encoder, alias)], _GAP))], "NULL"
         )
+        for output in range(len(model.calibration.intercept))
+    }
+    unfamiliar = total([_unfamiliar(own, alias[own.name]) for own in used])
+    scores["pixlogit_unfamiliar"] = case([(f"{unreadable} + {unfamiliar} > 0", "1")], "0")
+    return [("texts", texts), ("cells", values), ("scores", scores)]
+
+
+def _exp(power: str) -> str:
+    return f"EXP({case([(f'{power} < -500', '-500'), (f'{power} > 500', '500')], power)})"
+
+
+def _answers(model: Classifier, sql: Dialect) -> Columns:
+    labels = [sql.text(name) for name in model.classes]
+    if model.is_binary:
+        probability = f"1 / (1 + {_exp('-pixlogit_z0')})"
+        is_yes = f"{probability} >= {number(model.threshold or 0)}"
+        label = case([(is_yes, labels[1]), ("pixlogit_z0 IS NOT NULL", labels[0])], "NULL")
     else:
-        leads = [" AND ".join(f"z{n} >= z{other}" for other in outputs if other != n) for n in outputs]
-        shares = [f"1 / ({_sum([exp(f'z{other} - z{n}') for other in outputs])})" for n in outputs]
-        probability = _case([*zip(leads, shares, strict=True)], "NULL")
-        label = f"(SELECT {_case([*zip(leads, map(_text, model.classes), strict=True)], 'NULL')} FROM {source})"
+        scores = [f"pixlogit_z{output}" for output in range(len(labels))]
+        leads = [" AND ".join(f"{own} >= {other}" for other in scores if other != own) for own in scores]
+        shares = [f"1 / ({total([_exp(f'{other} - {own}') for other in scores])})" for own in scores]
+        probability = case([*zip(leads, shares, strict=True)], "NULL")
+        label = case([*zip(leads, labels, strict=True)], "NULL")
+    return {"probability": probability, "label": label, "unfamiliar": "pixlogit_unfamiliar > 0"}
+
+
+def _query(model: Classifier, encoder: TableEncoder, sql: Dialect) -> str:
     return (
-        f"-- pixlogit model {fingerprint(model)}. Numbers are plain (22.9% is 0.229), times are seconds, and dates\n"
-        "-- are of a date type or YYYY-MM-DD. A level that is spelled otherwise than in training adds nothing.\n"
-        f"SELECT items.*, {label} AS label\n"
-        f"FROM (\n  SELECT items.*, (\n    SELECT {probability}\n"
-        f"    FROM {source}\n  ) AS probability\n  FROM items\n) AS items\n"
+        f"-- pixlogit model {fingerprint(model)}. Numbers are plain (22.9% is 0.229), times are seconds or H:MM:SS,\n"
+        "-- and dates are of a date type or YYYY-MM-DD. A row with any other amount gets no probability.\n"
+        + sql.select(_steps(model, encoder, sql), _answers(model, sql))
     )
 
 
@@ -209,17 +188,17 @@ def _gaps(model: Classifier, encoder: TableEncoder, query: str, items: Any, feed
         # Not every build of SQLite has these.
         database.create_function("EXP", 1, math.exp)
         database.create_function("FLOOR", 1, lambda x: x and float(math.floor(x)))
-        database.execute(f"CREATE TABLE items ({', '.join(map(_name, frame.columns))})")
+        database.execute(f"CREATE TABLE items ({', '.join(map(Dialect().name, frame.columns))})")
         database.executemany(f"INSERT INTO items VALUES ({', '.join('?' * frame.width)})", frame.rows())
-        answers = iter([row[-2:] for row in database.execute(query)])
+        answers = iter([row[-3:] for row in database.execute(query)])
     for pool in encoder.read(items, TableOptions(), Runtime()):
         proba = probabilities(model.scores(encoder.transform(pool, np.arange(len(pool.names)))))
-        for row, (expected, (probability, _)) in enumerate(zip(model.headline(proba).tolist(), answers, strict=False)):
+        for row, (expected, (probability, *_)) in enumerate(zip(model.headline(proba).tolist(), answers, strict=False)):
             if row in pool.errors:
                 continue
-            if not abs(probability - expected) <= MOST_GAP:
+            if probability is None or not abs(probability - expected) <= MOST_GAP:
                 raise PixlogitError(
-                    f"Nothing was written: on {pool.names[row]}, the query gives {probability:.7f} "
+                    f"Nothing was written: on {pool.names[row]}, the query gives {probability} "
                     f"where the model gives {expected:.7f}."
                 )
             yield abs(probability - expected)

@@ -14,7 +14,8 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_col_to_name, xl_range_abs
 
 from pixlogit.data.tables.dates import CYCLES
-from pixlogit.data.tables.spelling import BLANKS, BLANKS_AMONG_AMOUNTS
+from pixlogit.data.tables.missing import MISSING, MISSING_AMONG_AMOUNTS
+from pixlogit.data.yes_no import SPELLINGS
 from pixlogit.encoders.tables.amount import Amount
 from pixlogit.encoders.tables.calendar import Calendar
 from pixlogit.encoders.tables.category import Category
@@ -70,6 +71,10 @@ class _Writer:
     def __init__(self, book: Workbook, model: Classifier, encoder: TableEncoder) -> None:
         self._model, self._encoder = model, encoder
         self._card, self._score, self._terms = map(book.add_worksheet, ("Scorecard", "Score", "Terms"))
+        self._spellings = book.add_worksheet("Spellings")
+        self._spellings.hide()
+        self._spelling_row = 0
+        self._level_names: dict[str, str] = {}  # where each category's are
         styles = {"date": "yyyy-mm-dd", "time": "[h]:mm:ss", "percent": "0.0%", "points": "0.0", "number": "General"}
         self._styles = {
             name: book.add_format({"num_format": style, "align": "right"}) for name, style in styles.items()
@@ -127,8 +132,7 @@ class _Writer:
 
     def _matches(self, own: Category, names: str) -> str:
         x = self._cell[own.name]
-        by_case = len({level.lower() for level in own.levels}) < own.width
-        return f'EXACT({names}&"",{x})' if by_case else f'EXACT(LOWER({names}&""),LOWER({x}))'
+        return f'EXACT({names}&"",{x})'
 
     def _levels(self, own: Category, values: Floats) -> str:
         self._title(own.name, "", "Points")
@@ -136,6 +140,7 @@ class _Writer:
             self._put(
                 [level or None, None if level else "(blank)", POINTS * value], [None, None, self._styles["points"]]
             )
+        self._level_names[own.name] = self._last(own.width, 0)
         return f"SUMPRODUCT({self._matches(own, self._last(own.width, 0))}*{self._last(own.width, 2)})"
 
     def _calendar(self, own: Calendar, cycle: str, values: Floats) -> str:
@@ -185,15 +190,44 @@ class _Writer:
             )
         yield from ((pair.name, self._grid(pair, grid)) for pair, grid in card.grids)
 
+    def _respelled(self, text: str, spellings: dict[str, Any], by_case: bool, otherwise: str) -> str:
+        """What the text stands for, by a list on the hidden sheet."""
+        pairs = spellings if by_case else {spelling.lower(): value for spelling, value in spellings.items()}
+        first = self._spelling_row
+        for spelling, value in pairs.items():
+            self._spellings.write_string(self._spelling_row, 0, f"|{spelling}")  # so that no cell is empty
+            (self._spellings.write_string if isinstance(value, str) else self._spellings.write_number)(
+                self._spelling_row, 1, value
+            )
+            self._spelling_row += 1
+        known, values = (f"Spellings!{xl_range_abs(first, at, self._spelling_row - 1, at)}" for at in (0, 1))
+        compared = text if by_case else f"LOWER({text})"
+        row = f'SUMPRODUCT(EXACT({known},"|"&{compared})*(ROW({known})-{first}))'
+        return f'IF({row}=0,{otherwise},IF(INDEX({values},{row})="","",INDEX({values},{row})))'
+
     def _cleaned(self, own: Coded, place: int) -> str:
         """The pasted cell under this column's name: empty for a blank, and an error for text among numbers."""
         cell = f"INDEX({_PASTED.format('@', '@')},1,{xl_col_to_name(place)}${ROWS + 3})"
-        levels = {level.lower() for level in own.levels} if isinstance(own, Category) else set()
-        words = [word for word in (BLANKS if isinstance(own, Category) else BLANKS_AMONG_AMOUNTS) if word[:1] != "#"]
-        blanks = "{" + ",".join(f'"{word}"' for word in words if not word or word not in levels) + "}"
-        value = f'TRIM({cell}&"")' if isinstance(own, Category) else f"IF(ISNUMBER({cell}),{cell},VALUE({cell}))"
-        value = '"filled in"' if own.kind == "presence" else value
-        return f'IF(SUMPRODUCT(--(LOWER(TRIM({cell}&""))={blanks}))>0,"",{value})'
+        # A spreadsheet would write TRUE in its own language.
+        text = f'IF(ISLOGICAL({cell}),IF({cell},"true","false"),TRIM({cell}&""))'
+        if isinstance(own, Category):
+            levels = {spelling: own.levels[at] for spelling, at in own.spellings().items()}
+            otherwise = '"filled in"' if own.kind == "presence" else text
+            return self._respelled(text, dict.fromkeys(MISSING, "") | levels, own.has_cased_levels, otherwise)
+        answers = {word: int(answer) for word, answer in SPELLINGS.items()} if own.notation.yes_no else {}
+        value = f"IF(ISNUMBER({cell}),{cell},VALUE({cell}))"
+        return self._respelled(text, dict.fromkeys(MISSING_AMONG_AMOUNTS, "") | answers, False, value)
+
+    def _is_unfamiliar(self, own: Coded) -> str:
+        x = self._cell[own.name]
+        if isinstance(own, Category):
+            return f"SUMPRODUCT(--{self._matches(own, self._level_names[own.name])})=0"
+        beyond = "FALSE"
+        if isinstance(own, Amount):
+            low, high = (f"{_in_sheet(own, value):.17G}" for value in (own.low, own.highest_familiar))
+            others = "".join(f",{x}<>{_in_sheet(own, value):.17G}" for value in own.apart)
+            beyond = f"AND(OR({x}<{low},{x}>{high}){others})"
+        return f'IF({x}="",{str(own.blank_share == 0).upper()},{beyond})'
 
     def write(self, card: Scorecard) -> None:
         model, score, terms = self._model, self._score, self._terms
@@ -212,7 +246,8 @@ class _Writer:
         columns = [(own.name, self._cleaned(own, place)) for place, own in enumerate(self._used)]
         points = [(f"Points: {name}", formula) for name, formula in self._formulas(card)]
 
-        for place, (name, formula) in enumerate(columns + points):
+        flags = [(f"Unfamiliar: {own.name}", f"IF({self._is_unfamiliar(own)},1,0)") for own in self._used]
+        for place, (name, formula) in enumerate(columns + points + flags):
             terms.write_string(0, place, name, self._bold)
             for row in range(2, ROWS + 2):
                 _formula(terms, row, place, f'IF(COUNTA({_PASTED.format("@", "@")})=0,"",{formula})')
@@ -221,15 +256,18 @@ class _Writer:
             found = f"EXACT(LOWER(TRIM({_PASTED.format(1, 1)})),LOWER({xl_col_to_name(place)}1))"
             _formula(terms, ROWS + 3, place, f"MATCH(1,INDEX(--{found},0),0)", array=True)
             score.write_string(0, 4 + place, own.name, self._bold)
-        score.write_row(0, 0, ["probability", "label", "points"], self._bold)
+        score.write_row(0, 0, ["probability", "label", "points", "unfamiliar"], self._bold)
+        first_flag = len(columns) + len(points)
+        own_flags = f"Terms!{xl_col_to_name(first_flag)}@:{xl_col_to_name(first_flag + len(flags) - 1)}@"
         own_points = f"Terms!{xl_col_to_name(len(columns))}@:{xl_col_to_name(len(columns) + len(points) - 1)}@"
         for row in range(2, ROWS + 2):
             _formula(score, row, 0, 'IF(C@="","",1/(1+2^MEDIAN(-C@/20,-900,900)))')
             _formula(score, row, 1, 'IF(C@="","",IF(A@>=Scorecard!$C$7,Scorecard!$C$5,Scorecard!$C$6))')
             _formula(score, row, 2, f'IF(COUNTA(E@:ALZ@)=0,"",{base}+SUM({own_points}))')
+            _formula(score, row, 3, f'IF(C@="","",SUM({own_flags})>0)')
         self._card.set_column(0, 0, 34)
         for sheet in (self._card, score, terms):
-            sheet.set_column(1 if sheet is self._card else 0, len(columns) + len(points) + 12, 19)
+            sheet.set_column(1 if sheet is self._card else 0, first_flag + len(flags) + 12, 19)
         score.freeze_panes(1, 0)
 
 

@@ -1,0 +1,68 @@
+"""The files of a folder that may have changed, for as long as it is watched and whatever happens to its disk."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from watchfiles import watch
+
+from pixlogit.data.photos.formats import Unreadable
+from pixlogit.data.photos.source import holds, printable, walk
+from pixlogit.support.progress import Troubles
+
+_SECONDS_BETWEEN_LISTINGS = 2.0
+_SECONDS_WITHOUT_EVENTS = 0.2
+
+
+class Changes(NamedTuple):
+    """Paths inside the folder."""
+
+    written: list[str]  # just now
+    listed: list[str]
+
+
+def folder_changes(top: str, stopped: threading.Event) -> Iterator[Changes]:
+    """Several times a second. Events bring the files quickly, and a listing finds those of which a share sends none."""
+    absence = Troubles()
+    unlisted = Troubles()
+    last_listing = -float("inf")
+    duration = 0.0
+    for written in _events(top, stopped):
+        pause = _SECONDS_WITHOUT_EVENTS if written is None else _SECONDS_BETWEEN_LISTINGS
+        start = time.monotonic()
+        listed = []
+        if start >= last_listing + max(pause, 20 * duration):
+            try:
+                listed = [inside for inside, _ in walk(top)]
+                absence.end(f"{printable(top)} is back.")
+            except (Unreadable, OSError):
+                absence.tell(f"{printable(top)} is away, or cannot be read. The watch goes on when it is back.")
+            last_listing = start
+            duration = time.monotonic() - start
+        for folder in (inside for inside in listed if inside.endswith("/")):
+            unlisted.tell(f"{printable(top)}/{printable(folder)} cannot be read, so its photos wait.")
+        yield Changes(written or [], listed)
+
+
+def _events(top: str, stopped: threading.Event) -> Iterator[list[str] | None]:
+    """None while the system sends none. It stops if the folder is replaced, or if a name in it is not UTF-8."""
+    options = {
+        "debounce": 50,
+        "step": 10,
+        "rust_timeout": 50,
+        "yield_on_timeout": True,
+        "ignore_permission_denied": True,
+    }
+    while not stopped.is_set():
+        with suppress(OSError, RuntimeError, UnicodeError):
+            folder = Path(top).stat()
+            for events in watch(top, watch_filter=None, stop_event=stopped, **options):  # type: ignore[arg-type]
+                yield [Path(place).relative_to(top).as_posix() for _, place in events if holds(top, place)]
+                if not os.path.samestat(folder, Path(top).stat()):
+                    break
+        stopped.wait(_SECONDS_WITHOUT_EVENTS)
+        yield None
