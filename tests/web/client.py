@@ -8,7 +8,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
-from samples import put, shape
+from samples import put, rows_of, scene, shape
 
 
 class Client:
@@ -48,12 +48,15 @@ class Client:
         label = truth(photo["name"]) if label is None else label
         return self.json("/answer", {"label": label, "photos": [photo["id"]], "audit": [photo["id"]] * photo["audit"]})
 
+    def skip(self, photo, query):
+        return self.json(f"/answer?{query}", {"label": "", "photos": [photo["id"]], "audit": []})
+
     def answer_some(self, count, view="next"):
         for _ in range(count):
             self.answer(self.photos(view)[0])
 
-    def finish(self):
-        self.json("/finish", b"")
+    def finish(self, query=""):
+        self.json(f"/finish{query}", b"")
         return self.until(lambda state: not state["finish"]["doing"])["finish"]
 
 
@@ -64,6 +67,18 @@ def truth(name):
 def write_pile(discs, others, folder="pile"):
     for number in range(discs + others):
         put(shape(number, number < discs), f"{folder}/{'disc' if number < discs else 'plain'}-{number}.png")
+
+
+def write_plain_to_see(count, folders=False):
+    """Every `disc` is dark and every `plain` light, which a weak network tells apart without fail."""
+    for number in range(count):
+        name = ("disc", "plain")[number % 2]
+        low = 150 * (number % 2)
+        put(scene(number, low=low, high=low + 100), Path("pile", name if folders else "", f"{name}-{number}.png"))
+
+
+def saved():
+    return {row["photo"]: row for row in rows_of(Path("pile.labels.csv").read_text("utf-8-sig"))}
 
 
 def encoded(image, kind="PNG"):

@@ -8,14 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import COMMAND, kinds, put, rows_of, scene, shape, write_shapes
-from web.client import Client, encoded, truth, write_pile
+from web.client import Client, encoded, saved, truth, write_pile, write_plain_to_see
 
 import pixlogit
 from pixlogit.labelling.session import Session
-
-
-def saved():
-    return {row["photo"]: row for row in rows_of(Path("pile.labels.csv").read_text("utf-8-sig"))}
 
 
 def test_the_audit_is_fixed_by_content_and_steers_nothing(label):
@@ -222,6 +218,35 @@ def test_class_folders_are_a_start_and_a_wrong_label_is_doubted(label):
     assert label("trips", ()).json("/state")["classes"] == []
 
 
+def test_a_skip_leaves_a_label_that_is_under_review_and_moves_on(label):
+    write_plain_to_see(100, folders=True)
+    for number in range(200, 204):
+        put(scene(number, low=0, high=100), f"pile/plain/{number}.png")
+    client = label(classes=())
+    before = saved()
+    for view in ("doubted", "checks"):
+        first, *rest = client.photos(view, 200)
+        answer = client.skip(first, f"view={view}&count=200")
+        assert (answer["kept"], answer["photos"], saved()) == ([first["label"]], rest, before)
+        client.json("/undo", {"token": answer["undo"]})
+        assert client.photos(view, 200) == [first, *rest]
+        client.skip(first, f"view={view}")
+        client.json("/revisit", b"")
+        assert client.photos(view, 200) == [first, *rest]
+
+
+def test_a_skip_in_a_stale_tab_leaves_the_label_given_meanwhile(label):
+    write_pile(10, 10)
+    client = label()
+    (photo,) = client.photos()
+    client.answer(photo, "plain")
+    for view in ("next", "checks", "doubted", "oddest", "likeliest&of=plain", "labelled&of=disc", "labelled&of="):
+        assert client.skip(photo, f"view={view}")["kept"] == ["plain"]
+        assert [row["label"] for row in saved().values()] == ["plain"]
+    assert client.skip(photo, "view=labelled&of=plain")["kept"] == []
+    assert [row["label"] for row in saved().values()] == [""]
+
+
 def test_a_rare_class_is_found_and_said_to_be_unmeasured(label):
     write_pile(12, 288)
     client = label()
@@ -232,11 +257,7 @@ def test_a_rare_class_is_found_and_said_to_be_unmeasured(label):
 
 
 def test_it_says_when_labels_have_stopped_helping(label):
-    for number in range(150):
-        put(
-            scene(number, low=150 * (number % 2), high=100 + 150 * (number % 2)),
-            f"pile/{('disc', 'plain')[number % 2]}-{number}.png",
-        )
+    write_plain_to_see(150)
     client = label()
     client.answer_some(20)
     assert not client.json("/state")["score"]["settled"]

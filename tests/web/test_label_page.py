@@ -3,7 +3,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 from samples import put, rows_of, scene, shape
-from web.client import encoded, truth, write_pile
+from web.client import encoded, saved, truth, write_pile, write_plain_to_see
 
 import pixlogit
 
@@ -88,8 +88,11 @@ def test_photos_are_dropped_and_filmed(label, tab):
     expect(tab.locator("#read")).to_contain_text("of 31 photos")
     tab.click("#open-camera")
     expect(tab.locator("#live .bar")).to_have_count(2)
-    tab.click("text=Record disc")
+    record = tab.get_by_text("Record disc")
+    record.press("Enter")
+    record.press("Enter")  # during the burst
     expect(tab.locator("#filmed")).to_contain_text("Saved as disc")
+    expect(record).to_be_focused()
     frames = [row for row in rows_of(Path("pile.labels.csv").read_text("utf-8-sig")) if "burst" in row["photo"]]
     assert len(frames) > 1
     assert len({row["group"] for row in frames}) == 1
@@ -107,3 +110,58 @@ def test_a_stopped_server_is_said_and_no_answer_seems_taken(label, tab):
     tab.keyboard.press("1")
     expect(tab.locator("#trouble")).to_contain_text("The server has stopped")
     assert (shown(tab), tab.inner_text("#said")) == (first, "")
+
+
+def test_the_focus_stays_on_a_tab_and_after_a_rename_a_merge_and_an_undo(label, tab):
+    write_pile(15, 15)
+    tab.goto(label(classes=("disc", "plain", "ring")).address)
+    shown(tab)
+    tab.keyboard.press("1")
+    expect(tab.locator("#said")).to_have_text("Saved as disc.")
+    tab.locator("#undo").press("Enter")
+    expect(tab.locator("#said")).to_have_text("Undone.")
+    expect(tab.locator("#undo")).to_be_focused()
+    oddest = tab.get_by_role("button", name="Oddest")
+    oddest.press("Enter")
+    expect(tab.locator(".pick").first).to_be_visible()
+    expect(oddest).to_be_focused()
+    tab.locator("#all").press("g")  # which hides that button
+    expect(oddest).to_be_focused()
+    for old, new, focused in (("disc", "round", "round"), ("ring", "plain", "plain")):
+        tab.get_by_label(f"Rename or merge {old}").press("Enter")
+        tab.keyboard.type(new)
+        tab.keyboard.press("Enter")
+        expect(tab.locator("#classes")).not_to_contain_text(old)
+        expect(tab.get_by_label(f"Rename or merge {focused}")).to_be_focused()
+
+
+def test_a_stale_tab_does_not_claim_to_have_skipped(label, tab):
+    write_pile(10, 10)
+    client = label()
+    tab.goto(client.address)
+    first = shown(tab)
+    client.answer(client.photos()[0], "plain")
+    tab.keyboard.press("s")
+    expect(tab.locator("#said")).to_have_text("It keeps its label, plain.")
+    assert saved()[f"pile/{first}"]["label"] == "plain"
+
+
+def test_the_card_gives_no_figure_while_a_class_is_unchecked_and_a_restart_keeps_the_finish(label, tab):
+    write_plain_to_see(100, folders=True)
+    label(classes=())
+    for name, row in saved().items():
+        if (row["label"], row["audit"]) == ("disc", "yes"):
+            Path(name).unlink()
+    tab.goto(label(classes=()).address)
+    expect(tab.locator("#score")).to_contain_text("No photo of 'disc' was checked")
+    assert "%" not in tab.inner_text("#score")
+    tab.click("#finish")
+    expect(tab.locator(".verdict")).to_contain_text("Do not use it yet. No photo of 'disc' was checked")
+    expect(tab.locator("#finished")).to_contain_text("The pile:")
+
+    tab.goto(label(classes=()).address)
+    expect(tab.locator("#last")).to_contain_text("The last Finish made pile.pixlogit. Do not use it yet.")
+    tab.click("#finish")
+    tab.click("text=Make sorted copies")
+    expect(tab.locator("#finished details")).to_contain_text("no such file")
+    assert [path.name for path in Path().glob("*.pixlogit")] == ["pile.pixlogit"]

@@ -1,16 +1,105 @@
 """Where a model chose which photos were labelled, only the random audit sample shows what it will meet."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pixlogit.evaluation.assessment import Assessment, LabelledData
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.metrics import Predictions
-from pixlogit.splitting.plan import AUDIT, Plan
+from pixlogit.splitting.folds import _AUDIT_SHARE
+from pixlogit.splitting.plan import AUDIT, LEAST_GROUPS_IN_A_TEST, LEAST_IN_A_TEST, Plan, groups_by_class
+from pixlogit.support.arrays import Indices
+from pixlogit.support.errors import counted, some_of
 
 ENOUGH_AUDITED = 30  # unrelated photos; a perfect score on fewer leaves one mistake in nine possible
-_MORE = "Run pixlogit label again, and label more photos under Spot checks."
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """What an audit sample lacks."""
+
+    message: str
+    checks: float  # about how many more photos it needs
+    severity: str = "warning"
+
+    def advice(self, left: int | None = None) -> str:
+        """`left` counts the spot checks without an answer, which only the labelling page knows."""
+        photos = _about(max(self.checks - (left or 0), 1) / _AUDIT_SHARE)
+        if left is None:
+            return (
+                f"Label about {_about(self.checks)} more of the audit sample with pixlogit label. "
+                f"If the pile has none left, first add about {photos} photos to it."
+            )
+        if not left:
+            return f"Add about {photos} photos to the pile."
+        if left < self.checks:
+            return (
+                f"Answer the remaining {counted(left, 'spot check')}. You may then need to add about {photos} photos."
+            )
+        return f"Answer about {_about(self.checks)} more under Spot checks."
+
+
+def audit_shortfall(y: Indices, groups: Indices, classes: Sequence[str], labelled: Indices) -> Shortfall | None:
+    """The one rule of the labelling page and `train`: a score needs 30 unrelated photos, and 5 of each of two classes.
+
+    `y` and `groups` are the audit sample's. `labelled` counts all labels by class, and has at least two.
+    """
+    size = len(y)
+    unrelated = len(np.unique(groups))
+    by_class = groups_by_class(y, groups, len(classes))
+    scarce = np.lexsort((labelled, by_class))[-2]  # the second best checked; of two classes, the worse
+    for_all = (ENOUGH_AUDITED - unrelated) * (size / unrelated if size else 1)
+    for_scarce = _checks_until(LEAST_GROUPS_IN_A_TEST, by_class[scarce], size, labelled[scarce] / labelled.sum())
+    checks = max(for_all, for_scarce)
+    if not size:
+        return Shortfall(
+            "No photo of any class was checked, as none of the audit sample has a label.", checks, "serious"
+        )
+    if not by_class[scarce]:  # a constant answer would be perfect
+        unchecked = some_of(classes[at] for at in np.flatnonzero((by_class == 0) & (labelled > 0)).tolist())
+        message = f"No photo of {unchecked} was checked, as the audit sample has only '{classes[y[0]]}'."
+        return Shortfall(message, checks, "serious")
+    if unrelated < ENOUGH_AUDITED:
+        return Shortfall(f"The audit sample has only {_photos(size, unrelated)}, too few for a score.", checks)
+    if by_class[scarce] < LEAST_GROUPS_IN_A_TEST:
+        members = _photos(int(np.sum(y == scarce)), by_class[scarce], f"'{classes[scarce]}' photo")
+        return Shortfall(f"The audit sample has only {members}, too few for a score.", checks)
+    return None
+
+
+def shortfall_of(data: LabelledData, plan: Plan, assessment: Assessment) -> Shortfall | None:
+    """Of a training run, which knows how well its model did."""
+    audit = assessment.scored.where(np.full(len(assessment.scored.y), plan.method == AUDIT))
+    labelled = np.bincount(data.y[np.r_[plan.train, plan.test]], minlength=len(data.classes))
+    if shortfall := audit_shortfall(audit.y, audit.groups, data.classes, labelled):
+        return shortfall if assessment.beats_chance else replace(shortfall, severity="serious")
+    # A sample that suffices for a score may still leave open how many of one class are found.
+    if (scarce := assessment.scarce_class) is None:
+        return None
+    members = data.members(scarce, int(np.sum(audit.y == scarce)))
+    unrelated = len(np.unique(audit.groups[audit.y == scarce]))
+    wanted = LEAST_IN_A_TEST if unrelated < LEAST_IN_A_TEST else 2 * unrelated
+    checks = _checks_until(wanted, unrelated, len(audit.y), labelled[scarce] / labelled.sum())
+    return Shortfall(f"The audit sample has {members}, too few to say how many of them the model finds.", checks)
+
+
+def _checks_until(wanted: int, found: int, size: int, labelled_share: float) -> float:
+    """How many more photos a sample of `size` needs, to go from `found` groups of a class to `wanted`."""
+    rate = found / size if found else min(labelled_share, 1 / max(size, 1))
+    return (wanted - found) / rate
+
+
+def _photos(size: int, groups: int, noun: str = "photo") -> str:
+    return counted(size, noun) + (f" in {counted(groups, 'group')}" if groups < size else "")
+
+
+def _about(count: float) -> str:
+    """Rounded up to two digits."""
+    step = 10 ** max(len(str(math.ceil(count))) - 2, 0)
+    return f"{step * math.ceil(count / step):,}"
 
 
 def shares_note(data: LabelledData, scored: Predictions) -> str:
@@ -22,22 +111,11 @@ def shares_note(data: LabelledData, scored: Predictions) -> str:
 
 
 def about_the_audit(data: LabelledData, plan: Plan, assessment: Assessment) -> Iterator[Finding]:
-    scored, accuracy = assessment.scored, assessment.metrics["accuracy"]
+    if shortfall := shortfall_of(data, plan, assessment):
+        yield Finding("audit", shortfall.severity, shortfall.message, shortfall.advice())
     if plan.method != AUDIT:
-        message = "No photo of the audit sample has a label, so the score rests on photos that are no fair sample."
-        yield Finding("audit", "warning", message, _MORE)
         return
-    if (groups := len(np.unique(scored.groups))) < ENOUGH_AUDITED:
-        related = f" in {groups} groups" if 1 < groups < len(scored.y) else ""
-        message = (
-            f"The audit sample has only {data.count(len(scored.y))}{related}, too few for a score: the accuracy could "
-            f"be anywhere from {accuracy.low:.0%} to {accuracy.high:.0%}."
-        )
-        yield Finding("audit", "warning" if assessment.beats_chance else "serious", message, _MORE)
-    elif (scarce := assessment.scarce_class) is not None:
-        members = data.members(scarce, int(np.sum(scored.y == scarce)))
-        message = f"The audit sample has {members}, too few to say how many of them the model finds."
-        yield Finding("audit", "warning", message, _MORE)
+    scored = assessment.scored
     label, deviations = _furthest_off(scored)
     if deviations > 2.6 + 0.2 * np.log(len(data.classes) - 1) and not assessment.options.prevalence:
         message = (

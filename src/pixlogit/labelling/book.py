@@ -1,14 +1,16 @@
 """The answers and the classes. A change counts only once it is on disk."""
 
-import json
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from pixlogit.data.classes import MOST_CLASSES, class_key, same_class
 from pixlogit.data.labels_file import COLUMNS, Answer, Answers, answers_csv, read_answers
+from pixlogit.labelling.notes import Notes
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import stamp, write_text
 
@@ -18,23 +20,32 @@ _LONGEST_CLASS = 60
 _MOST_UNDOS = 1000
 
 
+class _Step(NamedTuple):
+    before: Changes
+    after: Changes
+    earlier: Notes  # of the confirmed photos, only those of this step
+    later_classes: list[str]
+
+
 class Book:
     def __init__(self, path: Path) -> None:
-        self.path, self._order = path, path.with_name(f".{path.name}.classes")
+        self.path = path
+        self._notes_path = path.with_name(f".{path.name}.classes")
         self._lock = FileLock(path.with_name(f".{path.name}.lock"), blocking=False, thread_local=False)
         try:
             self._lock.acquire()
         except Timeout:
             raise PixlogitError(f"Another pixlogit label has {path.name} open. Use its page, or stop it.") from None
         self.answers: Answers = {}
-        self.classes: list[str] = []  # in the order of their keys, and also those without a photo
-        self.version = 0  # rises with every change
+        self.notes = Notes.read(self._notes_path) if path.exists() else Notes()
         self._stamp: tuple[int, ...] | None = None
         self._replaced: dict[str, set[str | None]] = {}  # for each photo that was answered here, its earlier labels
-        self._steps: dict[str, tuple[Changes, Changes, list[str], list[str]]] = {}
-        with suppress(OSError, ValueError, TypeError):
-            self.classes = [*map(str, json.loads(self._order.read_bytes()))] if path.exists() else []
+        self._steps: dict[str, _Step] = {}
         self.reload()
+
+    @property
+    def classes(self) -> list[str]:
+        return self.notes.classes
 
     def close(self) -> None:
         self._lock.release()
@@ -53,35 +64,38 @@ class Book:
             if _label(found.get(photo)) in {None, *replaced} - {_label(self.answers.get(photo))}
         }
         if newer:  # a class that was emptied stays too, or the keys of the rest would move
-            self._write(found | newer, self.classes)
+            self._write(found | newer, self.notes)
         else:
-            self.answers, self.classes, self._stamp = found, _with_those_used(self.classes, found), now
-            self.version += 1
+            self.notes = self.notes.with_classes(answer.label for answer in found.values())
+            self.answers = found
+            self._stamp = now
 
-    def commit(self, changes: Changes, classes: list[str] | None = None) -> None:
+    def commit(self, changes: Changes, notes: Notes | None = None) -> None:
         """A photo keeps its place in the file, which is that of its first answer."""
         self.reload()
         before = self.answers
-        self._write(before | changes, self.classes if classes is None else classes)
+        self._write(before | changes, notes or self.notes)
         for photo, answer in changes.items():
             if _label(before.get(photo)) != _label(answer):
                 self._replaced.setdefault(photo, set()).add(_label(before.get(photo)))
 
-    def _write(self, every: Changes, classes: list[str]) -> None:
+    def _write(self, every: Changes, notes: Notes) -> None:
         answers = {photo: answer for photo, answer in every.items() if answer is not None}
-        classes = _with_those_used(classes, answers)
+        notes = notes.with_classes(answer.label for answer in answers.values())
         write_text(self.path, answers_csv(answers))
-        if classes != self.classes or not self._order.exists():
-            with suppress(PixlogitError):  # without it, the classes come back in the order of the file
-                write_text(self._order, json.dumps(classes))
-        self.answers, self.classes, self._stamp = answers, classes, stamp(self.path)
-        self.version += 1
+        if notes != self.notes or self._stamp is None or not self._notes_path.exists():
+            with suppress(PixlogitError):  # the answer itself is saved
+                notes.write(self._notes_path)
+        self.notes = notes
+        self.answers = answers
+        self._stamp = stamp(self.path)
 
-    def step(self, changes: Changes, classes: list[str] | None = None) -> str:
+    def step(self, changes: Changes, notes: Notes | None = None) -> str:
         """A commit that can be undone, by the token that it returns."""
-        before, earlier = {photo: self.answers.get(photo) for photo in changes}, self.classes
-        self.commit(changes, classes)
-        self._steps[token := secrets.token_hex(8)] = before, changes, earlier, self.classes
+        before = {photo: self.answers.get(photo) for photo in changes}
+        earlier = replace(self.notes, confirmed=self.notes.confirmed.intersection(changes))
+        self.commit(changes, notes)
+        self._steps[token := secrets.token_hex(8)] = _Step(before, changes, earlier, self.classes)
         if len(self._steps) > _MOST_UNDOS:
             del self._steps[next(iter(self._steps))]
         return token
@@ -91,36 +105,39 @@ class Book:
         self.reload()
         if token not in self._steps:
             raise PixlogitError("That step can no longer be undone.")
-        before, after, earlier, later = self._steps[token]
+        before, after, earlier, later_classes = self._steps[token]
         still = [photo for photo, answer in after.items() if _label(self.answers.get(photo)) == _label(answer)]
-        classes = earlier if self.classes == later else self.classes
-        if (after and not still) or any(_label(before[photo]) not in (None, "", *classes) for photo in still):
+        notes = self.notes.with_confirmed(earlier.confirmed.intersection(still), among=still)
+        if self.classes == later_classes:
+            notes = replace(earlier, confirmed=notes.confirmed)
+        if (after and not still) or any(_label(before[photo]) not in (None, "", *notes.classes) for photo in still):
             raise PixlogitError("That step can no longer be undone, as it has been changed since.")
-        self.commit({photo: before[photo] for photo in still}, classes)
+        self.commit({photo: before[photo] for photo in still}, notes)
         del self._steps[token]
         return still
 
     def add_classes(self, names: list[str]) -> str:
-        classes = list(self.classes)
-        if len(names) > 1 and len({class_key(checked_class(name)) for name in names}) < len(names):
+        """A former name that is added again stands for itself once more."""
+        names = [*map(checked_class, names)]
+        if len(set(map(class_key, names))) < len(names):
             raise PixlogitError("The classes need names that differ in more than their case.")
-        for name in map(checked_class, names):
-            classes += [] if same_class(name, classes) else [name]
-        if len(classes) > MOST_CLASSES:
+        new = [name for name in names if not same_class(name, self.classes)]
+        if len(self.classes) + len(new) > MOST_CLASSES:
             raise PixlogitError(f"There can be at most {MOST_CLASSES} classes.")
-        return self.step({}, classes)
+        renamed = {old: present for old, present in self.notes.renamed.items() if not same_class(old, new)}
+        return self.step({}, replace(self.notes.with_classes(new), renamed=renamed))
 
     def rename(self, old: str, new: str) -> str:
         """To another class's name, this merges the two. To no name, it removes a class that has no photos."""
         self.require(old)
         members = {photo: answer for photo, answer in self.answers.items() if answer.label == old}
-        others = [name for name in self.classes if name != old]
         if not new.strip() and not members:
-            return self.step({}, others)
+            return self.step({}, self.notes.with_renamed(old, ""))
+        others = [name for name in self.classes if name != old]
         new = checked_class(new)
         new = next((others[at] for at in same_class(new, others)), new)
-        classes = others if new in others else [new if name == old else name for name in self.classes]
-        return self.step({photo: answer._replace(label=new) for photo, answer in members.items()}, classes)
+        changes: Changes = {photo: answer._replace(label=new) for photo, answer in members.items()}
+        return self.step(changes, self.notes.with_renamed(old, new))
 
     def require(self, name: str) -> None:
         self.reload()
@@ -137,7 +154,3 @@ def checked_class(name: str) -> str:
 
 def _label(answer: Answer | None) -> str | None:
     return answer and answer.label
-
-
-def _with_those_used(classes: list[str], answers: Answers) -> list[str]:
-    return list(filter(None, dict.fromkeys([*classes, *(answer.label for answer in answers.values())])))

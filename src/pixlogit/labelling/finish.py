@@ -3,46 +3,74 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from pixlogit.data.photos.source import Photo
+from pixlogit.labelling.last_finish import LastFinish, file_digest
 from pixlogit.labelling.session import Session
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import numbered
 from pixlogit.support.progress import log
 
 if TYPE_CHECKING:
-    from pixlogit.model.model import Model
-    from pixlogit.workflows.output import Row
+    from pixlogit.workflows.run import Run
+
+T = TypeVar("T")
+
+_TRAINING = "Training and checking the model"
+_COPYING = "Copying the photos"
 
 
 class Finisher:
     """Nothing that exists is replaced: a second Finish gives NAME-2.pixlogit."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._busy = session, threading.Lock()
-        self._model: Model | None = None
-        self._rows: list[tuple[Photo, Row]] = []
+        self._session = session
+        self._busy = threading.Lock()
         self._stopped = False
         self._thread = threading.Thread()
-        self.files: dict[str, Path] = {}
-        self.status: dict[str, Any] = {}
+        self._job: dict[str, Any] = {"doing": None, "done": None, "error": None}
+        self.last = LastFinish.read(session.book.path) if session.book.answers else None
 
-    def finish(self) -> None:
-        self._start(self._finish, "Training and checking the model")
+    @property
+    def status(self) -> dict[str, Any]:
+        job = self._job  # first, so that a job that has ended never comes without its results
+        last = self.last
+        return job | (last.to_json() if last else {})
+
+    def finish(self, reuse: bool = False) -> None:
+        """The same labels and photos give the same model, so with `reuse` the last one stands if it has them."""
+        self._require_labels()
+        if not (reuse and self._is_up_to_date()):
+            self._start(partial(self._finish, reuse), _TRAINING)
 
     def sort(self) -> None:
-        if "predictions" not in self.files:
-            raise PixlogitError("There is nothing to sort by yet. Finish first.")
-        self._start(self._sort, "Copying the photos")
+        if not (self.last and self.last.has_its_model()):
+            raise PixlogitError("There is no model to sort by. Finish first.")
+        self._start(partial(self._sort, self.last), _COPYING)
 
     def stop(self) -> None:
         self._stopped = True
         if self._thread.is_alive():
             self._thread.join(10)
+
+    def _require_labels(self) -> None:
+        from pixlogit.labelling.lacking import lacking
+
+        self._session.refresh()
+        if reason := lacking(self._session):
+            raise PixlogitError(reason)
+
+    def _is_up_to_date(self) -> bool:
+        last = self.last
+        if last is None or last.version != self._session.version:
+            return False
+        return last.has_its_model() and all(path.is_file() for path in last.files.values())
 
     def _start(self, work: Callable[[], None], doing: str) -> None:
         def run() -> None:
@@ -53,65 +81,87 @@ class Finisher:
             except (PixlogitError, OSError, MemoryError) as failure:
                 error = str(failure) or "There is not enough memory."
             finally:
-                self.status = self.status | {"doing": None, "done": None, "error": error}
+                self._job = {"doing": None, "done": None, "error": error}
                 self._busy.release()
 
         if self._busy.acquire(blocking=False):
-            self.status = (self.status if work == self._sort else {}) | {"doing": doing, "done": None, "error": None}
+            self._job = {"doing": doing, "done": None, "error": None}
             self._thread = threading.Thread(target=run, daemon=True)
             self._thread.start()
 
-    def _progress(self, doing: str, done: int, total: int) -> None:
+    def _progress(self, doing: str, done: int | None = None) -> None:
+        """`done` counts photos of the pile."""
         if self._stopped:
             raise PixlogitError("Stopped.")
-        self.status = self.status | {"doing": doing, "done": done / max(total, 1)}
+        share = None if done is None else done / max(len(self._session.pile.photos), 1)
+        self._job = {"doing": doing, "done": share, "error": None}
 
-    def _finish(self) -> None:
+    def _tracked(self, doing: str, photos: Iterable[T]) -> Iterator[T]:
+        for done, photo in enumerate(photos):
+            self._progress(doing, done)
+            yield photo
+
+    def _keep(self, last: LastFinish) -> None:
+        last.write()
+        self.last = last
+
+    def _finish(self, reuse: bool) -> None:
+        from pixlogit.labelling.whole_pile import predicted
         from pixlogit.workflows.output import Output, write_predictions
-        from pixlogit.workflows.run import outputs
         from pixlogit.workflows.train import train
 
-        session, self.files = self._session, {}
+        session = self._session
         while not (session.is_read or session.reader.problem):
-            self._progress("Reading the photos", len(session.reader.embeddings), len(session.pile.photos))
-            threading.Event().wait(0.2)
-        self.status = self.status | {"doing": "Training and checking the model", "done": None}
+            self._progress("Reading the photos", len(session.reader.embeddings))
+            time.sleep(0.2)
         session.settle()
-        self.status = self.status | {"version": session.version}
-        run = train(session.book.path)
-        for path in numbered(session.book.path.with_name(f"{session.pile.name}.pixlogit"), ".pixlogit"):
+        self._require_labels()  # some of their photos may have turned out to be unreadable
+        if reuse and self._is_up_to_date():
+            return
+        self.last = None
+        self._progress(_TRAINING)
+        version = session.version
+        run, advice = self._advised(train(session.book.path))
+        path = self._save(run)
+        verdict = run.verdict._asdict()
+        last = LastFinish(session.book.path, version, path.name, file_digest(path), verdict, advice, run.model.positive)
+        self._keep(last)
+
+        rows = [row for _, row in self._tracked("Predicting the whole pile", predicted(session, run.model))]
+        write_predictions(rows, Output(last.files["predictions"]))
+        log.info(f"Wrote {last.files['predictions'].name}.")
+        self._keep(replace(last, counts=Counter(row["action"] for row in rows).most_common()))
+
+    def _advised(self, run: Run) -> tuple[Run, str | None]:
+        """Unlike `train`, the page knows how many spot checks are left, and so which advice holds."""
+        from pixlogit.evaluation.audit_checks import shortfall_of
+
+        outcome = run.outcome
+        shortfall = shortfall_of(outcome.data, outcome.plan, outcome.assessment)
+        sample = self._session.sample
+        if shortfall is None or sample is None:
+            return run, None
+        advice = shortfall.advice(len(sample.to_audit))
+        findings = [replace(one, advice=advice) if one.kind == "audit" else one for one in outcome.findings]
+        return replace(run, outcome=replace(outcome, findings=findings)), advice
+
+    def _save(self, run: Run) -> Path:
+        from pixlogit.workflows.run import outputs
+
+        pile = self._session.pile
+        for path in numbered(pile.labels.with_name(f"{pile.name}.pixlogit"), ".pixlogit"):
             if not any(one.exists() for one in (*outputs(path), path.with_suffix(".predictions.csv"))):
                 break
         run.save(path, replace=False)
         log.info("Wrote {}, {} and {}.".format(*(one.name for one in outputs(path))))
-        self._model, self.files = run.model, {"model": path, "report": outputs(path)[1]}
-        self.status = self.status | {"verdict": run.verdict._asdict(), "model": str(path), "yes": run.model.positive}
-        self._rows = list(self._predicted(run.model))
-        write_predictions([row for _, row in self._rows], Output(table := path.with_suffix(".predictions.csv")))
-        self.files |= {"predictions": table}
-        counts = Counter(row["action"] for _, row in self._rows)
-        self.status = self.status | {"predictions": str(table), "counts": counts.most_common()}
-        log.info(f"Wrote {table.name}.")
+        return path
 
-    def _predicted(self, model: Model) -> Iterator[tuple[Photo, Row]]:
-        """The user's own label, where there is one, decides the action."""
-        session, answers = self._session, self._session.book.answers
-        there = (photo for row, photo in enumerate(session.pile.photos) if row not in session.moved)
-        photos = sorted(there, key=lambda photo: photo.name)
-        for done, (photo, prediction) in enumerate(zip(photos, model.stream(photos, batch=model.batch()), strict=True)):
-            self._progress("Predicting the whole pile", done, len(photos))
-            row, given = prediction.to_dict(), answers[photo.name].label if photo.name in answers else ""
-            action = row.pop("action")
-            yield photo, row | {"your_label": given, "action": given or action}
+    def _sort(self, last: LastFinish) -> None:
+        from pixlogit.labelling.whole_pile import sort_into
+        from pixlogit.model.model import load
 
-    def _sort(self) -> None:
-        from pixlogit.workflows.sorting import Sorter
-
-        assert self._model is not None
-        folder = next(path for path in numbered(self.files["model"].with_suffix(".sorted"), "") if not path.exists())
-        sorter = Sorter(folder, self._model, [])
-        for done, (photo, row) in enumerate(self._rows):
-            self._progress("Copying the photos", done, len(self._rows))
-            if not row["error"]:
-                sorter.place(photo, row["your_label"] or (None if row["unfamiliar"] else row["label"]))
-        self.status = self.status | {"sorted": str(folder)}
+        model = last.files["model"]
+        folder = next(path for path in numbered(model.with_suffix(".sorted"), "") if not path.exists())
+        copies = self._tracked(_COPYING, sort_into(folder, self._session, load(model)))
+        not_copied = [(name, fault) for name, fault in copies if fault]
+        self._keep(replace(last, sorted=folder.name, not_copied=not_copied))

@@ -123,6 +123,12 @@ class Pile:
             log.info(f"Not taken for class folders: {some_of(others)}. If they are, name them with --classes.")
         return labels
 
+    def without_class_folder(self, photo: Photo, classes: list[str]) -> str:
+        """Its path in the pile, less the folder that is named after a class."""
+        *folders, name = (photo.inside or PurePosixPath(photo.name).name).split("/")
+        named = next((at for at, folder in enumerate(folders) if same_class(folder, classes)), len(folders))
+        return "/".join([*folders[:named], *folders[named + 1 :], name])
+
     def burst_of(self, photo: Photo) -> str:
         """The frames of one burst lie in one folder."""
         folder = photo.name.removeprefix(f"{self._added.name}/").partition("/")[0]

@@ -1,34 +1,83 @@
 """How well the learner does, from the audit sample alone, and what to do next."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from pixlogit.evaluation.audit_checks import ENOUGH_AUDITED
+from pixlogit.evaluation.audit_checks import ENOUGH_AUDITED, Shortfall, audit_shortfall
+from pixlogit.evaluation.metrics import Predictions, beats_chance
 from pixlogit.fitting.bounds import share_bounds
 from pixlogit.labelling.learner import Learner, Sample
-from pixlogit.splitting.plan import LEAST_GROUPS_OF_A_CLASS, LEAST_OF_A_CLASS, groups_by_class
-from pixlogit.support.errors import counted, some_of
+from pixlogit.labelling.survey import Survey
+from pixlogit.splitting.groups import find_groups
+from pixlogit.splitting.plan import LEAST_GROUPS_IN_A_TEST, groups_by_class
+from pixlogit.support.arrays import Indices
 
 _FEWEST_FOR_A_FIGURE = 5
 _FEWEST_TO_SETTLE = 45
 
 
-def score(learner: Learner) -> dict[str, Any]:
-    sample, rows = learner.sample, learner.sample.audited
-    y, groups, classes = sample.marks.y[rows], sample.survey.groups[rows], sample.marks.classes
-    right = learner.guesses[rows] == y
-    measured = learner.model is not None and len(rows) >= _FEWEST_FOR_A_FIGURE
-    unrelated = groups_by_class(y, groups, len(classes)) if classes else y
+def score(learner: Learner, settled: bool, stopped: bool) -> dict[str, Any]:
+    """`stopped` says that Finish has already advised against the model of these very labels."""
+    sample = learner.sample
+    classes = sample.marks.classes
+    audit = _audit(learner)
+    y = audit.y
+    right = audit.predicted == y
+    measured = learner.model is not None and len(y) >= _FEWEST_FOR_A_FIGURE
+    unrelated = groups_by_class(y, audit.groups, len(classes)) if classes else y
+    labelled = np.bincount(sample.marks.y[sample.marks.y >= 0], minlength=len(classes))
+    shortfall = audit_shortfall(y, audit.groups, classes, labelled) if learner.model else None
     return {
-        "checked": len(rows),
+        "checked": len(y),
         "left": len(sample.to_audit),
-        "accuracy": share_bounds(right * 1.0, np.ones(len(rows)), groups) if measured else None,
+        "skipped": int(np.sum((sample.marks.audit == 1) & (sample.marks.y < 0))),
+        "accuracy": share_bounds(right * 1.0, audit.cases, audit.groups) if measured else None,
         "constant": float(np.bincount(y).max() / len(y)) if measured else None,
-        "enough": len(np.unique(groups)) >= ENOUGH_AUDITED,
+        "one_class": len(np.unique(y)) < 2,
+        "enough": learner.model is not None and shortfall is None,
         "found": [[int(right[y == label].sum()), int(np.sum(y == label))] for label in range(len(classes))],
-        "unmeasured": [name for name, count in zip(classes, unrelated, strict=True) if count < _FEWEST_FOR_A_FIGURE],
+        "unmeasured": [name for name, count in zip(classes, unrelated, strict=True) if count < LEAST_GROUPS_IN_A_TEST],
+        "settled": settled,
+        "advice": _advice(sample, audit, shortfall, settled, stopped) if learner.model else None,
     }
+
+
+def _advice(sample: Sample, audit: Predictions, shortfall: Shortfall | None, settled: bool, stopped: bool) -> str:
+    if shortfall:
+        return f"{shortfall.message} {shortfall.advice(len(sample.to_audit))}"
+    if stopped:
+        return "Finish advises against the model of these labels. Its report says why."
+    if not _beats_guessing(audit):
+        return (
+            "So far it is not clearly better than guessing. More labels may help, and so may Finish's stronger model."
+        )
+    if settled:
+        return "More labels have stopped helping. You can finish."
+    if sample.open.any():
+        return "More labels may still help."
+    return "No photo is left to learn from. You can finish."
+
+
+def _beats_guessing(audit: Predictions) -> bool:
+    """As `train` asks: it ranks better than chance, and decides better than a constant answer."""
+    return bool(beats_chance(audit) and np.sum(audit.predicted == audit.y) > np.bincount(audit.y).max())
+
+
+def _audit(learner: Learner) -> Predictions:
+    sample = learner.sample
+    rows = sample.audited
+    y = sample.marks.y[rows]
+    groups = _groups_among(sample.survey, tuple(rows.tolist()), tuple(y.tolist())) if len(rows) else rows
+    return Predictions(rows, y, learner.proba[rows], learner.guesses[rows], groups, np.ones(len(rows)))
+
+
+@lru_cache(maxsize=1)
+def _groups_among(survey: Survey, rows: tuple[int, ...], y: tuple[int, ...]) -> Indices:
+    """`train` looks for similar photos again within the audit sample, and so may count fewer groups than the pile."""
+    at = np.array(rows)
+    return find_groups(survey.groups[at], np.array(y), survey.pool.appearance(at))[0]
 
 
 def has_settled(learner: Learner) -> bool:
@@ -43,24 +92,3 @@ def has_settled(learner: Learner) -> bool:
         return True
     before, now = (np.sum(one.guesses[audited] == sample.marks.y[audited]) for one in (earlier, learner))
     return bool(len(rows) >= 150 and len(audited) >= 2 * ENOUGH_AUDITED and now <= before)
-
-
-def lacking(sample: Sample) -> str | None:
-    """Why `train` would refuse these labels."""
-    y, classes = sample.marks.y, sample.marks.classes
-    used, rows = np.unique(y[y >= 0]), sample.training
-    wanted = used if len(used) >= 2 else np.arange(len(classes))
-    if len(wanted) < 2:
-        return "Name at least two classes."
-    counts = np.bincount(y[rows], minlength=len(classes))
-    short = [
-        f"{LEAST_OF_A_CLASS - counts[at]} more of '{classes[at]}'" for at in wanted if counts[at] < LEAST_OF_A_CLASS
-    ]
-    if short:
-        return f"To finish, it needs {' and '.join(short[:3])}" + (
-            f", and more of {counted(len(short) - 3, 'other')}." if short[3:] else "."
-        )
-    groups = groups_by_class(y[rows], sample.survey.groups[rows], len(classes))
-    if alike := [classes[at] for at in wanted if groups[at] < LEAST_GROUPS_OF_A_CLASS]:
-        return f"To finish, it needs {some_of(alike)} from another burst or of another subject."
-    return None

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from pixlogit.labelling.book import Book, Changes, checked_class
 from pixlogit.labelling.pile import MOST_PHOTOS, Pile
 from pixlogit.labelling.reader import Reader
 from pixlogit.support.errors import PixlogitError
+from pixlogit.support.progress import log
 
 if TYPE_CHECKING:  # these load SciPy, which the first photos do not wait for
     from pixlogit.encoders.photos.pool import PhotoPool
@@ -30,7 +32,8 @@ class Session:
         self.book = Book(self.pile.labels)
         try:
             self.pile.gather(self.book.answers)
-            self._start_from_folders(classes)
+            self._add_named_classes(classes)
+            self.in_class_folders = self._start_from_folders(bool(classes))
         except BaseException:
             self.book.close()
             raise
@@ -41,20 +44,31 @@ class Session:
         self.learner: Learner | None = None
         self.settled = False
         self.unshown: dict[int, str] = {}  # photos that failed on their way to the page
-        self.confirmed: set[int] = set()  # given the label that they already had
+        self.put_off: set[int] = set()  # skipped with their labels kept, and not offered for review meanwhile
         self.moved: set[int] = set()  # no longer there, and their answers have gone to the new place
         self._sample: Sample | None = None
         self._fitter, self._stale = ThreadPoolExecutor(1), False
         self._fitting: Future[None] = self._fitter.submit(lambda: None)
 
-    def _start_from_folders(self, classes: list[str]) -> None:
+    def _add_named_classes(self, classes: list[str]) -> None:
+        """Those that were renamed, merged or removed on the page stay so."""
+        present = {name: self.book.notes.present_name(name) for name in classes}
+        for old, new in present.items():
+            if new != old:
+                log.info(f"The class '{old}' " + (f"is now '{new}'." if new else "was removed on the page."))
         if classes:
-            self.book.add_classes(classes)
-        named = self.book.classes if classes or self.book.answers else []
-        labels = {p: label for p, label in self.pile.folder_labels(named).items() if p not in self.book.answers}
-        if labels:
-            in_order = self.book.classes or sorted(set(labels.values()))
-            self.book.commit({photo: Answer(label) for photo, label in labels.items()}, in_order)
+            self.book.add_classes([name for name in classes if present[name] == name])
+
+    def _start_from_folders(self, classes_are_named: bool) -> set[str]:
+        """Gives each photo without an answer the label of its class folder. Returns all photos in such folders."""
+        book = self.book
+        by_folder = self.pile.folder_labels(book.notes.all_names if classes_are_named or book.answers else [])
+        present = {name: book.notes.present_name(name) for name in sorted(set(by_folder.values()))}
+        new = [photo for photo, name in by_folder.items() if present[name] and photo not in book.answers]
+        if new:
+            notes = book.notes.with_classes(present.values()).with_confirmed([], among=new)
+            book.commit({photo: Answer(present[by_folder[photo]]) for photo in new}, notes)
+        return set(by_folder)
 
     def close(self) -> None:
         self.reader.stop()
@@ -67,8 +81,12 @@ class Session:
         return self.reader.reported == len(self.pile.photos)
 
     @property
-    def version(self) -> int:
-        return self.book.version + len(self.pile.photos)
+    def version(self) -> str:
+        """A digest of all that decides what Finish makes: the labels, and the photos that have been read."""
+        labels = [(photo, a.label, a.audit, a.group) for photo, a in self.book.answers.items() if a.label]
+        read = zip(self.pile.photos, self.reader.embeddings, strict=False)
+        photos = [(photo.name, one.fingerprint) for row, (photo, one) in enumerate(read) if row not in self.moved]
+        return hashlib.sha256(repr((sorted(labels), sorted(photos), self.is_read)).encode()).hexdigest()
 
     @property
     def sample(self) -> Sample | None:
@@ -89,9 +107,9 @@ class Session:
     def refresh(self) -> None:
         """Takes in what was edited in the file."""
         with self.lock:
-            version = self.book.version
+            answers = self.book.answers
             self.book.reload()
-            if self.book.version != version:
+            if self.book.answers is not answers:
                 self._changed()
 
     def caught_up(self, seconds: float | None) -> None:
@@ -148,15 +166,17 @@ class Session:
     def _follow_moved_photos(self) -> None:
         places = {content_mark(one.fingerprint): row for row, one in enumerate(self.reader.embeddings) if not one.error}
         changes = Changes()
+        confirmed = []
         for row in self.errors():
             answer = self.book.answers.get(name := self.pile.photos[row].name)
             if answer and answer.content in places:
                 new = self.pile.photos[places[answer.content]].name
                 known = self.book.answers.get(new)  # such as from a class folder into which it was moved
                 changes |= {name: None, new: answer._replace(label=known.label) if known else answer}
+                confirmed += [new] if name in self.book.notes.confirmed else []
                 self.moved.add(row)
         if changes:
-            self.book.commit(changes)
+            self.book.commit(changes, self.book.notes.with_confirmed(confirmed, among=changes))
 
     def _content(self, row: int) -> str:
         return content_mark(self.reader.embeddings[row].fingerprint) if row < len(self.reader.embeddings) else ""
@@ -178,34 +198,59 @@ class Session:
         for row in np.flatnonzero(~marks.answered & np.isin(survey.copies, list(by_copy))).tolist():
             yield photos[row].name, by_copy[survey.copies[row]]._replace(content=self._content(row), others=())
 
-    def answer(self, shown: dict[int, bool], label: str, clears: bool = False) -> str:
-        """`shown` says of each photo whether it was shown as one of the audit. An empty label skips them, which
-        takes a label away only if it `clears`: another tab may have given one meanwhile."""
+    def unreviewed(self, sample: Sample) -> list[int]:
+        """The photos of the audit sample whose labels nobody has seen on the page, as they came from folders."""
+        unseen = self.in_class_folders - self.book.notes.confirmed
+        order = sample.survey.order
+        return [row for row in order[np.isin(order, sample.audited)].tolist() if self.pile.photos[row].name in unseen]
+
+    def answer(self, shown: dict[int, bool], label: str) -> str:
+        """`shown` says of each photo whether it was shown as one of the audit."""
         with self.lock:
-            self.book.require(label) if label else self.book.reload()
-            sample, changes = self.sample, Changes()
-            for row, as_audit in shown.items():
-                earlier = self.book.answers.get(self.pile.photos[row].name)
-                if earlier and not label and not clears:
-                    continue
-                copies, answer = [row], (earlier or Answer("", False))._replace(label=label)
-                if sample and row < len(sample.reserved) and sample.survey.read[row]:
-                    copies = np.flatnonzero(sample.survey.copies == sample.survey.copies[row]).tolist()
-                    group = sample.survey.group_names[sample.survey.groups[row]] if self.is_read else ""
-                    answer = answer if earlier else Answer(label, as_audit and bool(sample.reserved[row]), group)
-                if earlier and earlier.label == label:
-                    self.confirmed.update(copies)
-                for copy in copies:
-                    own = self.book.answers.get(name := self.pile.photos[copy].name, Answer(""))
-                    changes[name] = answer._replace(content=self._content(copy) or own.content, others=own.others)
-            token = self.book.step(changes)
+            self.book.require(label)
+            changes = dict(self._answers(shown, label))
+            confirmed = [photo for photo, answer in changes.items() if answer.audit or self._label(photo) == label]
+            token = self.book.step({**changes}, self.book.notes.with_confirmed(confirmed, among=changes))
+            self.put_off.difference_update(self._rows_of(changes))
             self._changed()
             return token
 
+    def skip(self, shown: dict[int, bool], removes: str = "") -> tuple[str, list[str]]:
+        """Takes away no label but the one that it `removes`. Gives the step's token, and the labels that stay."""
+        with self.lock:
+            self.book.reload()
+            skips = dict(self._answers(shown, ""))
+            kept = {photo: self.book.answers[photo] for photo in skips if self._label(photo) not in ("", removes)}
+            token = self.book.step({**skips, **kept})
+            self.put_off.update(self._rows_of(kept))
+            self._changed()
+            return token, list(filter(None, (self._label(self.pile.photos[row].name) for row in shown)))
+
+    def _answers(self, shown: dict[int, bool], label: str) -> Iterator[tuple[str, Answer]]:
+        """For the photos that were shown, and for their copies."""
+        sample = self.sample
+        for row, as_audit in shown.items():
+            earlier = self.book.answers.get(self.pile.photos[row].name)
+            answer = (earlier or Answer("", False))._replace(label=label)
+            copies = [row]
+            if sample and row < len(sample.reserved) and sample.survey.read[row]:
+                copies = np.flatnonzero(sample.survey.copies == sample.survey.copies[row]).tolist()
+                group = sample.survey.group_names[sample.survey.groups[row]] if self.is_read else ""
+                answer = answer if earlier else Answer(label, as_audit and bool(sample.reserved[row]), group)
+            for copy in copies:
+                own = self.book.answers.get(name := self.pile.photos[copy].name, Answer(""))
+                yield name, answer._replace(content=self._content(copy) or own.content, others=own.others)
+
+    def _label(self, photo: str) -> str:
+        return self.book.answers.get(photo, Answer("")).label
+
+    def _rows_of(self, photos: Iterable[str]) -> list[int]:
+        return [self.rows[photo] for photo in photos if photo in self.rows]
+
     def undo(self, token: str) -> list[int]:
         with self.lock:
-            rows = [self.rows[photo] for photo in self.book.undo(token) if photo in self.rows]
-            self.confirmed.difference_update(rows)
+            rows = self._rows_of(self.book.undo(token))
+            self.put_off.difference_update(rows)
             self._changed()
             return rows
 

@@ -16,6 +16,7 @@ from pixlogit.data.photos.decode import decode_to_show
 from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import Photo, content, printable
 from pixlogit.encoders.photos.embedding import embed_all
+from pixlogit.labelling.last_finish import LastFinish
 from pixlogit.labelling.session import Session
 from pixlogit.splitting.folds import is_drawn_for_audit
 from pixlogit.support.arrays import Indices
@@ -30,7 +31,7 @@ _TAUGHT_FOR_EACH_CHECK = 3
 _SURE = 0.85
 
 
-def state(session: Session) -> dict[str, Any]:
+def state(session: Session, last: LastFinish | None = None) -> dict[str, Any]:
     problem = session.reader.problem
     try:
         session.refresh()
@@ -41,25 +42,28 @@ def state(session: Session) -> dict[str, Any]:
     result = {
         "name": session.pile.name,
         "file": str(book.path),
-        "version": session.version,
         "total": len(session.pile.photos) - len(session.moved),
         "read": len(session.reader.embeddings),
         "ready": session.is_read,
         "problem": problem,
         "classes": [{"name": name, "count": counts[name]} for name in book.classes],
         "skipped": counts[""],
+        "put_off": len(session.put_off),
         "unreadable": len(errors),
         "errors": [[session.pile.photos[row].name, why] for row, why in islice(errors.items(), 200)],
         "score": None,
         "lacking": "Label a few photos of each class first.",
     }
     if learner:
-        from pixlogit.labelling.score import lacking, score
+        from pixlogit.labelling.lacking import lacking
+        from pixlogit.labelling.score import score
 
         guessed = learner.guesses[learner.sample.open]
+        stopped = last is not None and last.verdict["level"] == "stop" and last.version == session.version
+        unreviewed = session.unreviewed(session.sample or learner.sample)
         result |= {
-            "score": score(learner) | {"settled": session.settled},
-            "lacking": lacking(learner.sample),
+            "score": score(learner, session.settled, stopped) | {"unreviewed": len(unreviewed)},
+            "lacking": lacking(session),
             "guessed": np.bincount(guessed, minlength=len(book.classes)).tolist() if learner.model else None,
         }
     return result
@@ -87,11 +91,10 @@ def photos(session: Session, view: str, of: str, count: int, start: int = 0) -> 
     elif view == "next":
         rows = [*islice(_mixed(sample, learner), start + count)] or _unread(session)
     elif view == "checks":
-        rows = sample.to_audit.tolist()
+        rows = sample.to_audit.tolist() + _unreviewed(session, sample)
     elif view == "doubted":
-        guesses = dict(zip(*(array.tolist() for array in learner.doubted), strict=True))
-        still = sample.marks.y[: len(learner.guesses)] == learner.sample.marks.y
-        rows = (row for row in guesses if still[row] and not sample.reserved[row] and row not in session.confirmed)
+        guesses = _doubts(session, sample, learner)
+        rows = guesses or sorted(_unreviewed(session, sample), key=lambda row: sample.marks.y[row])
     elif view == "likeliest":
         rows = _open(sample, learner.likeliest(classes.index(of))) if of in classes else []
     elif view == "oddest":
@@ -99,6 +102,19 @@ def photos(session: Session, view: str, of: str, count: int, start: int = 0) -> 
     elif of.isdecimal() and int(of) < len(sample.reserved) and not sample.reserved[int(of)]:
         rows = _open(sample, np.argsort(-sample.survey.likeness(np.array([int(of)]))[:, 0], kind="stable"))
     return describe(session, islice(_one_of_each_copy(session, rows), start, start + count), guesses)
+
+
+def _doubts(session: Session, sample: Sample, learner: Learner) -> dict[int, int]:
+    """By photo, the class that the model would give it instead."""
+    still = sample.marks.y[: len(learner.guesses)] == learner.sample.marks.y
+    settled = session.put_off.union(session.rows.get(photo, -1) for photo in session.book.notes.confirmed)
+    doubted = zip(*(array.tolist() for array in learner.doubted), strict=True)
+    return {row: guess for row, guess in doubted if still[row] and not sample.reserved[row] and row not in settled}
+
+
+def _unreviewed(session: Session, sample: Sample) -> list[int]:
+    """All of them: to correct only those that the model doubts would flatter its score."""
+    return [row for row in session.unreviewed(sample) if row not in session.put_off]
 
 
 def _open(sample: Sample, order: Indices) -> list[int]:

@@ -36,6 +36,7 @@ class LabelServer:
         posts = {
             "/answer": self._answer,
             "/undo": self._undo,
+            "/revisit": self._revisit,
             "/classes": self._classes,
             "/add": self._add,
             "/try": self._try,
@@ -47,13 +48,17 @@ class LabelServer:
             *(_route(path, handler, "GET") for path, handler in gets.items()),
             *(_route(path, handler, "POST") for path, handler in posts.items()),
         ]
-        refusal = "This address lacks the key, or has an old one. Open the address that pixlogit label printed last."
+        refusal = (
+            "This address lacks the key, or has an old one: every start of pixlogit label makes a new key. "
+            "Your earlier answers are saved. Open the address that it printed last."
+        )
         return make_app(routes, Access(self.key, lambda request: request.query_params.get("key", ""), refusal))
 
     def _state(self, request: Request, body: bytes, **more: Any) -> Response:
         """With the photos of the view that the request names, if it does."""
         query = request.query_params
-        state = views.state(self.session) | {"finish": self.finisher.status} | more
+        finish = self.finisher.status
+        state = views.state(self.session, self.finisher.last) | {"finish": finish} | more
         if view := query.get("view"):
             count, start = query.get("count", "1"), query.get("start", "0")
             if view not in views.VIEWS or not all(n.isdecimal() and len(n) < 7 for n in (count, start)):
@@ -70,10 +75,20 @@ class LabelServer:
 
     def _answer(self, request: Request, body: bytes) -> Response:
         label, rows, audit = _fields(body, label=str, photos=list, audit=list)
-        clears = request.query_params.get("view") in ("labelled", "doubted")
-        token = self.session.answer({self._row(row): row in audit for row in rows}, label, clears)
+        shown = {self._row(row): row in audit for row in rows}
+        query = request.query_params
+        kept: list[str] = []
+        if label:
+            token = self.session.answer(shown, label)
+        else:
+            removes = query.get("of", "") if query.get("view") == "labelled" else ""
+            token, kept = self.session.skip(shown, removes)
         self.session.caught_up(_PATIENCE)
-        return self._state(request, body, undo=token)
+        return self._state(request, body, undo=token, kept=kept)
+
+    def _revisit(self, request: Request, body: bytes) -> Response:
+        self.session.put_off.clear()
+        return self._state(request, body)
 
     def _undo(self, request: Request, body: bytes) -> Response:
         rows = self.session.undo(*_fields(body, token=str))
@@ -94,7 +109,7 @@ class LabelServer:
         return as_json(list(views.try_frame(self.session, body).items()))
 
     def _finish(self, request: Request, body: bytes) -> Response:
-        self.finisher.finish()
+        self.finisher.finish(reuse="reuse" in request.query_params)
         return self._state(request, body)
 
     def _sort(self, request: Request, body: bytes) -> Response:
@@ -113,7 +128,9 @@ class LabelServer:
         )
 
     def _result(self, request: Request, body: bytes) -> Response:
-        path = self.finisher.files.get(kind := request.path_params["kind"])
+        kind = request.path_params["kind"]
+        last = self.finisher.last
+        path = last.files.get(kind) if last else None
         if path is None or not path.is_file():
             raise HTTPException(404, "There is no such result. Finish first.")
         if kind == "report":

@@ -8,6 +8,7 @@ import secrets
 import socket
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from html import escape
 from importlib.resources import files
 from typing import Any
 
@@ -28,6 +29,15 @@ LOOPBACK = "127.0.0.1"
 MOST_BYTES = 64_000_000  # of a request
 
 _HEADERS = {"x-content-type-options": "nosniff", "referrer-policy": "same-origin", "cache-control": "no-store"}
+_FAULT_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>pixlogit</title>
+<body style="font: 1rem/1.55 system-ui, sans-serif; max-width: 40rem; margin: 3rem auto; padding: 0 1rem">
+<h1>pixlogit cannot show this page</h1>
+<p>{}</p>
+"""
 
 
 def is_loopback(host: str) -> bool:
@@ -90,9 +100,13 @@ def as_json(content: Any, status: int = 200, headers: Any = None) -> Response:
 
 
 def _fault(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return as_json({"error": error.detail}, error.status_code, error.headers)
-    return as_json({"error": str(error)}, 400)
+    """A page for a person who has opened the address, and JSON for a program."""
+    if not isinstance(error, HTTPException):
+        error = HTTPException(400, str(error))
+    is_opened = request.scope["path"] == "/" or "text/html" in request.headers.get("accept", "")
+    if is_opened and request.method == "GET":
+        return HTMLResponse(_FAULT_PAGE.format(escape(error.detail)), error.status_code, error.headers)
+    return as_json({"error": error.detail}, error.status_code, error.headers)
 
 
 def parsed_json(body: bytes) -> Any:

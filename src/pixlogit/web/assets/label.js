@@ -1,5 +1,6 @@
 const KEY = new URLSearchParams(location.search).get("key");
 const CLASS_KEYS = "1234567890";
+const REVIEW = "These spot checks have only their folder's label, and the model gives no guess. Give each the same class again, or correct it.";
 const HUES = [25, 215, 140, 290, 55, 180, 335, 95, 255, 0];
 const GRID = 24;
 const VIEWS = {
@@ -20,19 +21,28 @@ const address = (path, query = {}) => `${path}?${new URLSearchParams({ ...query,
 const names = () => state.classes.map((one) => one.name);
 const colour = (name) => `--hue: ${HUES[names().indexOf(name) % HUES.length]}`;
 const inGrid = () => ui.grid || state.classes.length < 2;
+const removesLabels = () => ui.view === "labelled" && ui.of !== "";
 const current = () => ui.photos[inGrid() ? ui.at : 0];
 const say = (text) => ($("said").textContent = text);
 const pictureOf = (photo, size) => address(`photo/${photo.id}`, ui.heat && photo.guess ? { size, heat: ui.ticket } : { size });
 
-function trouble(error, unsaved = "") {
-  const gone = error instanceof Unreachable || error?.status === 401;
-  const saved = " Your earlier answers are saved. To go on, start pixlogit label again and open its new address.";
-  $("trouble").hidden = !error;
-  $("trouble").dataset.gone = gone || "";
-  $("trouble").textContent = error ? unsaved + (gone ? `The server has stopped.${saved}` : error.message) : "";
+const focusTab = () => $("views").querySelector("[aria-current=true]").focus({ preventScroll: true });
+
+/** The `disabled` attribute would take the keyboard's focus away. */
+function disable(button, off) {
+  button.setAttribute("aria-disabled", off);
+  button.classList.toggle("waiting", off);
 }
 
-/** Sends a change, or with no body only asks, and shows the photos that then come next. Says whether it was taken. */
+function trouble(error, unsaved = "") {
+  const stopped = error instanceof Unreachable;
+  const saved = " Your earlier answers are saved. To go on, start pixlogit label again and open its new address.";
+  $("trouble").hidden = !error;
+  $("trouble").dataset.gone = stopped || error?.status === 401 || "";
+  $("trouble").textContent = error ? unsaved + (stopped ? `The server has stopped.${saved}` : error.message) : "";
+}
+
+/** Sends a change, or with no body only asks, and shows the photos that then come next. Gives the server's answer if it was taken. */
 async function send(path, body) {
   const ticket = ++ui.ticket, query = { view: ui.view, of: ui.of, start: ui.start, count: inGrid() ? GRID : 3 };
   ui.busy = true;
@@ -41,10 +51,10 @@ async function send(path, body) {
     if (answer.undo) remember([answer.undo]);
     if (body) trouble(null);
     if (ticket === ui.ticket) await show(answer, ticket);
-    return true;
+    return answer;
   } catch (error) {
     trouble(error, body ? "That was not saved. " : "");
-    return false;
+    return null;
   } finally {
     if (ticket === ui.ticket) ui.busy = false;
   }
@@ -86,17 +96,27 @@ function drawPhotos(image) {
   const hadFocus = $("stage").contains(document.activeElement), [photo] = ui.photos;
   $("stage").className = !photo ? "empty" : inGrid() ? "tiles" : "single";
   if (!photo) {
-    const why = !state.total ? "There are no photos yet. Drop some here, or use the camera." : state.ready ? VIEWS[ui.view][2] : "Reading the photos…";
-    fill($("stage"), el("p", {}, why));
+    fill($("stage"), nothingToShow());
   } else if (inGrid()) {
     fill($("stage"), ui.photos.map(tile));
-    if (hadFocus) $("stage").querySelector("button").focus({ preventScroll: true });
   } else {
     image.onclick = () => lookCloser(photo);
     const why = photo.audit ? "Chosen at random to measure the model, so it gives no guess." : photo.name;
     fill($("stage"), image, el("div", { className: "caption" }, tags(photo), el("span", { className: "soft" }, why)));
   }
   drawControls();
+  if (hadFocus) $("stage").querySelector("button")?.focus({ preventScroll: true });
+  if (hadFocus && document.activeElement === document.body) focusTab();
+}
+
+function nothingToShow() {
+  if (!state.total) return el("p", {}, "There are no photos yet. Drop some here, or use the camera.");
+  if (!state.ready) return el("p", {}, "Reading the photos…");
+  if (ui.start) return el("p", {}, "That was the last. More starts again from the first.");
+  if (state.put_off && ["doubted", "checks"].includes(ui.view)) {
+    return el("div", {}, el("p", {}, "Nothing is left but what you skipped."), el("button", { onclick: () => send("revisit", {}) }, "Show those again"));
+  }
+  return el("p", {}, VIEWS[ui.view][2]);
 }
 
 function tile(photo, place) {
@@ -124,30 +144,40 @@ function choose(photos, on) {
 
 function drawControls() {
   const named = state.classes.length >= 2, byClass = ["likeliest", "labelled"].includes(ui.view);
-  redraw($("views"), [ui.view], () => Object.entries(VIEWS).filter(([view]) => view !== "like" || ui.view === view)
-    .map(([view, [title]]) => el("button", { "aria-current": view === ui.view, onclick: () => go(view) }, title)));
+  const focused = document.activeElement;
+  const reviews = ["doubted", "checks"].includes(ui.view) && ui.photos[0]?.audit && ui.photos[0].label;
+  for (const tab of $("views").children) {
+    tab.setAttribute("aria-current", tab.value === ui.view);
+    tab.hidden = tab.value === "like" && ui.view !== "like";
+  }
   redraw($("of"), [names(), ui.view], () => [...names(), ...(ui.view === "labelled" ? [""] : [])]
     .map((name) => el("option", { value: name }, name || "(skipped)")));
   $("of").value = ui.of;
-  $("about").textContent = ui.heat ? "Orange speaks for the guess, and blue against it." : VIEWS[ui.view][1];
+  $("about").textContent = ui.heat ? "Orange speaks for the guess, and blue against it." : reviews ? REVIEW : VIEWS[ui.view][1];
   const isNew = $("setup").hidden && !named;
   $("setup").hidden = named;
-  if (isNew) $("first").focus();
   for (const id of ["dock", "views", "grid", "heat", "about"]) $(id).hidden = !named;
   $("of").hidden = !byClass;
   $("all").hidden = !inGrid();
   $("more").hidden = ui.view === "next" || ui.view === "checks";
   $("zoom").hidden = inGrid();
-  $("undo").disabled = !undos.length;
+  $("skip").firstChild.data = removesLabels() ? "Remove the label " : "Skip ";
+  disable($("undo"), !undos.length);
   $("grid").setAttribute("aria-pressed", ui.grid);
   $("heat").setAttribute("aria-pressed", ui.heat);
+  if (isNew) $("first").focus();
+  else if (focused.closest("[hidden]")) focusTab();
 }
 
-/** Only if what it shows has changed, so that the focus and a click under way survive. */
+/** Only if what it shows has changed, so that a click under way survives. The focus keeps its place. */
 function redraw(node, inputs, children) {
   const now = JSON.stringify(inputs);
-  if (node.shown !== now) fill(node, children());
+  if (node.shown === now) return;
   node.shown = now;
+  const controls = () => [...node.querySelectorAll("a, button")];
+  const place = controls().indexOf(document.activeElement);
+  fill(node, children());
+  if (place >= 0) (controls()[place] ?? controls().at(-1))?.focus({ preventScroll: true });
 }
 
 function showState(answer) {
@@ -166,7 +196,7 @@ function showState(answer) {
     el("li", { style: colour(name) },
       el("span", {}, name, el("small", {}, `${number(count)} labelled` + (state.guessed ? `, ${number(state.guessed[place])} guessed` : ""))),
       el("button", { "aria-label": `Rename or merge ${name}`, onclick: () => askForName(name, count) }, "Edit"))));
-  redraw($("score"), [state.score, state.lacking, names()], scoreCard);
+  redraw($("score"), [state.score, state.lacking, state.ready, names()], scoreCard);
   $("errors").hidden = !state.unreadable;
   $("errors").firstChild.textContent = `${counted(state.unreadable, "photo")} passed over`;
   redraw($("errors").lastChild, state.errors, () => state.errors.map(([name, why]) => el("li", {}, `${name}: ${why}`)));
@@ -175,23 +205,27 @@ function showState(answer) {
 }
 
 function scoreCard() {
-  const score = state.score, note = (text) => el("p", { className: "soft" }, text);
-  if (!score?.accuracy) {
-    const few = score?.checked >= 5 ? "Two classes need labels first." : "A score comes after five spot checks, which are mixed in at random.";
-    return [el("p", {}, "Not measured yet."), note(score && !score.left && score.checked < 5 && state.ready ? "The pile is too small for spot checks. Add photos." : few)];
-  }
-  const [value, low, high] = score.accuracy, unmeasured = score.unmeasured.join(", ");
-  const advice = [
-    !score.enough && (score.left ? "More spot checks will narrow that range." : "The pile has too few unrelated photos to narrow that range."),
-    unmeasured && `Still unmeasured, with under five unrelated spot checks: ${unmeasured}.`,
-    state.lacking ? state.lacking : score.settled ? "More labels have stopped helping." + (score.enough || !score.left ? " You can finish." : " Do some spot checks, then finish.") : "More labels may still help.",
+  const score = state.score;
+  if (!score) return [el("p", {}, "Not measured yet.")];
+  const isMeasured = score.accuracy && !score.one_class;
+  const isEarly = !score.accuracy && (score.left > 0 || !state.ready);
+  const notes = [
+    isMeasured && score.unmeasured.length > 0 && `Still unmeasured, with under five unrelated spot checks: ${score.unmeasured.join(", ")}.`,
+    score.skipped > 0 && `You skipped ${counted(score.skipped, "spot check")}. Leaving out hard ones makes the score too good.`,
+    score.unreviewed > 0 && `The score trusts ${counted(score.unreviewed, "label")} from your folders. Review them under Spot checks.`,
+    state.lacking ?? (isEarly ? "A score comes after five spot checks, which are mixed in at random." : state.ready && score.advice),
   ];
+  return [...(isMeasured ? figures(score) : [el("p", {}, "Not measured yet.")]), ...present(notes).map((text) => el("p", {}, text))];
+}
+
+function figures(score) {
+  const note = (text) => el("p", { className: "soft" }, text);
+  const [value, low, high] = score.accuracy;
   return [
     el("p", { className: "figure" }, el("b", {}, percent(value)), " right", el("small", {}, `The truth is likely ${percent(low)} to ${percent(high)}.`)),
     el("div", { className: "range", role: "presentation", style: `--low: ${100 * low}%; --high: ${100 * high}%; --value: ${100 * value}%` }),
     note(`From ${counted(score.checked, "spot check")} that it never learns from. Always giving the commonest class gets ${percent(score.constant)}.`),
     names().length <= 4 && note(names().flatMap((name, place) => (score.found[place][1] ? `${name}: ${score.found[place].join(" of ")} found.` : [])).join(" ")),
-    ...present(advice).map((text) => el("p", {}, text)),
   ];
 }
 
@@ -211,9 +245,13 @@ async function give(label) {
   if (!photos.length) return say(ui.photos.length ? "Select some photos first: click them, or use the arrows and Space." : "");
   if (ui.view === "labelled" && !inGrid() && label === ui.of) return turnPage();
   const ids = (some) => some.map((photo) => photo.id);
-  if (await send("answer", { label, photos: ids(photos), audit: ids(photos.filter((photo) => photo.audit)) })) {
-    say((label ? `Saved as ${label}` : "Skipped") + (photos.length > 1 ? `: ${photos.length} photos.` : "."));
-  }
+  const removes = removesLabels();
+  const answer = await send("answer", { label, photos: ids(photos), audit: ids(photos.filter((photo) => photo.audit)) });
+  if (!answer) return;
+  const count = photos.length - answer.kept.length;
+  const done = label ? `Saved as ${label}` : removes ? "Label removed" : "Skipped";
+  const kept = answer.kept.length > 1 ? `${answer.kept.length} photos keep their labels.` : `It keeps its label, ${answer.kept[0]}.`;
+  say(present([count > 0 && done + (photos.length > 1 ? `: ${counted(count, "photo")}.` : "."), answer.kept.length > 0 && kept]).join(" "));
 }
 
 async function undo() {
@@ -265,11 +303,12 @@ const ACTIONS = {
   more: ["m", () => $("more").hidden || turnPage()],
   all: ["a", () => inGrid() && choose(ui.photos, ui.chosen.size < ui.photos.filter((photo) => !photo.lost).length)],
 };
+fill($("views"), Object.entries(VIEWS).map(([view, [title]]) => el("button", { value: view, onclick: () => view === "like" || go(view) }, title)));
 for (const [id, [, action]] of Object.entries(ACTIONS)) $(id).onclick = action;
 
 addEventListener("keydown", (event) => {
   const dialog = document.querySelector("dialog[open]"), key = event.key.toLowerCase();
-  if (event.target.matches("input, select") || event.altKey || (dialog && dialog.id !== "closer")) return;
+  if (event.target.matches(key.startsWith("arrow") ? "input, select" : "input") || event.altKey || (dialog && dialog.id !== "closer")) return;
   // By its place too, since some keyboards need Shift for a digit.
   const label = names()[CLASS_KEYS.indexOf(/^Digit\d$/.test(event.code) ? event.code[5] : key)];
   let action = label ? () => give(label) : Object.values(ACTIONS).find(([own]) => own === key)?.[1];
@@ -281,14 +320,16 @@ addEventListener("keydown", (event) => {
   if (!event.repeat || key.startsWith("arrow")) action();
 });
 
-$("of").onchange = () => (go(ui.view, $("of").value), $("of").blur());
-$("setup").onsubmit = async (event) => {
+$("of").onchange = () => go(ui.view, $("of").value);
+$("setup").onsubmit = (event) => {
   event.preventDefault();
-  if (await send("classes", { names: [$("first").value, $("second").value], old: "" })) document.activeElement.blur();
+  send("classes", { names: [$("first").value, $("second").value], old: "" });
 };
 $("new-class").onsubmit = async (event) => {
   event.preventDefault();
-  if (await send("classes", { names: [$("new-name").value], old: "" })) (event.target.reset(), document.activeElement.blur());
+  if (!(await send("classes", { names: [$("new-name").value], old: "" }))) return;
+  event.target.reset();
+  event.target.querySelector("button").focus(); // out of the field, so that the keys answer again
 };
 
 /** Keeps the figures fresh, and notices a server that has stopped. The photos on show stay put. */

@@ -50,7 +50,8 @@ const BURST = 8;
 /** Frames a moment apart, which the server keeps in one group. */
 async function record(label) {
   const burst = Date.now(), tokens = [], buttons = $("bursts").querySelectorAll("button");
-  buttons.forEach((button) => (button.disabled = true));
+  if (buttons[0].ariaDisabled === "true") return;
+  buttons.forEach((button) => disable(button, true));
   try {
     for (let frame = 1; frame <= (label ? BURST : 1) && camera.stream; frame++) {
       $("filmed").textContent = label ? `Recording ${label}: ${frame} of ${BURST}. Move it a little.` : "";
@@ -63,7 +64,7 @@ async function record(label) {
     $("filmed").textContent = `That was not saved. ${error.message}`;
   }
   if (label && tokens.length) remember(tokens);
-  buttons.forEach((button) => (button.disabled = false));
+  buttons.forEach((button) => disable(button, false));
 }
 
 $("open-camera").onclick = async () => {
@@ -84,41 +85,47 @@ $("open-camera").onclick = async () => {
 };
 $("filming").onclose = () => camera.stop();
 
-async function act(path) {
+async function act(path, query) {
   try {
-    showState(await request(address(path), { method: "POST" }));
+    showState(await request(address(path, query), { method: "POST" }));
+    trouble(null);
+    if (!$("finishing").open) $("finishing").showModal();
   } catch (error) {
     $("finishing").close();
     trouble(error);
   }
 }
 
-/** The same labels give the same model, so that is only shown again. */
-$("finish").onclick = async () => {
-  if (state.lacking && state.ready) return trouble(new Error(state.lacking));
-  trouble(null);
-  if (state.finish.version !== state.version || state.finish.error) await act("finish");
-  if ($("trouble").hidden) $("finishing").showModal();
-};
+$("finish").onclick = () => act("finish", { reuse: "" });
+$("show-last").onclick = () => $("finishing").showModal();
+
+const MOST_NAMED = 200;
 
 function drawFinish() {
-  const { doing, done, error, verdict, model, yes, predictions, counts, sorted } = state.finish;
+  const { doing, done, error, verdict, advice, model, report, yes, predictions, counts, sorted, not_copied: lost } = state.finish;
   const link = (kind, text, className) => el("a", { className: `button ${className}`, href: address(`result/${kind}`), download: "" }, text);
   const titles = { use: "You can use it.", caution: "Use it with caution.", stop: "Do not use it yet." };
   redraw($("finished"), state.finish, () => [
-    verdict && el("p", { className: `verdict ${verdict.level}` }, el("b", {}, titles[verdict.level]), ` ${verdict.message}`),
-    yes && el("p", {}, `Its probabilities are those of '${yes}'.`),
+    model && el("p", { className: `verdict ${verdict.level}` }, el("b", {}, titles[verdict.level]), ` ${verdict.message}`),
+    model && advice && el("p", {}, `To measure it better, ${advice[0].toLowerCase()}${advice.slice(1)}`),
+    model && yes && el("p", {}, `Its probabilities are those of '${yes}'.`),
     model && el("div", { className: "row" },
       link("model", "Download the model", "primary"),
       predictions && link("predictions", "Download a table of the pile", ""),
-      predictions && !sorted && el("button", { disabled: Boolean(doing), onclick: () => act("sort") }, "Make sorted copies")),
+      el("button", { className: doing ? "waiting" : "", "aria-disabled": Boolean(doing), onclick: () => doing || act("sort") }, sorted ? "Sort again" : "Make sorted copies")),
     doing && el("p", {}, `${doing}… `, el("progress", done === null ? {} : { value: done })),
     error && el("p", { className: "trouble" }, error),
-    counts && el("p", { className: "soft" }, `The pile: ${counts.map(([name, count]) => `${number(count)} ${name}`).join(", ")}. The model is also saved as ${model}.`),
+    predictions && el("p", { className: "soft" }, `The pile: ${counts.map(([name, count]) => `${number(count)} ${name}`).join(", ")}. The model is also saved as ${model}.`),
     sorted && el("p", {}, `The copies are in ${sorted}.`),
+    sorted && lost.length > 0 && el("details", { open: lost.length <= 5 },
+      el("summary", {}, `${counted(lost.length, "photo")} could not be copied`),
+      el("ul", {}, lost.slice(0, MOST_NAMED).map(([name, why]) => el("li", {}, `${name}: ${why}`)))),
   ]);
-  $("report").hidden = !model;
-  if (model && $("report").model !== model) Object.assign($("report"), { model, src: address("result/report", { model }) });
+  $("last").hidden = !model;
+  if (model) $("last-verdict").textContent = `The last Finish made ${model.split(/[\\/]/).at(-1)}. ${titles[verdict.level]}`;
+  $("report").hidden = !report;
+  const shown = report && `${report} ${state.finish.version}`;
+  if (shown && $("report").shown !== shown) Object.assign($("report"), { shown, src: address("result/report", { shown }) });
 }
 
 poll();
