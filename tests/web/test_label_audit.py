@@ -9,6 +9,7 @@ from web.client import saved, write_plain_to_see
 
 import pixlogit
 from pixlogit.evaluation.audit_checks import audit_shortfall
+from pixlogit.labelling.score import has_settled
 
 
 def names(photos):
@@ -95,13 +96,12 @@ def test_with_no_spot_check_left_the_card_and_finish_both_ask_for_photos(label):
     score = client.until(lambda state: state["score"]["settled"])["score"]
     finish = client.finish()
     assert finish["advice"].startswith("Add about ")
-    assert score["advice"] == f"{finish['verdict']['message']} {finish['advice']}"
+    finding = audit_finding(pixlogit.train("pile.labels.csv"))
+    assert score["advice"] == f"{finding.message} {finish['advice']}"
     report = client.call("/result/report").content.decode()
     assert finish["advice"] in report
     assert "spot check" not in report.lower()
-    assert f"If the pile has none left, first {finish['advice'].lower().partition(' to ')[0]}" in (
-        audit_finding(pixlogit.train("pile.labels.csv")).advice
-    )
+    assert f"If the pile has none left, first {finish['advice'].lower().partition(' to ')[0]}" in finding.advice
 
 
 def test_the_card_says_you_can_finish_only_when_the_audit_suffices(label):
@@ -123,8 +123,20 @@ def test_the_card_says_you_can_finish_only_when_the_audit_suffices(label):
 
 
 def test_a_model_that_only_guesses_is_not_said_to_be_ready(label):
-    for number in range(300):
-        put(scene(number), f"pile/{('disc', 'plain')[number % 2]}/{number}.png")
-    score = label().json("/state")["score"]
+    write_plain_to_see(400)
+    client = label()
+    client.answer_some(20)
+    for number, photo in enumerate(client.photos("checks", 200)):
+        client.answer(photo, ("disc", "plain")[number % 2])
+    client.session.caught_up(None)
+    score = client.json("/state")["score"]
     assert score["enough"]
     assert score["advice"].startswith("So far it is not clearly better than guessing.")
+
+
+def test_labels_have_not_stopped_helping_while_finish_could_not_calibrate_on_them(label, monkeypatch):
+    write_plain_to_see(150, folders=True)
+    learner = label().session.learner
+    assert has_settled(learner)
+    monkeypatch.setattr(type(learner), "out_of_fold", lambda _, rows, folds: np.full((len(rows), 2), 0.5))
+    assert not has_settled(learner)

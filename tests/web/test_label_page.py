@@ -152,6 +152,7 @@ def test_the_card_gives_no_figure_while_a_class_is_unchecked_and_a_restart_keeps
     for name, row in saved().items():
         if (row["label"], row["audit"]) == ("disc", "yes"):
             Path(name).unlink()
+    Path("pile.labels.csv").unlink()
     tab.goto(label(classes=()).address)
     expect(tab.locator("#score")).to_contain_text("No photo of 'disc' was checked")
     assert "%" not in tab.inner_text("#score")
@@ -162,6 +163,8 @@ def test_the_card_gives_no_figure_while_a_class_is_unchecked_and_a_restart_keeps
     tab.goto(label(classes=()).address)
     expect(tab.locator("#last")).to_contain_text("The last Finish made pile.pixlogit. Do not use it yet.")
     tab.click("#finish")
+    expect(tab.locator("#finished")).to_contain_text("The pile:")
+    min(Path("pile/plain").iterdir()).unlink()
     tab.click("text=Make sorted copies")
     expect(tab.locator("#finished details")).to_contain_text("no such file")
     assert [path.name for path in Path().glob("*.pixlogit")] == ["pile.pixlogit"]

@@ -55,9 +55,8 @@ def audit_shortfall(y: Indices, groups: Indices, classes: Sequence[str], labelle
     for_scarce = _checks_until(LEAST_GROUPS_IN_A_TEST, by_class[scarce], size, labelled[scarce] / labelled.sum())
     checks = max(for_all, for_scarce)
     if not size:
-        return Shortfall(
-            "No photo of any class was checked, as none of the audit sample has a label.", checks, "serious"
-        )
+        message = "No photo of any class was checked, as none of the audit sample has a label."
+        return Shortfall(message, checks, "serious")
     if not by_class[scarce]:  # a constant answer would be perfect
         unchecked = some_of(classes[at] for at in np.flatnonzero((by_class == 0) & (labelled > 0)).tolist())
         message = f"No photo of {unchecked} was checked, as the audit sample has only '{classes[y[0]]}'."
@@ -79,8 +78,8 @@ def shortfall_of(data: LabelledData, plan: Plan, assessment: Assessment) -> Shor
     # A sample that suffices for a score may still leave open how many of one class are found.
     if (scarce := assessment.scarce_class) is None:
         return None
-    members = data.members(scarce, int(np.sum(audit.y == scarce)))
     unrelated = len(np.unique(audit.groups[audit.y == scarce]))
+    members = _photos(int(np.sum(audit.y == scarce)), unrelated, f"{data.quoted(scarce)} photo")
     wanted = LEAST_IN_A_TEST if unrelated < LEAST_IN_A_TEST else 2 * unrelated
     checks = _checks_until(wanted, unrelated, len(audit.y), labelled[scarce] / labelled.sum())
     return Shortfall(f"The audit sample has {members}, too few to say how many of them the model finds.", checks)

@@ -133,16 +133,22 @@ class Learner:
             return np.argsort(-self.proba[:, label], kind="stable")
         return np.argsort(-self.sample.survey.likeness(members[-50:]).max(axis=1), kind="stable")
 
-    @cached_property
-    def doubted(self) -> tuple[Indices, Indices]:
-        """The training photos that a fit without their group gives another class, the surest first; and that class."""
-        sample, rows = self.sample, self.sample.training
-        folds = np.unique(sample.survey.groups[rows], return_inverse=True)[1] % 5
+    def out_of_fold(self, rows: Indices, folds: Indices) -> Floats:
+        """(rows, all classes): the probabilities from a fit to the other folds."""
+        sample = self.sample
         proba = np.zeros((len(rows), len(sample.marks.classes)))
         for fold in np.unique(folds):
             other, held = Learner.fit(sample, rows[folds != fold]), (folds == fold)
             held &= np.isin(sample.marks.y[rows], other.known)
             proba[held] = other.proba[rows[held]]
+        return proba
+
+    @cached_property
+    def doubted(self) -> tuple[Indices, Indices]:
+        """The training photos that a fit without their group gives another class, the surest first; and that class."""
+        sample = self.sample
+        rows = sample.training
+        proba = self.out_of_fold(rows, np.unique(sample.survey.groups[rows], return_inverse=True)[1] % 5)
         lead = proba.max(axis=1, initial=0) - proba[np.arange(len(rows)), sample.marks.y[rows]]
         order = np.argsort(-lead, kind="stable")[: np.count_nonzero(lead > 0.5)]
         return rows[order], proba[order].argmax(axis=1) if len(order) else order

@@ -11,11 +11,13 @@ from pixlogit.fitting.bounds import share_bounds
 from pixlogit.labelling.learner import Learner, Sample
 from pixlogit.labelling.survey import Survey
 from pixlogit.splitting.groups import find_groups
-from pixlogit.splitting.plan import LEAST_GROUPS_IN_A_TEST, groups_by_class
+from pixlogit.splitting.plan import LEAST_GROUPS_IN_A_TEST, groups_by_class, plan_as_given
+from pixlogit.splitting.relations import Relations
 from pixlogit.support.arrays import Indices
 
 _FEWEST_FOR_A_FIGURE = 5
 _FEWEST_TO_SETTLE = 45
+_AMPLE = 1000  # labels, which are no longer all hard ones
 
 
 def score(learner: Learner, settled: bool, stopped: bool) -> dict[str, Any]:
@@ -88,7 +90,23 @@ def has_settled(learner: Learner) -> bool:
     earlier, read, audited = Learner.fit(sample, rows[: 2 * len(rows) // 3]), sample.survey.read, sample.audited
     changed = np.count_nonzero((earlier.guesses != learner.guesses)[read])
     rarest = np.bincount(learner.guesses[read], minlength=len(sample.marks.classes)).min()
-    if changed <= min(0.02 * read.sum(), 0.1 * rarest):
-        return True
+    is_steady = changed <= min(0.02 * read.sum(), 0.1 * rarest)
     before, now = (np.sum(one.guesses[audited] == sample.marks.y[audited]) for one in (earlier, learner))
-    return bool(len(rows) >= 150 and len(audited) >= 2 * ENOUGH_AUDITED and now <= before)
+    gains_nothing = len(rows) >= 150 and len(audited) >= 2 * ENOUGH_AUDITED and now <= before
+    return bool(is_steady or gains_nothing) and _can_be_calibrated(learner)
+
+
+def _can_be_calibrated(learner: Learner) -> bool:
+    """Finish calibrates on these folds of the taught photos. Those are the pile's hardest, so a few dozen of them may
+    show no pattern there, however well the model does on the rest."""
+    sample = learner.sample
+    if not len(sample.audited):
+        return False
+    if len(sample.training) > _AMPLE:
+        return True
+    y = sample.marks.y.clip(0)
+    relations = Relations(sample.survey.pool, np.r_[sample.training, sample.audited], y, [sample.survey.groups], 0)
+    plan = plan_as_given(relations, y, sample.reserved, is_audit=True)
+    rows = plan.train
+    proba = learner.out_of_fold(rows, plan.folds)
+    return bool(beats_chance(Predictions(rows, y[rows], proba, proba.argmax(axis=1), rows, np.ones(len(rows)))))
