@@ -116,7 +116,7 @@ def test_the_card_says_you_can_finish_only_when_the_audit_suffices(label):
         score = client.json("/state")["score"]
     assert score["checked"] >= 30
     finish = client.finish()
-    assert "too few for a score" not in client.call("/result/report").content.decode()
+    assert "too few for a firm score" not in client.call("/result/report").content.decode()
     # Here brightness alone tells the label, which only Finish looks for.
     assert finish["verdict"]["message"].startswith("The label can be told from")
     assert client.json("/state")["score"]["advice"].startswith("Finish advises against")

@@ -62,10 +62,10 @@ def audit_shortfall(y: Indices, groups: Indices, classes: Sequence[str], labelle
         message = f"No photo of {unchecked} was checked, as the audit sample has only '{classes[y[0]]}'."
         return Shortfall(message, checks, "serious")
     if unrelated < ENOUGH_AUDITED:
-        return Shortfall(f"The audit sample has only {_photos(size, unrelated)}, too few for a score.", checks)
+        return Shortfall(f"The audit sample has only {_photos(size, unrelated)}, too few for a firm score.", checks)
     if by_class[scarce] < LEAST_GROUPS_IN_A_TEST:
         members = _photos(int(np.sum(y == scarce)), by_class[scarce], f"'{classes[scarce]}' photo")
-        return Shortfall(f"The audit sample has only {members}, too few for a score.", checks)
+        return Shortfall(f"The audit sample has only {members}, too few for a firm score.", checks)
     return None
 
 

@@ -138,8 +138,8 @@ class Learner:
         sample = self.sample
         proba = np.zeros((len(rows), len(sample.marks.classes)))
         for fold in np.unique(folds):
-            other, held = Learner.fit(sample, rows[folds != fold]), (folds == fold)
-            held &= np.isin(sample.marks.y[rows], other.known)
+            other = Learner.fit(sample, rows[folds != fold])
+            held = (folds == fold) & np.isin(sample.marks.y[rows], other.known)
             proba[held] = other.proba[rows[held]]
         return proba
 

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
-from typing import Any
 
 from pixlogit.data.classes import REVIEW
 from pixlogit.data.labels_file import Answer, content_mark
@@ -51,7 +50,7 @@ def _with_its_bytes(photo: Photo) -> Photo:
     return photo
 
 
-def _label_for(data: Any, answer: Answer | None) -> str:
+def _label_for(data: bytes | None, answer: Answer | None) -> str:
     """A label does not hold for another photo that has taken the name since."""
     if answer is None or data is None:
         return ""

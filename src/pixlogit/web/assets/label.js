@@ -21,6 +21,7 @@ const address = (path, query = {}) => `${path}?${new URLSearchParams({ ...query,
 const names = () => state.classes.map((one) => one.name);
 const colour = (name) => `--hue: ${HUES[names().indexOf(name) % HUES.length]}`;
 const inGrid = () => ui.grid || state.classes.length < 2;
+const inReview = () => ["doubted", "checks"].includes(ui.view);
 const removesLabels = () => ui.view === "labelled" && ui.of !== "";
 const current = () => ui.photos[inGrid() ? ui.at : 0];
 const say = (text) => ($("said").textContent = text);
@@ -85,7 +86,7 @@ async function show(answer, ticket) {
 function tags(photo) {
   const guess = photo.guess && photo.guess !== photo.label;
   return [
-    photo.audit && el("span", { className: "tag" }, "spot check"),
+    photo.audit && !(inGrid() && inReview()) && el("span", { className: "tag" }, "spot check"),
     photo.label && el("span", { className: "tag given", style: colour(photo.label) }, photo.label),
     guess && el("span", { className: "tag guess", style: colour(photo.guess) }, `${photo.sure ? "likely" : "maybe"} ${photo.guess}`),
     photo.copies > 0 && el("span", { className: "tag" }, `${photo.copies + 1} copies`),
@@ -113,7 +114,7 @@ function nothingToShow() {
   if (!state.total) return el("p", {}, "There are no photos yet. Drop some here, or use the camera.");
   if (!state.ready) return el("p", {}, "Reading the photos…");
   if (ui.start) return el("p", {}, "That was the last. More starts again from the first.");
-  if (state.put_off && ["doubted", "checks"].includes(ui.view)) {
+  if (state.put_off && inReview()) {
     return el("div", {}, el("p", {}, "Nothing is left but what you skipped."), el("button", { onclick: () => send("revisit", {}) }, "Show those again"));
   }
   return el("p", {}, VIEWS[ui.view][2]);
@@ -145,7 +146,7 @@ function choose(photos, on) {
 function drawControls() {
   const named = state.classes.length >= 2, byClass = ["likeliest", "labelled"].includes(ui.view);
   const focused = document.activeElement;
-  const reviews = ["doubted", "checks"].includes(ui.view) && ui.photos[0]?.audit && ui.photos[0].label;
+  const reviews = inReview() && ui.photos[0]?.audit && ui.photos[0].label;
   for (const tab of $("views").children) {
     tab.setAttribute("aria-current", tab.value === ui.view);
     tab.hidden = tab.value === "like" && ui.view !== "like";
