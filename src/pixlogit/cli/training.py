@@ -42,6 +42,7 @@ def train(
     cost_fn: Annotated[float, Option(help="The cost of a miss.")] = 1.0,
     min_recall: Annotated[float | None, Option(help="Find at least this share of the positives.")] = None,
     min_precision: Annotated[float | None, Option(help="Be right at least this often when saying yes.")] = None,
+    threshold: Annotated[float | None, Option(help="Say yes from this probability, whatever the costs.")] = None,
     prevalence: Annotated[float | None, Option(help="The share of positives to expect in use.")] = None,
     augment: Annotated[bool, Option("--augment", help="Also train on relit and noisy copies.")] = False,
     precision: o.Precision = "fast",

@@ -9,7 +9,7 @@ import numpy as np
 from pixlogit.evaluation.assessment import Assessment, LabelledData
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.metrics import Predictions
-from pixlogit.splitting.folds import _AUDIT_SHARE
+from pixlogit.splitting.folds import AUDIT_SHARE
 from pixlogit.splitting.plan import AUDIT, LEAST_GROUPS_IN_A_TEST, LEAST_IN_A_TEST, Plan, groups_by_class
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import counted, some_of
@@ -27,7 +27,7 @@ class Shortfall:
 
     def advice(self, left: int | None = None) -> str:
         """`left` counts the spot checks without an answer, which only the labelling page knows."""
-        photos = _about(max(self.checks - (left or 0), 1) / _AUDIT_SHARE)
+        photos = _about(max(self.checks - (left or 0), 1) / AUDIT_SHARE)
         if left is None:
             return (
                 f"Label about {_about(self.checks)} more of the audit sample with pixlogit label. "

@@ -43,6 +43,7 @@ class Effect:
     change: str  # "+10", or a level against the average row
     log_odds: Floats
     is_level: bool = False
+    by_row: Floats | None = None  # (rows, outputs), for a column in a pair. `log_odds` is then their mean
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from pixlogit.evaluation.metrics import Predictions
 from pixlogit.evaluation.stress import HeldOut
 from pixlogit.model.pictures import fitted
 from pixlogit.model.trace import Trace
+from pixlogit.splitting.relations import Relations
 from pixlogit.support.arrays import Indices
 from pixlogit.support.parallel import map_threads
 
@@ -29,11 +30,17 @@ class Illustrations:
     mistakes: dict[int, Trace]  # by row, the surest first
     confusions: list[Indices]  # with more than two classes: the rows of the commonest pairs of label and decision
     groups: list[Indices]  # the rows of some groups
+    look_alike: list[bool]  # whether each of those is joined by looks, and not by copies or a key
     previews: dict[int, Image | None]  # of the first rows of those pairs and groups, and of each finding
 
 
 def illustrate(
-    pool: Pool, held_out: list[HeldOut], scored: Predictions, groups: Indices, findings: Sequence[Finding]
+    pool: Pool,
+    held_out: list[HeldOut],
+    scored: Predictions,
+    groups: Indices,
+    relations: Relations,
+    findings: Sequence[Finding],
 ) -> Illustrations:
     def trace(row: int) -> Trace | None:
         try:
@@ -47,16 +54,29 @@ def illustrate(
 
     wrong = scored.where(scored.predicted != scored.y)
     wrong = wrong.where(np.argsort(wrong.p_true, kind="stable"))
-    worst = wrong.rows[:_MISTAKES].tolist()
+    worst = _one_for_each_name(wrong.rows, pool.names)
     mistakes = {row: one for row, one in zip(worst, map_threads(trace, worst), strict=True) if one}
     shown = _some_groups(groups)
+    look_alike = [len(np.unique(relations.tied(rows))) > 1 for rows in shown]
     confusions = _confusions(wrong) if scored.proba.shape[1] > 2 else []
     strips = [
         *(rows[:IN_A_STRIP] for rows in (*confusions, *shown)),
         *(np.array(one.rows[:IN_A_FINDING]) for one in findings),
     ]
     rows = list({int(row) for strip in strips for row in strip})
-    return Illustrations(mistakes, confusions, shown, dict(zip(rows, map_threads(preview, rows), strict=True)))
+    return Illustrations(
+        mistakes, confusions, shown, look_alike, dict(zip(rows, map_threads(preview, rows), strict=True))
+    )
+
+
+def _one_for_each_name(rows: Indices, names: Sequence[str]) -> list[int]:
+    """The first few. A row of a table of counts stands for many cases, under one name."""
+    first: dict[str, int] = {}
+    for row in rows.tolist():
+        first.setdefault(names[row], row)
+        if len(first) == _MISTAKES:
+            break
+    return list(first.values())
 
 
 def _confusions(wrong: Predictions) -> list[Indices]:

@@ -10,6 +10,7 @@ from pixlogit.evaluation.assessment import Assessment, LabelledData
 from pixlogit.evaluation.change_checks import OtherScore
 from pixlogit.evaluation.findings import Curve, Effect, Finding, Grid
 from pixlogit.evaluation.illustrations import Illustrations
+from pixlogit.evaluation.invocation import Invocation
 from pixlogit.evaluation.metrics import Metrics
 from pixlogit.evaluation.verdict import Verdict, judge
 from pixlogit.model.drift import Change
@@ -28,7 +29,7 @@ class Outcome:
     effects: list[Effect]
     plan: Plan
     notes: list[str]  # how the data was read and split, in plain sentences
-    command: list[str]  # that repeats the run
+    invocation: Invocation
     without_similar: Metrics | None = None
     drawings: list[Curve | Grid] = field(default_factory=list)
     other_scores: list[OtherScore] = field(default_factory=list)

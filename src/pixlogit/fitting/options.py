@@ -17,6 +17,7 @@ class ThresholdOptions:
     min_recall: float | None = None
     min_precision: float | None = None
     prevalence: float | None = None
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -26,6 +27,8 @@ class ThresholdOptions:
                 raise PixlogitError(f"{option} is {value:g}. It must be {allowed}.")
         if self.min_recall and self.min_precision:
             raise PixlogitError("One threshold cannot serve both --min-recall and --min-precision. Choose one.")
+        if self.threshold and self.target:
+            raise PixlogitError(f"--threshold and --min-{self.target[0]} each set the threshold. Choose one.")
 
     @property
     def target(self) -> tuple[str, float] | None:

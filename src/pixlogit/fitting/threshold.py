@@ -22,6 +22,8 @@ def choose_threshold(
     p: Floats, y: Indices, groups: Indices, options: ThresholdOptions, cases: Floats | None = None
 ) -> Threshold:
     """`p` holds out-of-fold probabilities."""
+    if options.threshold:
+        return Threshold(float(options.threshold), "as asked")
     if options.target and not y.any():  # an outer fold took the only group
         return Threshold(0.0, "there are no positives to go by")
     if options.min_recall:

@@ -15,9 +15,10 @@ def about_rows(model: Classifier, about: dict) -> list[list[str]]:
     if model.is_binary:
         threshold = f"{model.threshold:.4g} ({fit.get('threshold_reason')})"
         decision = {"Yes": [model.classes[1]], "No": [model.classes[0]], "Threshold": [threshold]}
+    features = [*model.encoder.describe(), *model.method()]
     sections = {
         **decision,
-        "Features": [*model.encoder.describe(), *model.method()],
+        "Features": [part for line in features for part in textwrap.wrap(line, 100, subsequent_indent="  ")],
         "Backbone": [f"SHA-256 {sha256}"] if (sha256 := about["features"].get("backbone_sha256")) else [],
         "Trained on": [f"{counts['train']:,} {noun}s"],
         "Scored by": [f"{fit.get('method')}" + (f", {counts['test']:,} {noun}s" if counts["test"] else "")],

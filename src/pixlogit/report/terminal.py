@@ -6,6 +6,7 @@ from pixlogit.report.wording import class_rows, confusion_sentences, figure_rows
 
 _HEADLINE = ("accuracy", "recall", "precision", "auc", "log_loss")
 _MOST_CLASSES = 20
+_MAX_LISTED = 700  # characters
 
 
 def summary_text(outcome: Outcome) -> str:
@@ -14,7 +15,7 @@ def summary_text(outcome: Outcome) -> str:
     table = [["", "model", "95% interval", *(baseline.name for baseline in outcome.assessment.baselines)]]
     table += [[rows[name].label, *rows[name].cells] for name in shown if name in rows]
     lines = [
-        *map(wrapped, [*outcome.notes, *outcome.model.encoder.describe(), *outcome.model.method()]),
+        *map(wrapped, [*outcome.notes, *_features(outcome), *outcome.model.method()]),
         "",
         *columns(table),
         "",
@@ -25,6 +26,14 @@ def summary_text(outcome: Outcome) -> str:
     lines += ["", "Findings:" if outcome.findings else "Findings: none."]
     lines += [wrapped(f"{f.message} {f.advice}", f"  {f.severity}: ", "    ") for f in outcome.findings]
     return "\n".join([*lines, "", wrapped(f"Verdict: {outcome.verdict.level}. {outcome.verdict.message}")])
+
+
+def _features(outcome: Outcome) -> list[str]:
+    """Long lists of columns would push the result off the screen."""
+    lines = outcome.model.encoder.describe()
+    if sum(map(len, lines)) <= _MAX_LISTED:
+        return lines
+    return ["The report and pixlogit info say how each column was read."]
 
 
 def _classes(outcome: Outcome) -> list[str]:

@@ -1,6 +1,7 @@
 """Lays out plain text."""
 
 import io
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -29,7 +30,7 @@ def columns(rows: Sequence[Sequence[str]], left: int = 1, gap: int = 3) -> list[
 
 def wrapped(text: str, first: str = "", rest: str = "  ") -> str:
     return textwrap.fill(
-        printable_text(" ".join(text.split())),
+        printable_text(re.sub(r"[^\S ]+", " ", text)),
         _WIDTH,
         initial_indent=first,
         subsequent_indent=rest,

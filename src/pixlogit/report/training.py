@@ -1,22 +1,22 @@
 """The report: one HTML file that opens offline."""
 
 import math
-import shlex
+from functools import partial
 from itertools import groupby, zip_longest
 from typing import Any
 
 import numpy as np
 
-from pixlogit.evaluation.curves import deciles, trace_curves
+from pixlogit.evaluation.curves import deciles, sweep, trace_curves
 from pixlogit.evaluation.findings import Curve, Effect, Grid
 from pixlogit.evaluation.illustrations import IN_A_FINDING, IN_A_STRIP, PREVIEW
 from pixlogit.evaluation.learning import still_improving
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.model.pictures import data_url, heat_limit
 from pixlogit.model.trace import Trace
+from pixlogit.report.commands import Commands
 from pixlogit.report.drawings import curve_chart, grid_cells
 from pixlogit.report.pages import render
-from pixlogit.report.slider import slider
 from pixlogit.report.wording import (
     class_rows,
     confusion_sentences,
@@ -24,6 +24,7 @@ from pixlogit.report.wording import (
     interval,
     threshold_sentence,
     verdict_details,
+    weighting_sentence,
 )
 
 _EFFECTS, _EFFECTS_OF_A_COLUMN, _FOLDED_EFFECTS = 90, 12, 3000
@@ -34,9 +35,10 @@ _IN_THE_MATRIX = 24
 
 def report_html(outcome: Outcome) -> str:
     data, assessment, model = outcome.data, outcome.assessment, outcome.model
+    commands = Commands(outcome)
     return render(
         "two_classes.html" if model.is_binary else "many_classes.html",
-        **(_about_the_threshold(outcome) if model.is_binary else _about_the_classes(outcome)),
+        **(_about_the_threshold(outcome, commands) if model.is_binary else _about_the_classes(outcome)),
         outcome=outcome,
         data=data,
         model=model,
@@ -46,26 +48,37 @@ def report_html(outcome: Outcome) -> str:
         rows=figure_rows(outcome),
         curves=trace_curves(assessment.scored, assessment.options),
         **_effects(outcome.effects),
+        partners=partial(_partners, outcome),
         charts=[curve_chart(one) for one in outcome.drawings if isinstance(one, Curve)],
         grids=[(one, grid_cells(one)) for one in outcome.drawings if isinstance(one, Grid)],
         mistakes=[_mistake(outcome, row, trace) for row, trace in outcome.illustrations.mistakes.items()],
         groups=_groups(outcome),
         learning=_learning(outcome),
         skipped=[(_name(outcome, row), data.skipped[row]) for row in sorted(data.skipped)[:_LISTED]],
-        command=shlex.join(outcome.command),
+        repeat=commands,
         about=model.to_json(),
         samples=[{"name": s.name, "picture": s.sample and data_url(s.sample, 224)} for s in assessment.stress],
         interval=interval,
-        exp=lambda value: math.exp(min(value, 700)),
+        odds=lambda log_odds: f"{math.exp(min(log_odds, 700)):.3g}",
     )
 
 
-def _about_the_threshold(outcome: Outcome) -> dict[str, Any]:
+def _about_the_threshold(outcome: Outcome, commands: Commands) -> dict[str, Any]:
     assessment = outcome.assessment
     rare = assessment.rare_class
     tenths = [] if rare is None else deciles(assessment.scored, assessment.options, rare)
     gains = [(0.0, 0.0), *((number / 10, tenth.found) for number, tenth in enumerate(tenths, 1))]
-    return {"threshold_sentence": threshold_sentence(outcome), "deciles": tenths, "gains": gains, **slider(outcome)}
+    steps = sweep(assessment.out_of_fold, assessment.options, outcome.model.threshold or 0.0)
+    thresholds = [step["threshold"] or 0.0 for step in steps]
+    return {
+        "threshold_sentence": threshold_sentence(outcome),
+        "deciles": tenths,
+        "gains": gains,
+        "steps": steps,
+        "step": thresholds.index(outcome.model.threshold or 0.0),
+        "commands": [commands.at(threshold) for threshold in thresholds],
+        "weighting": weighting_sentence(outcome),
+    }
 
 
 def _effects(effects: list[Effect]) -> dict[str, Any]:
@@ -78,6 +91,11 @@ def _effects(effects: list[Effect]) -> dict[str, Any]:
         chief += sorted(own[:shown], key=lambda effect: -effect.log_odds.max()) if own[0].is_level else own[:shown]
         others += own[shown:]
     return {"effects": chief, "folded_effects": others[:_FOLDED_EFFECTS], "more_effects": len(others[_FOLDED_EFFECTS:])}
+
+
+def _partners(outcome: Outcome, column: str) -> list[str]:
+    pairs = [one.columns for one in outcome.drawings if isinstance(one, Grid) and column in one.columns]
+    return [other for pair in pairs for other in pair if other != column]
 
 
 def _about_the_classes(outcome: Outcome) -> dict[str, Any]:
@@ -110,6 +128,7 @@ def _mistake(outcome: Outcome, row: int, trace: Trace) -> dict[str, Any]:
     images = terms.view and [terms.view.photo, terms.heat_map(_ENLARGED)]
     return {
         "trace": trace,
+        "row": row,
         "name": _name(outcome, row),
         "label": data.spoken(data.y[row]),
         "pictures": images and [data_url(image, _ENLARGED) for image in images],
@@ -119,11 +138,15 @@ def _mistake(outcome: Outcome, row: int, trace: Trace) -> dict[str, Any]:
 
 def _groups(outcome: Outcome) -> dict[str, Any]:
     sizes = np.bincount(outcome.plan.groups[outcome.plan.groups >= 0])
+    shown = outcome.illustrations
     return {
         "count": np.count_nonzero(sizes > 1),
         "members": int(sizes[sizes > 1].sum()),
         "largest": int(sizes.max()),
-        "examples": [(len(rows), _previews(outcome, rows)) for rows in outcome.illustrations.groups],
+        "examples": [
+            (len(rows), alike, _previews(outcome, rows))
+            for rows, alike in zip(shown.groups, shown.look_alike, strict=True)
+        ],
     }
 
 

@@ -100,6 +100,22 @@ def threshold_sentence(outcome: Outcome) -> str:
     return f"It says {outcome.data.quoted(1)} from a probability of {model.threshold:.3g} ({reason})."
 
 
+def weighting_sentence(outcome: Outcome) -> str | None:
+    """Why the shares do not follow from the counts beside them."""
+    data = outcome.data
+    reasons = []
+    if prevalence := outcome.assessment.options.prevalence:
+        reasons.append(f"for a use in which {100 * prevalence:g}% are {data.quoted(1)} (--prevalence)")
+    if data.dataset.weights is not None and np.ptp(outcome.assessment.scored.cases) > 0:
+        reasons.append("by the cases that each row stands for (--weights)")
+    if not reasons:
+        return None
+    return (
+        f"The table counts {data.dataset.noun}s as they are. The shares and the cost are weighted "
+        f"{', and '.join(reasons)}, so they do not follow from those counts."
+    )
+
+
 def verdict_details(outcome: Outcome) -> list[str]:
     """A few plain sentences to stand under the verdict."""
     assessment, data = outcome.assessment, outcome.data

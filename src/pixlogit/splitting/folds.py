@@ -11,7 +11,7 @@ from pixlogit.support.hashing import STEP, mix
 Pair = tuple[Indices, Indices]  # the positions to train on, and those to hold out
 
 FOLDS = 5
-_AUDIT_SHARE = 0.15
+AUDIT_SHARE = 0.15
 
 
 def random_draws(fingerprints: NDArray[np.uint64], seed: int) -> Floats:
@@ -21,7 +21,7 @@ def random_draws(fingerprints: NDArray[np.uint64], seed: int) -> Floats:
 
 def is_drawn_for_audit(fingerprints: NDArray[np.uint64], seed: int) -> Mask:
     """Apart from the draws of `train`, whose order would otherwise put these first."""
-    return random_draws(fingerprints, seed + 1000) < _AUDIT_SHARE
+    return random_draws(fingerprints, seed + 1000) < AUDIT_SHARE
 
 
 def stratified_group_split(y: Indices, groups: Indices, draws: Floats, shares: Sequence[float]) -> Indices:

@@ -120,6 +120,9 @@ def plan_as_given(relations: Relations, y: Indices, in_test: Mask, is_audit: boo
         raise PixlogitError("Every training photo is also in the test folder. Remove the test folder, or its copies.")
     # The training groups shape the folds, so the test items must have no say in them.
     groups, recut = relations.groups(train)
+    if is_audit and len(np.unique(copies[rows])) < len(rows):
+        # The file's groups come from the whole pile. Among its hardest photos alone, look-alikes have opposite labels.
+        groups[train] = copies[train]
     groups[test] = groups.max() + 1 + relations.groups(test)[0][test]
     folds = make_folds(y[train], groups[train], relations.draws[train])
     similar = relations.with_relatives(test, train)

@@ -1,19 +1,18 @@
 """`evaluate`: the figures, checks and report for a saved model on other labelled data."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pixlogit.data.labelled import data_title
-from pixlogit.data.photos.source import printable
 from pixlogit.data.tables.options import TableOptions
 from pixlogit.evaluation import checks
 from pixlogit.evaluation.assessment import assess
 from pixlogit.evaluation.change_checks import about_drift
 from pixlogit.evaluation.findings import most_serious_first
 from pixlogit.evaluation.illustrations import illustrate
+from pixlogit.evaluation.invocation import Invocation
 from pixlogit.evaluation.label_checks import about_the_labels
 from pixlogit.evaluation.outcome import Outcome
 from pixlogit.evaluation.result_checks import about_the_results
@@ -26,7 +25,7 @@ from pixlogit.support.errors import some_of
 from pixlogit.support.files import PathLike
 from pixlogit.workflows.modality import modality_of
 from pixlogit.workflows.new_data import meet, read_for, threshold_options
-from pixlogit.workflows.run import Run, command_line, paths_among
+from pixlogit.workflows.run import Run, paths_among
 
 
 def evaluate(
@@ -43,10 +42,13 @@ def evaluate(
     **table_options: str | None,
 ) -> Run:
     """Items that the model was trained on are counted and left unscored. `target` defaults to the model's."""
-    inputs, name = paths_among(model, data), "MODEL" if isinstance(model, Model) else printable(Path(model).name)
+    inputs = paths_among(model, data)
+    given = {"target": target, "photo_column": photo_column, "group_by": group_by}
+    options: dict[str, Any] = {name: value for name, value in given.items() if isinstance(value, str)} | table_options
+    options |= {"threshold": threshold, "precision": None if precision == "fast" else precision}
+    invocation = Invocation.of("evaluate", data if labels is None else None, options, model)
     model = model if isinstance(model, Model) else load(model)
     model = model if threshold is None else model.with_threshold(threshold)
-    given = {"target": target, "photo_column": photo_column, "group_by": group_by}
     record, modality = model.record, modality_of(model.encoder.noun)
 
     # 1. Read the data as in training, and set aside what the model has seen.
@@ -89,8 +91,6 @@ def evaluate(
         *dataset.notes,
         f"Scored on {labelled.count(len(rows))}{unseen}.",
     ]
-    options = given | table_options | {"threshold": threshold}
-    command = command_line(["evaluate", name], data, {k: v for k, v in options.items() if isinstance(v, str | float)})
-    shown = illustrate(pool, held_out, scored, plan.groups, findings), modality.effects(model)
-    outcome = Outcome(data_title(data), model, labelled, assessment, findings, *shown, plan, notes, command)
+    shown = illustrate(pool, held_out, scored, plan.groups, relations, findings), modality.effects(model, pool, rows)
+    outcome = Outcome(data_title(data), model, labelled, assessment, findings, *shown, plan, notes, invocation)
     return Run(replace(outcome, drift=batch.changes(), drawings=modality.drawings(model)), inputs)

@@ -72,7 +72,7 @@ def drawings(model: Model) -> list[Curve | Grid]:
     return []
 
 
-def effects(model: Model) -> list[Effect]:
+def effects(model: Model, pool: PhotoPool, rows: Indices) -> list[Effect]:
     return []
 
 

@@ -1,5 +1,6 @@
 """What `train` and `evaluate` hand back."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +12,6 @@ import numpy as np
 
 from pixlogit.data.dataset import Dataset, several
 from pixlogit.data.outputs import check_output
-from pixlogit.data.photos.source import printable
 from pixlogit.encoders.pool import Pool
 from pixlogit.evaluation.findings import Finding
 from pixlogit.evaluation.outcome import Outcome
@@ -24,8 +24,6 @@ from pixlogit.support import notebook
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, PathLike, numbered, write_text
-
-_MOST_NAMED = 50
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,11 +66,13 @@ class Run:
         model, report, items = outputs(Path(path))
         check_output(model, True, self.inputs)
         self._save_model(model, replace)
+        outcome = self.outcome
+        saved = dataclasses.replace(outcome, invocation=dataclasses.replace(outcome.invocation, model=str(model)))
         failures = []
         for output, make in ((report, report_html), (items, items_csv)):
             try:
                 check_output(output, replace, self.inputs)
-                write_text(output, make(self.outcome), replace)
+                write_text(output, make(saved), replace)
             except (PixlogitError, MemoryError) as error:
                 stale = " The file of that name is not from this run." if output.is_file() else ""
                 failures.append(f"{str(error) or f'There is not enough memory for {output}.'}{stale}")
@@ -111,16 +111,3 @@ def sift(dataset: Dataset, pool: Pool) -> tuple[Indices, dict[int, str]]:
     """The rows that can be trained or scored on, and why each of the others cannot."""
     unusable = pool.errors | dataset.unlabelled
     return np.delete(np.arange(len(dataset.labels)), list(unusable)), unusable
-
-
-def command_line(start: list[str], data: Any, options: dict[str, Any]) -> list[str]:
-    """The words of a command. Of the data it gives only the name, since a report may be passed on."""
-    names = [
-        printable(Path(one).name or ".") if isinstance(one, str | os.PathLike) else "DATA" for one in several(data)
-    ]
-    words = ["pixlogit", *start, *(names if len(names) <= _MOST_NAMED else ["DATA"])]
-    for name, value in options.items():
-        words.append("--" + name.replace("_", "-"))
-        if value is not True:
-            words.append(",".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
-    return words

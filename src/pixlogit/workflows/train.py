@@ -15,6 +15,7 @@ from pixlogit.evaluation.assessment import LabelledData, assess
 from pixlogit.evaluation.change_checks import OtherScore
 from pixlogit.evaluation.findings import most_serious_first
 from pixlogit.evaluation.illustrations import illustrate
+from pixlogit.evaluation.invocation import Invocation
 from pixlogit.evaluation.label_checks import about_the_labels
 from pixlogit.evaluation.learning import learning_curve
 from pixlogit.evaluation.metrics import Metrics, Predictions, compute_metrics
@@ -32,7 +33,7 @@ from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.modality import modality_of
-from pixlogit.workflows.run import Run, command_line, paths_among, sift
+from pixlogit.workflows.run import Run, paths_among, sift
 from pixlogit.workflows.scoring import Scorer, make_plan
 from pixlogit.workflows.settings import Settings
 
@@ -152,12 +153,12 @@ def _train(source: Any, labels: Any, group_by: Any, settings: Settings, runtime:
         data=data,
         assessment=assessment,
         findings=findings,
-        illustrations=illustrate(pool, held_out, scored, plan.groups, findings),
-        effects=modality.effects(model),
+        illustrations=illustrate(pool, held_out, scored, plan.groups, relations, findings),
+        effects=modality.effects(model, pool, plan.train),
         drawings=modality.drawings(model),
         plan=plan,
         notes=[meaning, *dataset.notes, *_split_notes(data, plan, scored, without_similar), *map(_other_note, others)],
-        command=command_line(["train"], source, settings.changed()),
+        invocation=Invocation.of("train", source if labels is None else None, settings.changed()),
         without_similar=without_similar,
         other_scores=others,
     )

@@ -200,6 +200,16 @@ class Amount:
             return f"{self.text(value)} (as {self.text(within)})"
         return self.text(value)
 
+    @property
+    def step(self) -> tuple[str, float]:
+        """A round one near the usual spread, such as +10 years of age: in words, and its size."""
+        if self.kind != "number":
+            return min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
+        size = 10.0 ** round(math.log10(self.scale))
+        size = max(size, 1.0) if self.whole else size
+        in_points = self.notation.percent and size >= 0.01
+        return "+" + (counted(round(100 * size), "percentage point") if in_points else self.text(size)), size
+
     def changes(self, coef: Floats) -> tuple[float, dict[str, Floats]]:
         """The spread of this column's term, and what some changes in the user's units do to each score."""
         if self.knots:  # a curve is drawn, so only its spread and its special values are given
@@ -209,17 +219,7 @@ class Amount:
             return float(np.sqrt(self.average[1:] @ (moves**2).sum(axis=1))), named
         shares = self.average[1:]
         variance = (1 - shares.sum()) * coef[0] ** 2 + shares @ coef[1:] ** 2 - (shares @ coef[1:]) ** 2
-        if self.kind == "number":
-            # A round step near the usual spread, such as +10 years of age.
-            step = 10.0 ** round(math.log10(self.scale))
-            step = max(step, 1.0) if self.whole else step
-            change = "+" + (
-                counted(round(100 * step), "percentage point")
-                if self.notation.percent and step >= 0.01
-                else self.text(step)
-            )
-        else:
-            change, step = min(_STEPS[self.kind].items(), key=lambda item: abs(math.log(item[1] / self.scale)))
+        change, step = self.step
         changes = {change: coef[0] * step / self.scale} if self.high > self.low else {}
         for name, own in zip(self._special_names, coef[1:], strict=True):
             changes[name] = own - shares @ coef[1:]

@@ -7,7 +7,6 @@ from pixlogit.encoders.tables.calendar import Calendar
 from pixlogit.encoders.tables.category import Category
 from pixlogit.encoders.tables.pair import ColumnPair
 from pixlogit.encoders.tables.text import Text
-from pixlogit.support.errors import and_more
 
 _TITLES = {
     "number": "Numbers",
@@ -53,7 +52,5 @@ def describe_columns(
     silent = {text.name: "its words do not help" for text in texts if not text.words}
     lines["left out"] = [f"{name} ({why})" for name, why in (left_out | silent).items()]
     return [
-        f"{title}: {', '.join(names[:60])}" + and_more(len(names) - 60)
-        for title, names in zip(_TITLES.values(), lines.values(), strict=True)
-        if names
+        f"{title}: {', '.join(names)}" for title, names in zip(_TITLES.values(), lines.values(), strict=True) if names
     ]

@@ -7,6 +7,7 @@ from pixlogit.support.errors import PixlogitError
 
 Columns = dict[str, str]  # expressions, by name
 Step = tuple[str, Columns]  # its name, and what it computes from the step before
+_IN_ORDER = "ORDER BY ROW_NUMBER() OVER ()"  # DuckDB turns a subquery into a join, which shuffles the rows
 DIGITS = "'0123456789'"
 
 
@@ -74,7 +75,7 @@ class Dialect:
         for name, columns in steps:
             source = f"FROM (\n  SELECT {_listed(columns)}\n  {source} LIMIT 1) AS {name}"
         scalars = {name: f"(SELECT {expression}\n  {source})" for name, expression in outputs.items()}
-        return f"SELECT items.*,\n    {_listed(scalars)}\nFROM items\n"
+        return f"SELECT items.*,\n    {_listed(scalars)}\nFROM items\n{_IN_ORDER}\n"
 
 
 class _Sqlite(Dialect):
@@ -87,9 +88,9 @@ class _DuckDb(_Sqlite):
         """The user's row travels as one value, so that none of its names can meet ours."""
         source = "items"
         for name, columns in steps:
-            row = "items AS pixlogit_row" if source == "items" else "pixlogit_row"
+            row = "ROW_NUMBER() OVER () AS place, items AS pixlogit_row" if source == "items" else "place, pixlogit_row"
             source = f"(\n  SELECT {row}, {_listed(columns)}\n  FROM {source}) AS {name}"
-        return f"SELECT UNNEST(pixlogit_row),\n    {_listed(outputs)}\nFROM {source}\n"
+        return f"SELECT UNNEST(pixlogit_row),\n    {_listed(outputs)}\nFROM {source}\nORDER BY place\n"
 
 
 class _Postgres(_Sqlite):

@@ -23,13 +23,14 @@ const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, mil
 class Unreachable extends Error {}
 
 /** The server's JSON. Throws its reason if it refuses. */
-async function request(url, options) {
+async function request(url, options, onHeaders) {
   let response;
   try {
     response = await fetch(url, options);
   } catch {
     throw new Unreachable("The server has stopped.");
   }
+  onHeaders?.(response.headers);
   const answer = await response.json().catch(() => ({ error: `The server failed (${response.status}). The terminal says why.` }));
   if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status });
   return answer;

@@ -1,14 +1,20 @@
 const camera = new Camera($("video"));
 let model;
+let latest = 0; // counts what the user has asked, so that a slow answer cannot land on a later question
 
-/** The answer, or nothing once the reason for that is on the page. */
+/** The answer, or nothing: once the reason for that is on the page, or if the user has asked something else since. */
 async function call(path, body) {
+  const asked = latest, headers = $("key").value ? { Authorization: `Bearer ${$("key").value}` } : {};
   try {
-    const headers = $("key").value ? { Authorization: `Bearer ${$("key").value}` } : {};
-    const answer = await request(path, body ? { method: "POST", body, headers } : { headers });
+    let by;
+    const answer = await request(path, body ? { method: "POST", body, headers } : { headers }, (sent) => (by = sent.get("pixlogit-model")));
+    if (by && by !== model.fingerprint) describe(await request("health", { headers }));
+    if (asked !== latest) return;
+    if (by && by !== model.fingerprint) return call(path, body); // it has been replaced once more
     $("trouble").hidden = true;
-    return answer;
+    return { ...answer, by };
   } catch (error) {
+    if (asked !== latest) return;
     if (error.status === 401) $("unlock").hidden = false;
     if (error.status !== 401 || $("key").value) trouble(error.status === 401 ? "That key is wrong." : error.message);
     fill($("answer"));
@@ -22,7 +28,9 @@ function showAnswer(row) {
   if (row.error) return (fill($("answer")), trouble(row.error));
   const share = (name) => row[`p_${name}`] ?? (name === model.positive ? row.probability : 1 - row.probability);
   const shares = model.classes.map((name) => [spoken(name), share(name)]).sort((a, b) => (model.positive ? 0 : b[1] - a[1]));
-  const unlike = model.target ? "A value is blank, new or far out, as none was in training." : "This is unlike anything seen in training.";
+  const odd = row.unfamiliar_columns ?? [];
+  const unlike = odd.length ? `Blank, new or far out, unlike anything in training: ${odd.join(", ")}.` : "This is unlike anything seen in training.";
+  for (const input of $("cells").querySelectorAll("input")) input.setAttribute("aria-invalid", odd.includes(input.name));
   const doubt = row.unfamiliar ? unlike : (row.action ?? row.label) !== row.label && "This is too close to call.";
   const reasons = present([row.reason_1, row.reason_2, row.reason_3]).join(", ");
   fill($("answer"),
@@ -32,6 +40,7 @@ function showAnswer(row) {
 }
 
 function clear() {
+  latest++;
   camera.stop();
   $("video").hidden = true;
   $("film").setAttribute("aria-pressed", false);
@@ -49,28 +58,46 @@ async function tryPhoto([file]) {
   fill($("shown"), photo);
   const trace = await call("explain?heat_map", file);
   if (!trace) return;
+  if (trace.by !== row.by) return tryPhoto([file]);
   $("shown").append(el("img", { src: trace.heat_map, alt: "Heat map" }));
   $("legend").textContent = `Orange speaks for ${trace.positive}, and blue for ${trace.negative}.`;
 }
 
-async function start() {
-  if (!(model = await call("health"))) return;
-  $("unlock").hidden = true;
+/** A field for one column, which keeps what was typed. A category offers its levels. */
+function field(name, place) {
+  const typed = [...$("cells").querySelectorAll("input")].find((input) => input.name === name)?.value ?? "";
+  const input = el("input", { name, value: typed, autocomplete: "off" }), levels = model.levels[name];
+  if (!levels) return el("label", {}, name, input);
+  input.setAttribute("list", `levels-${place}`);
+  input.placeholder = levels.slice(0, 3).join(", ");
+  return el("label", {}, name, input, el("datalist", { id: `levels-${place}` }, levels.map((value) => el("option", { value }))));
+}
+
+function describe(health) {
+  model = health;
   const tells = model.positive ? [...model.classes].reverse().map(spoken).join(" from ") : `${model.classes.length} classes apart`;
   $("about").textContent = `It tells ${tells}. Its fingerprint is ${model.fingerprint}.`;
   $(model.takes).hidden = false;
-  fill($("cells"), model.columns.map((name) => el("label", {}, name, el("input"))));
+  fill($("cells"), model.columns.map(field));
+}
+
+async function start() {
+  const health = await call("health");
+  if (!health) return;
+  $("unlock").hidden = true;
+  describe(health);
 }
 
 $("unlock").onsubmit = (event) => (event.preventDefault(), start());
 $("rows").onsubmit = async (event) => {
   event.preventDefault();
-  const values = [...$("cells").querySelectorAll("input")].map((input, place) => [model.columns[place], input.value]);
+  latest++;
+  const values = [...$("cells").querySelectorAll("input")].map((input) => [input.name, input.value]);
   const answer = await call("predict", JSON.stringify([Object.fromEntries(values)]));
   if (answer) showAnswer(answer.predictions[0]);
 };
 $("choose").onclick = () => $("files").click();
-$("files").onchange = () => tryPhoto([...$("files").files]).then(() => ($("files").value = ""));
+$("files").onchange = () => (tryPhoto([...$("files").files]), ($("files").value = ""));
 $("film").onclick = async () => {
   const wasOn = camera.stream;
   clear();
