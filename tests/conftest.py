@@ -6,6 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from samples import stand_in_weights, write_shapes
 from threadpoolctl import threadpool_limits
@@ -21,6 +22,11 @@ def _own_cache(tmp_path_factory):
         patch.setenv("PIXLOGIT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(7)
 
 
 @pytest.fixture(scope="module")

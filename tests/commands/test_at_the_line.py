@@ -24,14 +24,20 @@ def running(*arguments):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([COMMAND, "predict", "m.pixlogit", *arguments], text=True, **pipes) as process:
         process.lines = queue.Queue()
-        reader = threading.Thread(target=lambda: [*map(process.lines.put, process.stdout)])
-        reader.start()
+        process.messages = []
+        readers = [
+            threading.Thread(target=lambda: [*map(process.lines.put, process.stdout)]),
+            threading.Thread(target=lambda: [*map(process.messages.append, process.stderr)]),
+        ]
+        for reader in readers:
+            reader.start()
         try:
             yield process
         finally:
             process.kill()
-            reader.join()
-        assert "Traceback" not in process.stderr.read()
+            for reader in readers:
+                reader.join()
+        assert "Traceback" not in "".join(process.messages)
 
 
 def rows_soon(path, count):
@@ -82,7 +88,7 @@ def test_a_file_that_never_becomes_whole_gets_an_error_row(cli, monkeypatch):
 
     monkeypatch.setattr(watch, "_QUIET", 0.1)
     monkeypatch.setattr(watch, "_GIVEN_UP", 0.3)
-    monkeypatch.setattr(watch.Watcher, "done", stop)
+    monkeypatch.setattr("pixlogit.workflows.journal.Journal.add", stop)
     Path("in/a.jpg").write_bytes(b"\xff\xd8\xff")
     row = json.loads(cli("predict", "m.pixlogit", "in", "--watch", "--json").out)
     assert (row["action"], row["error"][:7]) == ("review", "damaged")
@@ -132,3 +138,136 @@ def test_bad_input(cli, arguments, message):
     Path("other.csv").write_text("mine\n")
     assert message in cli("predict", "m.pixlogit", *arguments).err
     assert Path("other.csv").read_text() == "mine\n"
+
+
+def said_soon(process, text):
+    deadline = time.monotonic() + 20
+    while text not in "".join(process.messages):
+        assert time.monotonic() < deadline, process.messages
+        time.sleep(0.02)
+
+
+def test_what_was_scored_is_what_is_copied(cli, monkeypatch):
+    from pixlogit.workflows.sorting import Sorter
+
+    scored = put(shape(900, False), "in/a.png").read_bytes()
+    place = Sorter.place
+
+    def after_the_camera(self, photo, label):
+        put(shape(901, True), "in/a.png")
+        return place(self, photo, label)
+
+    monkeypatch.setattr(Sorter, "place", after_the_camera)
+    for options in (["--sort-into", "copies"], ["--sort-into", "links", "--link"]):
+        Path("in/a.png").write_bytes(scored)
+        cli("predict", "m.pixlogit", "in", *options)
+        assert Path(options[1], "not_disc", "a.png").read_bytes() == scored
+
+
+@pytest.mark.parametrize("name", ["frame.bmp", "frame.tif", "frame.pgm", "frame.jpg"])
+def test_every_frame_of_a_camera_that_reuses_its_name_is_scored(name):
+    put(shape(899, True), "in/first.png")
+    frames = [put(shape(900 + n % 4, n % 2), f"{n}/{name}").read_bytes() for n in range(6)]
+    with running("in", "--watch", "-o", "out.csv", "--sort-into", "out"):
+        rows_soon("out.csv", 1)
+        for frame in frames:
+            Path("in", name).write_bytes(frame)
+            time.sleep(0.7)
+        rows = rows_soon("out.csv", 7)[1:]
+    assert [row["label"] for row in rows] == ["not_disc", "disc"] * 3
+    assert [Path(row["destination"]).read_bytes() for row in rows] == frames
+
+
+def test_a_damaged_photo_goes_to_review(cli):
+    data = put(shape(900, True), "in/whole.jpg").read_bytes()
+    for name, content in {"cut.jpg": data[:700], "empty.jpg": b"", "notes.txt": b"x", "whole.nef": b"x"}.items():
+        Path("in", name).write_bytes(content)
+    cli("predict", "m.pixlogit", "in", "--sort-into", "out")
+    copies = sorted(path.as_posix() for path in Path("out").glob("*/*"))
+    assert copies == ["out/disc/whole.jpg", "out/disc/whole.nef", "out/review/cut.jpg", "out/review/empty.jpg"]
+
+
+def test_a_watch_outlives_its_folder_and_odd_names(tmp_path, monkeypatch):
+    tmp_path.joinpath("home").mkdir()
+    tmp_path.joinpath("home").chmod(0o777)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.delenv("XDG_STATE_HOME")
+    put(shape(900, True), "in/a.png")
+    with running("in", "--watch", "-o", "out.csv") as process:
+        said_soon(process, "Watching")
+        time.sleep(0.5)
+        Path("in").rename("away")
+        said_soon(process, "is away")
+        put(shape(901, True), "away/b.png")
+        Path("away").rename("in")
+        said_soon(process, "is back")
+        put(shape(902, True), os.fsdecode(b"in/caf\xe9.png"))
+        time.sleep(0.5)
+        put(shape(903, True), "in/c.png")
+        items = [row["item"] for row in rows_soon("out.csv", 4)]
+    assert sorted(items) == ["in/a.png", "in/b.png", "in/c.png", "in/caf\\xe9.png"]
+
+
+def test_a_folder_that_cannot_be_listed_is_named_once(caplog, monkeypatch):
+    from pixlogit.workflows import folder_changes
+
+    scandir = os.scandir
+
+    def denied(path):
+        if str(path).endswith("private"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    put(shape(900, True), "in/private/a.png")
+    put(shape(900, True), "in/b.png")
+    monkeypatch.setattr(os, "scandir", denied)
+    monkeypatch.setattr(folder_changes, "_SECONDS_BETWEEN_LISTINGS", 0)
+    changes = folder_changes.folder_changes(str(Path("in").resolve()), threading.Event())
+    assert sum("b.png" in next(changes).listed for _ in range(10)) > 1
+    assert caplog.text.count("private/ cannot be read") == 1
+
+
+def test_rows_wait_while_their_file_is_held(caplog, monkeypatch):
+    from pixlogit.workflows.appender import Appender
+    from pixlogit.workflows.output import Output
+
+    held, written, open_path = set(), [], Path.open
+
+    def open_unless_held(path, *arguments, **options):
+        if path.name in held:
+            raise PermissionError(13, "Permission denied")
+        return open_path(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", open_unless_held)
+    with Appender(Output(Path("out.csv"))) as appender:
+        for number, is_held in enumerate([False, True, True, False, True]):
+            held = {"out.csv"} if is_held else set()
+            appender.write({"item": number, "probability": 0.5}, lambda number=number: written.append(number))
+            assert (number in written) != is_held
+    held = set()
+    assert [row["item"] for row in rows_of(Path("out.csv"))] == ["0", "1", "2", "3"]
+    assert [row["item"] for row in rows_of(Path("out-2.csv"))] == ["4"]
+    assert caplog.text.count("The rows wait") == 2
+
+
+def test_a_frame_has_the_columns_of_the_command(cli):
+    put(shape(900, True), "in/a.png")
+    Path("in/b.png").touch()
+    cli("predict", "m.pixlogit", "in", "--spot", "-o", "out.tsv")
+    predictions = pixlogit.load("m.pixlogit").predict("in", spot=True)
+    header = Path("out.tsv").read_text().splitlines()[0].split("\t")
+    assert list(predictions.to_pandas().columns) == predictions.to_polars().columns == header
+    assert predictions.to_pandas()["action"].tolist() == ["disc", "review"]
+    assert "action='disc'" in repr(predictions)
+
+
+def test_a_misspelt_keyword_is_named():
+    model = pixlogit.load("m.pixlogit")
+    for name, call in {
+        "predict": lambda: model.predict("in", treshold=0.3),
+        "stream": lambda: list(model.stream("in", treshold=0.3)),
+        "evaluate": lambda: pixlogit.evaluate(model, "in", treshold=0.3),
+        "train": lambda: pixlogit.train("in", treshold=0.3),
+    }.items():
+        with pytest.raises(TypeError, match=rf"^{name}\(\) has no option 'treshold'. Did you mean 'threshold'"):
+            call()

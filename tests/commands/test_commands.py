@@ -82,7 +82,7 @@ def test_a_table_that_lists_photos(cli):
 def test_info_shows_what_the_file_holds(cli, trained):
     about = cli("info", "shapes.pixlogit", "--json").json
     assert (about["format"], about["test"], about["counts"]["train"]) == (
-        2,
+        3,
         trained["test"],
         trained["counts"]["train"],
     )

@@ -9,7 +9,7 @@ import pytest
 from samples import put, rows_of, shape, write_shapes
 
 import pixlogit
-from pixlogit.support.files import AlreadyExists, atomic
+from pixlogit.support.files import AlreadyExists, atomic, write_text
 from pixlogit.workflows import train
 
 
@@ -126,7 +126,23 @@ def test_a_list_that_is_open_in_a_spreadsheet_does_not_cost_the_model(cli, data,
         replace(source, target)
 
     monkeypatch.setattr(os, "replace", locked)
+    monkeypatch.setattr("pixlogit.support.files._PAUSES", [0.01])
     result = cli("train", data, "--features", "pixels", "--force")
-    assert "The model is saved in data.pixlogit. Cannot write data.items.csv: Access is denied." in result.err
+    assert "The model is saved in data.pixlogit. Another program holds data.items.csv" in result.err
     assert "Accuracy" in result.out
-    assert sorted(path.name for path in Path().iterdir()) == ["data", "data.pixlogit", "data.report.html", "m"]
+    assert len(rows_of(Path("data.items-2.csv"))) == 12
+    assert not list(Path().glob(".*"))
+
+
+def test_a_file_that_a_reader_holds_for_a_moment_is_replaced(tmp_path, monkeypatch):
+    replace = os.replace
+    refusals = [PermissionError(13, "Access is denied")] * 3
+
+    def held(source, target):
+        if refusals:
+            raise refusals.pop()
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", held)
+    write_text(tmp_path / "a.csv", "new")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "new")]

@@ -51,8 +51,8 @@ def test_the_file_holds_no_path_and_no_file_name(saved, shapes):
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
     document, arrays = opened(saved[1])
-    with pytest.raises(PixlogitError, match="newer pixlogit, in format 3"):
-        pixlogit.load(rewrite(tmp_path / "m", document | {"format": 3}, arrays, sign=False))
+    with pytest.raises(PixlogitError, match="newer pixlogit, in format 4"):
+        pixlogit.load(rewrite(tmp_path / "m", document | {"format": 4}, arrays, sign=False))
 
 
 def test_an_edited_threshold_is_noticed(saved, tmp_path):

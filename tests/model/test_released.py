@@ -16,6 +16,8 @@ FINGERPRINTS = {
     ("0.1.0", "dinov2-small"): "725831a0289ca71d",
     ("0.1.0", "pixels"): "09f12d723e62f5a0",
     ("0.1.0", "table"): "66ea425a08dfc62b",
+    ("0.1.0", "table-notations"): "0c902bb003d75894",
+    ("0.2.0", "table-notations"): "c33a7a7b88d5c30e",
     ("0.2.0", "dinov2-small"): "34a40c180715be23",
     ("0.2.0", "dinov2-small-spot"): "16dda14d56a8cea0",
     ("0.2.0", "pixels"): "1a686d48f86560cd",

@@ -1,7 +1,8 @@
 import os
+from pathlib import Path
 
 import pytest
-from samples import put, rows_of, scene, write_shapes
+from samples import put, rows_of, scene, shape, write_shapes
 
 import pixlogit
 from pixlogit import PixlogitError
@@ -116,8 +117,31 @@ def test_a_list_may_omit_the_ending_if_only_one_file_fits(tmp_path):
         "it could be any of '0003.jpg', '0003.png': give the whole name, with its extension"
     ]
     (tmp_path / "list.csv").write_text("id,y\n" + "".join(f"{n:04},{int(n < 8)}\n" for n in range(16)))
-    with pytest.raises(PixlogitError, match=r"16 of 16 photos cannot be read(?s:.*)0000: no such file"):
-        pixlogit.train(tmp_path / "list.csv", target="y", photo_column="id", features="pixels")
+    again = pixlogit.train(tmp_path / "list.csv", target="y", photo_column="id", features="pixels")
+    assert again.test == run.test
+
+
+def test_the_folder_of_a_list_is_found_or_named(cli, tmp_path):
+    for folder, seed in (("images/train", 0), ("images/test", 100)):
+        for n in range(16):
+            put(shape(seed + n, n < 8), f"{folder}/{n}.png")
+    Path("lists").mkdir()
+    for path in ("list.csv", "lists/list.csv"):
+        Path(path).write_text("id,y\n" + "".join(f"{n},{int(n < 8)}\n" for n in range(16)))
+    options = ("--target", "y", "--photo-column", "id", "--features", "pixels")
+    assert (
+        "any of 'images/test', 'images/train'. Name their folder with --photo-folder"
+        in cli("train", "list.csv", *options).err
+    )
+    assert f"no such file in {tmp_path / 'lists'}, or in the folders" in cli("train", "lists/list.csv", *options).err
+    assert (
+        cli("train", "lists/list.csv", *options, "--photo-folder", "images/train", "--json").json["counts"]["train"]
+        == 16
+    )
+    assert b"images" not in Path("list.pixlogit").read_bytes()
+    assert len(rows_of(cli("predict", "list.pixlogit", "lists/list.csv").out)) == 16
+    scored = rows_of(cli("predict", "list.pixlogit", "list.csv", "--photo-folder", "images/test").out)
+    assert [row["error"] for row in scored] == [""] * 16
 
 
 def test_one_class_against_the_rest(tmp_path):

@@ -27,7 +27,8 @@ def test_the_fit_ends_where_the_loss_is_level():
     signs, weights = rng.choice([-1.0, 1.0], (2, 60)), rng.random((2, 60))
     for patches, sign in zip(photos, signs[0], strict=True):
         patches[0, 0] += 3 * (sign > 0)
-    V, b = fit_soft_maxima(in_blocks(list(photos)), signs, weights, 0.5)
+    V, b, converged = fit_soft_maxima(in_blocks(list(photos)), signs, weights, 0.5)
+    assert converged
     for v, offset, sign, weight in zip(V, b, signs, weights, strict=True):
 
         def loss(theta, sign=sign, weight=weight):
@@ -64,7 +65,12 @@ def test_a_small_mark_is_found_whichever_class_is_yes(cli, stand_in, yes, monkey
     assert run.test["log_loss"] < 0.7 * whole.test["log_loss"]
     whole.model.save("whole")
     assert "It judges the whole photo" in cli("info", "whole").out
-    assert "whole photo" in cli("predict", "whole", "new.png", "--spot").err
+    (row,) = rows_of(cli("predict", "whole", "new.png", "--spot").out)
+    terms = whole.model.explain("new.png").terms
+    down, across = np.unravel_index((terms.values * (1 if row["label"] == yes else -1)).argmax(), terms.view.grid)
+    width, height = terms.view.photo.size
+    expected = (across + 0.5) / terms.view.grid[1] * width, (down + 0.5) / terms.view.grid[0] * 0.9 * height
+    assert (int(row["spot_x"]), int(row["spot_y"])) == pytest.approx(expected, abs=1)
 
 
 def test_many_classes_each_have_their_spot(stand_in, tmp_path):

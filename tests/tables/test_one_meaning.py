@@ -79,10 +79,22 @@ def test_a_file_that_contradicts_training_is_refused_until_an_option_settles_it(
 
 
 def test_what_training_did_not_show_is_not_guessed_from_other_rows(models, tmp_path):
-    with pytest.raises(PixlogitError, match="--date-order"):
-        predict(models["plain"], tmp_path, ["5000", "01/08/2024", ""], ["5000", "01/13/2024", ""])
-    with pytest.raises(PixlogitError, match="--decimal"):
-        predict(models["plain"], tmp_path, ["8.500", "2024-01-08", "2,1"])
+    unclear, clear = predict(models["plain"], tmp_path, ["5000", "01/08/2024", ""], ["5000", "01/13/2024", ""])
+    assert "--date-order" in unclear.error
+    assert clear.probability == probability(models["plain"], day="2024-01-13")
+    assert "--decimal" in predict(models["plain"], tmp_path, ["8.500", "2024-01-08", "2,1"])[0].error
+    with pytest.raises(PixlogitError, match="--date-order"):  # here it is the file that is written in another way
+        predict(models["plain"], tmp_path, *[["5000", "01/08/2024", ""], ["5000", "01/13/2024", ""]] * 2)
+
+
+def test_each_record_is_read_by_itself(models):
+    def errors(style, *days):
+        records = [{"x": 5000, "day": day, "took": "1:00", "gene": "AA"} for day in days]
+        return [bool(one.error) for one in models[style].predict(records)]
+
+    assert errors("plain", "2024-01-08", "04/03/2024", "05/03/2024") == [False, True, True]
+    assert errors("American", "01/08/2024", "13/01/2024") == [False, True]
+    assert errors("American", "01/08/2024", "2024-01-08", "13/01/2024", "14/01/2024") == [True, False, True, True]
 
 
 def test_a_real_number_is_never_read_as_text(models, tmp_path):

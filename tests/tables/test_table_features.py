@@ -32,7 +32,8 @@ def terms(encoder, items, coef):
 def findings(table, **choices):
     dataset, pool = examine(table, **choices)
     rows = np.arange(len(dataset.labels))
-    return {r.kind: f"{r.message} {r.advice}" for r in table_checks.findings(pool, rows, dataset.labels, None)}
+    found = table_checks.findings(pool, rows, dataset.labels, dataset.classes, None)
+    return {one.kind: f"{one.message} {one.advice}" for one in found}
 
 
 def test_only_training_rows_are_learned_from():

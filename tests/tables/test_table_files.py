@@ -77,7 +77,9 @@ MESSY = {
 
 @pytest.mark.parametrize("way", MESSY)
 def test_messy_text_means_the_same(way, clean, tmp_path):
-    assert meaning(save(tmp_path / "messy.csv", MESSY[way])) == clean
+    more_headers = {"row of units": 1, "a survey's three headers": 2, "questions and units": 2}.get(way, 0)
+    names = [f"row {number + more_headers}" for number in range(1, len(clean["names"]) + 1)]
+    assert meaning(save(tmp_path / "messy.csv", MESSY[way])) == clean | {"names": names}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -256,7 +258,7 @@ def test_another_column_settles_the_decimal_mark(tmp_path):
         ("\ufeffa,churn\nZürich,no\n".encode() + b"caf\xe9,yes\n", "UTF-8, but line 3"),
         ("a,churn\nZürich,no\n".encode() + b"caf\xe9,yes\n", "UTF-8, but line 3"),
         (b"a,churn\n13/01/2024,no\n01/13/2024,no\n01/02/2024,yes\n", "both '13/01/2024' and '01/13/2024'"),
-        (b"PK\x03\x04 cut short", "workbook"),
+        (b"PK\x03\x04 [Content_Types].xml cut short", "workbook"),
         (b"PAR1\x15 cut short", "Parquet"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\x81\x8d\0", "not text"),
         (b",".join([b"c"] * 5001) + b"\n", "5,001 columns"),

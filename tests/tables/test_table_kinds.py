@@ -112,6 +112,7 @@ def test_too_many_levels_are_refused():
 
 def test_a_table_of_photos(tmp_path):
     text = "file,who,y\nimg/a.jpg,ann,1\nimg\\b.jpg,Ann,0\n,bob,1\nc.jpg,,0\nd.jpg,,0\n"
+    (tmp_path / "c.jpg").touch()
     dataset = read_labelled(
         save(tmp_path / "a.csv", text),
         target="y",

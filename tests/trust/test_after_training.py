@@ -154,4 +154,4 @@ def test_tables_that_disagree_are_refused():
     with pytest.raises(pixlogit.PixlogitError, match="no % sign"):
         pixlogit.train([table.with_columns(x1=pl.format("{}%", "x1")), table], target="y")
     with pytest.raises(pixlogit.PixlogitError, match="same names"):
-        pixlogit.train([table.with_columns(pl.col("y").replace_strict({0: "no", 1: "yes"})), table], target="y")
+        pixlogit.train([table.with_columns(pl.col("y").replace_strict({0: "stay", 1: "go"})), table], target="y")

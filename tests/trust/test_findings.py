@@ -77,6 +77,17 @@ def test_evaluate_knows_a_resized_training_photo_and_matches_classes_by_name(tmp
     assert "trained_on" in kinds(run)
 
 
+def test_evaluate_knows_a_training_photo_whose_tones_have_shifted_a_little(tmp_path):
+    """As they do when a program drops the colour profile."""
+    grain = np.random.default_rng(0).integers(0, 100, (15, 20, 3)) + np.linspace(0, 140, 20)[:, None]
+    detailed = Image.fromarray(grain.astype(np.uint8)).resize((256, 192))
+    put(detailed, tmp_path / "old/not_disc/detailed.png")
+    model = pixlogit.train(write_shapes(tmp_path / "old", 15, 15), features="pixels").model
+    write_shapes(tmp_path / "new", 0, 10, seed=500, names=("", "not_disc"))
+    put(detailed.point(lambda level: level * 1.03), tmp_path / "new/not_disc/copy.jpg")
+    assert pixlogit.evaluate(model, tmp_path / "new").to_json()["counts"]["test"] == 10
+
+
 def test_evaluate_refuses_other_classes_and_the_training_set(tmp_path):
     model = pixlogit.train(write_shapes(tmp_path / "old", 8, 8), features="pixels").model
     with pytest.raises(pixlogit.PixlogitError, match="Nothing is left"):

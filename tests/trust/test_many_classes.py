@@ -63,7 +63,8 @@ def test_photos_from_training_to_sorting(cli, places):
         assert row["label"] == row["item"].split("/")[1]
         assert row["probability"] == row[f"p_{row['label']}"]
         assert sum(float(row[f"p_{name}"]) for name in PLACES) == pytest.approx(1, abs=1e-5)
-    assert {path.name for path in Path("sorted").iterdir()} == {"left", "middle", "right", "＜top＞"}
+    assert {path.name for path in Path("sorted").iterdir()} == {"left", "middle", "right", "＜top＞", "review"}
+    assert Path("sorted/review/left/empty.png").is_file()
     assert cli("evaluate", "places.pixlogit", "new", "--json").json["test"]["accuracy"] == 1
     assert "<top>, left, middle, right" in cli("info", "places.pixlogit").out
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -8,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import polars as pl
 import pytest
 from PIL import Image, ImageEnhance
 from playwright.sync_api import expect
-from samples import COMMAND, cases, shape
+from samples import COMMAND, cases, days, shape
 from web.client import Client, encoded
 
 import pixlogit
@@ -101,6 +103,7 @@ def test_bad_input_gets_its_reason_and_no_path_is_opened(serve, photos, shapes):
 def test_rows_as_json(serve, rows):
     client, new = serve(rows), cases(3, 1, plan=["gold", "new", None]).to_dicts()
     expected = [one.to_dict() for one in rows.predict(new, reasons=True)]
+    expected[1:] = [row | {"unfamiliar_columns": ["plan"]} for row in expected[1:]]
     assert client.json("/predict", new) == client.json("/predict", {"rows": new}) == {"predictions": expected}
     assert client.json("/explain", new[0])["probability"] == pytest.approx(expected[0]["probability"])
     assert "not a number" in client.json("/predict", [new[0] | {"x0": "much"}, new[1]])["predictions"][0]["error"]
@@ -200,3 +203,59 @@ def test_the_command(photos, tmp_path, cli):
             process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.stderr.read()
     assert not (tmp_path / "cache").exists()
+
+
+def test_a_model_of_text_is_served_and_one_ambiguous_date_costs_its_row(serve):
+    rng = np.random.default_rng(0)
+    table = cases(400, strength=0, born=rng.permutation(days(400, 15_000, "1950-01-01")))
+    words = ["the", "a", "service", "was", "very", "today", "staff", "food", "place"]
+    remarks = [" ".join([*rng.choice(words, 6), ("awful", "great")[y]]) for y in table["y"]]
+    model = pixlogit.train(table.select("born", "y", remark=pl.Series(remarks)), target="y").model
+    rows = [{"born": day, "remark": "the food was great"} for day in ("1970-01-05", "04/03/1970", "05/03/1970")]
+    answers = serve(model).json("/predict", rows)["predictions"]
+    assert answers[0]["probability"] == pytest.approx(model.predict(rows[0])[0].probability)
+    assert answers[0]["probability"] > 0.9
+    assert ["--date-order" in (row["error"] or "") for row in answers] == [False, True, True]
+
+
+def test_a_damaged_model_file_is_read_once(serve, photos, caplog):
+    client = serve(photos)
+    Path("m.pixlogit").write_bytes(b"damaged")
+    assert [client.json("/predict", DISC)["label"] for _ in range(3)] == ["disc"] * 3
+    assert caplog.text.count("cannot be used") == 1
+
+
+def test_the_page_shows_only_the_latest_photo_by_the_model_that_answered(serve, photos, shapes, tab):
+    def choose(name, data):
+        tab.set_input_files("#files", {"name": name, "mimeType": "image/png", "buffer": data})
+
+    tab.goto(serve(photos).address)
+    expect(tab.locator("#photos")).to_be_visible()
+    held = []
+    tab.route("**/explain*", lambda route: route.continue_() if held else held.append(route))
+    with tab.expect_request("**/explain*"):
+        choose("first.png", DISC)
+    choose("second.png", encoded(shape(901, False)))
+    expect(tab.locator("#shown img")).to_have_count(2)
+    shown = tab.inner_html("#shown")
+    with tab.expect_response("**/explain*"):
+        held[0].continue_()
+    tab.wait_for_timeout(300)
+    assert tab.inner_html("#shown") == shown
+
+    pixlogit.train(shapes, features="pixels", positive="not_disc").model.save("m.pixlogit")
+    choose("first.png", DISC)
+    expect(tab.locator("#answer b")).to_have_text("disc")
+    expect(tab.locator(".bar", has_text="not_disc")).to_contain_text(re.compile(r"c\d%$"))
+    expect(tab.locator("#about")).to_contain_text("not_disc from disc")
+
+
+def test_the_form_offers_the_levels_and_names_an_unfamiliar_field(serve, rows, tab):
+    tab.goto(serve(rows).address)
+    expect(tab.locator("datalist option")).to_have_count(2)
+    assert sorted(tab.locator("datalist option").evaluate_all("all => all.map(one => one.value)")) == ["basic", "gold"]
+    for name, value in {"x0": "1", "x1": "0", "x2": "0", "x3": "0", "plan": "silver"}.items():
+        tab.fill(f"[name={name}]", value)
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#answer")).to_contain_text("unlike anything in training: plan.")
+    expect(tab.locator("[aria-invalid=true]")).to_have_attribute("name", "plan")

@@ -9,7 +9,7 @@ from scipy.special import logit
 from pixlogit.data.dataset import Doubt, Times
 from pixlogit.evaluation.assessment import Assessment, LabelledData
 from pixlogit.evaluation.findings import Finding
-from pixlogit.evaluation.metrics import Metrics, Predictions
+from pixlogit.evaluation.metrics import Estimate, Metrics, Predictions
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.model.drift import Change, drift_sentence
 from pixlogit.splitting.plan import Plan
@@ -87,11 +87,16 @@ def about_time(
     return [Finding("over_time", "warning", f"The data change over time: {what}.", advice)]
 
 
+def _is_lower(auc: Estimate, usual: Estimate) -> bool:
+    """A few groups give an interval too wide to prove a fall. It is enough then that guessing lies within it."""
+    return auc.value < usual.low - 0.02 and (auc.high < usual.value or auc.low <= 0.5 < usual.low)
+
+
 def about_other_scores(others: list[OtherScore], metrics: Metrics) -> Iterator[Finding]:
     for other in others:
         loss, usual = other.metrics["log_loss"], metrics["log_loss"]
         area, usual_area = other.metrics.estimates["auc"], metrics.estimates["auc"]
-        if area and usual_area and area.value < usual_area.low - 0.02 and area.high < usual_area.value:
+        if area and usual_area and _is_lower(area, usual_area):
             figures = f"an AUC of {area.value:.2f}, against {usual_area.value:.2f}"
         elif other.doubt.times and loss.low > 1.25 * usual.value:
             figures = f"a log loss of {loss.value:.2f}, against {usual.value:.2f}"

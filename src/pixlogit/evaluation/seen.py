@@ -10,6 +10,7 @@ from pixlogit.splitting.copies import resaved, sketches
 from pixlogit.support.arrays import Indices, Mask
 
 _MAX_SHADE_GAP = 1.5  # grey levels
+_PROFILE_SHIFT = 0.25  # of a photo's contrast: the gap that a lost colour profile can make
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ def seen_photos(record: Record, pool: Pool, rows: Indices, y: Indices) -> Seen:
     match = resaved(hashes, record.sketches)
     near = np.flatnonzero(match >= 0)
     if len(record.shades):  # a file in an earlier format has none
-        near = near[np.abs(shades[near] - record.shades[match[near]]).max(axis=1) <= _MAX_SHADE_GAP]
+        gaps = np.abs(shades[near] - record.shades[match[near]]).max(axis=1)
+        contrast = shades[near].std(axis=1, dtype=np.float32)
+        near = near[gaps <= np.maximum(_MAX_SHADE_GAP, _PROFILE_SHIFT * contrast)]
     alike = np.zeros(len(rows), bool)
     # With the other label, it may be the same part after its damage.
     alike[near] = (record.sketch_labels[match[near]] == y[near]) & ~same[near]

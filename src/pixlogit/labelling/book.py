@@ -12,7 +12,7 @@ from pixlogit.data.classes import MOST_CLASSES, class_key, same_class
 from pixlogit.data.labels_file import COLUMNS, Answer, Answers, answers_csv, read_answers
 from pixlogit.labelling.notes import Notes
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import stamp, write_text
+from pixlogit.support.files import InUse, stamp, write_text
 
 Changes = dict[str, Answer | None]  # by photo; None takes its answer away
 
@@ -82,7 +82,11 @@ class Book:
     def _write(self, every: Changes, notes: Notes) -> None:
         answers = {photo: answer for photo, answer in every.items() if answer is not None}
         notes = notes.with_classes(answer.label for answer in answers.values())
-        write_text(self.path, answers_csv(answers))
+        try:
+            write_text(self.path, answers_csv(answers))
+        except InUse as error:  # the page keeps the photo on show, so a second labels file would only mislead
+            error.spare.unlink()
+            raise PixlogitError(f"Another program holds {self.path.name}. Close it there, and answer again.") from None
         if notes != self.notes or self._stamp is None or not self._notes_path.exists():
             with suppress(PixlogitError):  # the answer itself is saved
                 notes.write(self._notes_path)

@@ -8,6 +8,7 @@ from PIL import Image
 from scipy import fft, ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
+from pixlogit.encoders.photos.thumbnails import LUMA
 from pixlogit.encoders.pool import Appearance, Pool
 from pixlogit.model.record import SHADES, SKETCH_BYTES
 from pixlogit.support.arrays import Floats, Indices
@@ -78,7 +79,8 @@ def sketches(pool: Pool, rows: Indices) -> tuple[NDArray[np.uint8], NDArray[np.f
         return np.empty((0, SKETCH_BYTES), np.uint8), np.empty((0, SHADES), np.float16)
     grey = appearance.thumbnails.mean(axis=3, dtype=np.float32)
     spectra = fft.dctn(grey, axes=(1, 2))[:, :12, :11].reshape(len(rows), -1)
-    shades = grey.reshape(len(rows), 4, grey.shape[1] // 4, 4, -1).mean(axis=(2, 4)).reshape(len(rows), SHADES)
+    luma = appearance.thumbnails @ (255 * LUMA)  # which JPEG keeps far better than the colours
+    shades = luma.reshape(len(rows), 4, luma.shape[1] // 4, 4, -1).mean(axis=(2, 4)).reshape(len(rows), SHADES)
     return np.packbits(spectra[:, 1 : 1 + 8 * SKETCH_BYTES] > 0, axis=1), shades.astype(np.float16)
 
 

@@ -24,7 +24,7 @@ class AlreadyExists(PixlogitError):
 
 class InUse(PixlogitError):
     def __init__(self, target: Path, spare: Path) -> None:
-        super().__init__(f"Another program holds {target}, so the new file is saved as {spare}.")
+        super().__init__(f"Another program holds {target.name}, so the new file is saved as {spare.name}.")
         self.spare = spare
 
 

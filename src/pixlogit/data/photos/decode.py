@@ -126,6 +126,8 @@ def _decode(source: Any, ranges: Ranges | None, enough: int | None) -> Frame:
             width, height = image.size if kind == "TIFF" else (width, height)
         else:
             image, orientation, profile = to_image(opened, ranges), opened.orientation, opened.profile
+        if kind == "BMP" and image.mode == "RGBA" and image.getchannel("A").getbbox() is None:
+            image = image.convert("RGB")  # its writer never set the fourth byte, and Windows shows it as opaque
         image = _opaque(image)
         if enough and (factor := min(image.size) // enough) > 1:
             image = image.reduce(factor)
@@ -200,8 +202,6 @@ def _opaque(image: Image.Image) -> Image.Image:
     if not image.has_transparency_data:
         return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
     image = image.convert("RGBA")
-    if image.getchannel("A").getbbox() is None:  # a fourth byte that the writer never set
-        return image.convert("RGB")
     flat = Image.new("RGB", image.size, _BACKGROUND)
     flat.paste(image, mask=image)
     return flat

@@ -44,8 +44,18 @@ def _photos_by_name(folder: Path) -> dict[str, list[str]]:
     return found
 
 
-def folder_of_listed(names: Sequence[str], beside: Path, given: str | None) -> Path:
-    """Where the paths of a list start: beside the table or else, if just one fits, in a folder there."""
+def find_in_some_folder(names: Sequence[str], beside: Path, given: str | None) -> Iterator[Photo]:
+    """The paths start in the `given` folder; or beside the table; or else, if just one fits, in a folder there."""
+    if folder := _folder_of(names, beside, given):
+        return find_listed(names, folder)
+    error = (
+        f"no such file in {beside.resolve()}, or in the folders up to two levels below it. "
+        "Name the photos' folder with --photo-folder"
+    )
+    return (Photo(name, name) if is_url(name) else Photo(name, error=error) for name in names)
+
+
+def _folder_of(names: Sequence[str], beside: Path, given: str | None) -> Path | None:
     if given is not None:
         folder = next((path for path in (Path(given), beside / given) if path.is_dir()), None)
         if folder is None:
@@ -69,10 +79,7 @@ def folder_of_listed(names: Sequence[str], beside: Path, given: str | None) -> P
             f"{some_of(fitting)}. Name their folder with --photo-folder."
         )
     if not fitting:
-        raise PixlogitError(
-            f"The photos that the table lists, such as '{sample[0]}', are not in {beside.resolve()} or in the folders "
-            "up to two levels below it. Name their folder with --photo-folder."
-        )
+        return None
     log.info(f"The photos are in {fitting[0]}.")
     return fitting[0]
 

@@ -26,6 +26,9 @@ def refuse_if_many_are_lost(dataset: Dataset, errors: dict[int, str]) -> None:
     if not read and not lost:
         raise PixlogitError(f"There are no photos in the class folders: what is there, if anything, is {NOT_A_PHOTO}.")
 
+    if not read and len({errors[row] for row in lost}) == 1:
+        raise PixlogitError(f"None of the {len(lost):,} photos can be read. For '{names[lost[0]]}': {errors[lost[0]]}.")
+
     def part(row: int) -> str:
         tested = dataset.in_test is not None and dataset.in_test[row]
         return f"{'test photos' if tested else 'photos'} of '{dataset.classes[dataset.labels[row]]}'"

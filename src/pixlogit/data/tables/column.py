@@ -192,6 +192,8 @@ class Column:
             # Sections or versions: `1.10` is not `1.1`.
             if names.filter(names.str.contains(r"[.,]\d*[1-9]")).str.strip_chars_end("0").is_duplicated().any():
                 return self.words
+        if len(self.amounts("number").strays):  # a `yes` among ones and zeros
+            return self.words
         values = self.amounts("number").values
         filled = ~np.isnan(values)
         distinct, index = np.unique(values[filled], return_inverse=True)

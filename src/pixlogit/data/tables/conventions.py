@@ -75,7 +75,7 @@ class Conventions:
         return "," if self.delimiter == ";" else None
 
     @cached_property
-    def _decimals(self) -> set[str]:
+    def decimals(self) -> set[str]:
         samples = {sample.name: sample for sample in self._samples}
         with_commas = (name for name, marks in self._marks.items() if "," in marks)
         lists = {name for name in with_commas if lists_choices(samples[name], self.decimal_beside(name))}
@@ -90,7 +90,7 @@ class Conventions:
         """The option, or else what all the columns that show a convention agree on."""
         if self._asked[kind]:
             return self._asked[kind]
-        shown = self._decimals if kind == "number" else self._orders
+        shown = self.decimals if kind == "number" else self._orders
         return next(iter(shown)) if len(shown) == 1 else None
 
     def is_usual(self, cell: str) -> bool:

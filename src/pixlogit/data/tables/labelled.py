@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pixlogit.data.classes import require_shared
 from pixlogit.data.dataset import NONE, Dataset, Times, several
 from pixlogit.data.photos.folders import keys_by_pattern
-from pixlogit.data.photos.listed import find_listed, folder_of_listed
+from pixlogit.data.photos.listed import find_in_some_folder
 from pixlogit.data.photos.source import Photo, as_photo
 from pixlogit.data.tables.chronology import periods
 from pixlogit.data.tables.column import is_blank
@@ -236,9 +236,9 @@ def listed_photos(table: Table, column: str, photo_folder: str | None) -> tuple[
     # A frame may hold the images themselves.
     if column in table.originals and table.path is None and not _are_names(table.originals[column]):
         return [as_photo(item, row) for row, item in enumerate(table.originals[column])], []
-    folder = folder_of_listed(cells, table.path.parent if table.path else Path(), photo_folder)
+    found = find_in_some_folder(cells, table.path.parent if table.path else Path(), photo_folder)
     photos = [
         photo if cell else Photo(name, error=f"its '{column}' is blank")
-        for cell, name, photo in zip(cells, table.row_names, find_listed(cells, folder), strict=True)
+        for cell, name, photo in zip(cells, table.row_names, found, strict=True)
     ]
     return photos, [row for row, cell in enumerate(cells) if not cell]

@@ -58,7 +58,7 @@ def _other_delimiter(table: Table, name: str, columns: Columns) -> _Sign | None:
     suggests_otherwise = (own.notation.convention, delimiter) in ((".", ";"), (",", ","))
     if not (has_changed and suggests_otherwise and len(own.ambiguous)):
         return None
-    if own.vouching or table.conventions.of_table("number") == own.convention:
+    if own.vouching or own.convention in table.conventions.decimals:
         return None
     reason = (
         f"{_cell(table, name, own.ambiguous[0])}. The training table had {_MEANING[own.convention]}, "
