@@ -165,3 +165,13 @@ def test_the_tables_are_written_for_a_spreadsheet(cli, table, tmp_path):
     assert book.sheetnames == ["Coefficients", "Tests", "Marginal effects", "Covariance", "Notes"]
     assert (book["Tests"]["A2"].value, book["Tests"]["A2"].data_type) == ("=1+1", "s")
     assert ".html, .csv or .xlsx" in cli("summary", "t.csv", "--target", "y", "-o", "out.pdf").err
+
+
+def test_a_few_subjects_get_students_t(table):
+    ours = pixlogit.summary(table, formula="y ~ x0 + x1", group_by="t")
+    model = smf.glm("y ~ x0 + x1", table, family=Binomial())
+    theirs = model.fit(tol=1e-12, cov_type="cluster", cov_kwds={"groups": table.t.astype(int)}, use_t=True)
+    assert (ours["x0"].low, ours["x0"].high) == pytest.approx(tuple(theirs.conf_int().loc["x0"]), abs=1e-5)
+    assert [term.p_value for term in ours.terms] == pytest.approx(theirs.pvalues.to_numpy(), rel=1e-4)
+    assert [test.p_value for test in ours.tests] == pytest.approx(theirs.pvalues.to_numpy()[1:], rel=1e-4)
+    assert "7 subjects, so few that Student's t is used" in " ".join(str(ours).split())

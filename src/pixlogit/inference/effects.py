@@ -17,6 +17,7 @@ class Fitted:
     kept: np.ndarray  # the columns of the design that have a coefficient
     coef: np.ndarray
     covariance: np.ndarray
+    error_df: float
 
     def predict(self, source: Source) -> np.ndarray:
         """NaN for a row with a blank, or with a level that the fit did not have."""
@@ -63,4 +64,4 @@ class Fitted:
     def _figures(self, effect: np.ndarray) -> list[float]:
         value, error = effect[0], np.sqrt(effect[1:] @ self.covariance @ effect[1:])
         with np.errstate(all="ignore"):
-            return wald_row(value, error)
+            return wald_row(value, error, self.error_df)

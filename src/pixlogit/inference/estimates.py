@@ -9,12 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from pixlogit.inference.information import Basis
 from pixlogit.inference.likelihood import Likelihood, Point, Sample, Step
-from pixlogit.inference.profile import Z_95, Profile
+from pixlogit.inference.profile import Profile
 from pixlogit.inference.redundancy import redundant_columns
 from pixlogit.inference.separation import Separation, find_separation
 from pixlogit.inference.term_tests import likelihood_ratio, test_terms, wald
 from pixlogit.support.parallel import map_threads
 from pixlogit.support.progress import track
+
+FEW_CLUSTERS = 30
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Inference:
     null_deviance: float
     firth: bool
     separation: Separation | None
+    error_df: float  # the degrees of freedom of the standard errors
 
 
 def infer(
@@ -45,6 +48,7 @@ def infer(
     Raises LinAlgError if no maximum is found.
     """
     intercept = groups[0] == -1
+    error_df = _error_df(clusters)
     X, to_user = _standardised(X, intercept)
     redundant = redundant_columns(X)
     kept = np.delete(np.arange(X.shape[1]), list(redundant))
@@ -68,7 +72,7 @@ def infer(
         covariance, errors = root.T @ root, np.linalg.norm(root, axis=0)
 
         def row(j: int) -> list[float]:
-            by_wald = wald_row(estimates[j], errors[j])
+            by_wald = wald_row(estimates[j], errors[j], error_df)
             if clusters is not None:
                 return by_wald
             profile = Profile(likelihood, top, to_coef[j])
@@ -78,15 +82,22 @@ def infer(
 
         table = np.array(list(track(map_threads(row, range(len(kept))), "Profile intervals", len(kept))))
         statistic = likelihood_ratio(likelihood, top, to_coef) if clusters is None else wald(estimates, covariance)
-        tests = test_terms(statistic, groups[kept], terms) if terms else {}
+        tests = test_terms(statistic, groups[kept], terms, error_df) if terms else {}
 
     deviances = -2 * top.log_likelihood, _null_deviance(sample, intercept)
-    return Inference(kept, redundant, table, covariance, tests, *deviances, likelihood.firth, separation)
+    return Inference(kept, redundant, table, covariance, tests, *deviances, likelihood.firth, separation, error_df)
 
 
-def wald_row(value: float, error: float) -> list[float]:
-    """A row of `Inference.table`, by the normal approximation."""
-    return [value, error, value - Z_95 * error, value + Z_95 * error, 2 * special.ndtr(-abs(value) / error)]
+def _error_df(clusters: np.ndarray | None) -> float:
+    """Errors from a few clusters are themselves unsure, so Student's t takes the place of the normal distribution."""
+    count = np.inf if clusters is None else len(np.unique(clusters))
+    return count - 1 if count < FEW_CLUSTERS else np.inf
+
+
+def wald_row(value: float, error: float, error_df: float) -> list[float]:
+    """A row of `Inference.table`, from the standard error alone."""
+    margin = special.stdtrit(error_df, 0.975) * error
+    return [value, error, value - margin, value + margin, 2 * special.stdtr(error_df, -abs(value) / error)]
 
 
 def _null_deviance(sample: Sample, intercept: bool) -> float:

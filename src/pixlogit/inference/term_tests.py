@@ -17,7 +17,7 @@ Statistic = Callable[[tuple[int, ...]], float]  # against the hypothesis that th
 
 
 def test_terms(
-    statistic: Statistic, groups: np.ndarray, terms: Sequence[frozenset[str]]
+    statistic: Statistic, groups: np.ndarray, terms: Sequence[frozenset[str]], error_df: float
 ) -> dict[int, tuple[float, int, float]]:
     """By term: the statistic, its degrees of freedom and the p-value. `groups` gives each coefficient's term."""
     statistic = cache(statistic)
@@ -26,10 +26,18 @@ def test_terms(
         above = np.flatnonzero(np.isin(groups, [at for at, other in enumerate(terms) if other > terms[term]])).tolist()
         own = np.flatnonzero(groups == term).tolist()
         value = statistic(tuple(sorted(own + above))) - (statistic(tuple(above)) if above else 0)
-        return max(value, 0), len(own), float(special.chdtrc(len(own), max(value, 0)))
+        return max(value, 0), len(own), _p_value(max(value, 0), len(own), error_df)
 
     present = np.unique(groups[groups >= 0]).tolist()
     return dict(zip(present, map_threads(test, present), strict=True))
+
+
+def _p_value(statistic: float, df: int, error_df: float) -> float:
+    """By the chi-squared distribution or, where the errors rest on a few clusters, by Hotelling's T-squared."""
+    if np.isinf(error_df):
+        return float(special.chdtrc(df, statistic))
+    denominator_df = error_df - df + 1
+    return float(special.fdtrc(df, denominator_df, statistic * denominator_df / (df * error_df)))
 
 
 def wald(coef: np.ndarray, covariance: np.ndarray) -> Statistic:

@@ -10,6 +10,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from pixlogit.data.tables.options import TableOptions
+from pixlogit.inference.estimates import FEW_CLUSTERS
 from pixlogit.report.pages import render
 from pixlogit.report.records import records_csv, records_xlsx
 from pixlogit.report.text import columns, printable_text
@@ -177,7 +178,7 @@ class Summary:
         )
         errors = f"profile intervals and {'likelihood-ratio' if firth else 'Wald'} tests."
         if self.clusters:
-            few = ", which is too few for them to be exact" if self.clusters.count < 30 else ""
+            few = ", so few that Student's t is used" if self.clusters.count < FEW_CLUSTERS else ""
             errors = (
                 f"robust Wald intervals and tests. Errors are clustered by '{self.clusters.column}' "
                 f"({self.clusters.count:,} subjects{few}); --group-by none overrules."

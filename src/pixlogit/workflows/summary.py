@@ -95,7 +95,7 @@ def summary(
         ) from error
 
     terms = [Term(design.names[j], *row) for j, row in zip(fit.kept, fit.table.tolist(), strict=True)]
-    fitted = Fitted(design, fit.kept, fit.table[:, 0], fit.covariance)
+    fitted = Fitted(design, fit.kept, fit.table[:, 0], fit.covariance, fit.error_df)
     effects = [
         replace(Term(name, *np.array(row).tolist()), unit=unit_of(data.items, name))
         for name, row in fitted.marginal_effects(yes + no)
