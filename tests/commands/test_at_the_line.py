@@ -1,6 +1,7 @@
 import json
 import os
 import queue
+import signal
 import subprocess
 import threading
 import time
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from PIL import Image
 from samples import COMMAND, put, rows_of, scene, shape
 
 import pixlogit
@@ -178,6 +180,64 @@ def test_every_frame_of_a_camera_that_reuses_its_name_is_scored(name):
     assert [Path(row["destination"]).read_bytes() for row in rows] == frames
 
 
+@pytest.mark.parametrize("name", ["frame.bmp", "frame.pgm"])
+def test_a_black_frame_is_not_taken_for_the_start_of_the_next(name):
+    put(shape(899, True), "in/first.png")
+    frames = [Image.new("RGB", (64, 48)), shape(900, True)]
+    with running("in", "--watch", "-o", "out.csv"):
+        rows_soon("out.csv", 1)
+        for frame in frames:
+            put(frame, f"in/{name}")
+            time.sleep(0.7)
+        assert [row["action"] for row in rows_soon("out.csv", 3)[1:]] == ["review", "disc"]
+
+
+def test_a_photo_that_is_soon_removed_gets_its_row_and_one_that_is_renamed_gets_one():
+    put(shape(899, True), "in/first.png")
+    with running("in", "--watch", "-o", "out.csv"):
+        rows_soon("out.csv", 1)
+        put(shape(900, True), "in/removed.tif")
+        put(shape(901, False), "in/writing.tif")
+        time.sleep(0.7)
+        Path("in/removed.tif").unlink()
+        Path("in/writing.tif").rename("in/done.tif")
+        assert [row["item"] for row in rows_soon("out.csv", 3)[1:]] == ["in/removed.tif", "in/done.tif"]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["after its photo", "before its photo"])
+def test_a_side_file_follows_its_own_photo_also_across_a_restart(order):
+    photos = [put(shape(900 + n, n % 2), f"{n}.png").read_bytes() for n in range(4)]
+    for numbers in ([0, 1], [2, 3]):
+        with running("in", "--watch", "-o", "out.csv", "--sort-into", "out") as process:
+            said_soon(process, "Watching")
+            for n in numbers:
+                for name, data in [("in/a.png", photos[n]), ("in/a.json", b"%d" % n)][::order]:
+                    Path(name).write_bytes(data)
+                    time.sleep(0.8)
+            rows = rows_soon("out.csv", numbers[-1] + 1)
+    assert [Path(row["destination"]).with_suffix(".json").read_text() for row in rows] == ["0", "1", "2", "3"]
+
+
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_stopping_gives_a_row_to_a_photo_that_no_restart_could_read(stop):
+    data = put(shape(900, True), "in/first.jpg").read_bytes()
+    with running("in", "--watch", "-o", "out.csv") as process:
+        rows_soon("out.csv", 1)
+        Path("in/a.jpg").write_bytes(data[:100] + b"\xff\xd9")
+        time.sleep(0.7)
+        put(shape(901, False), "in/a.jpg")
+        rows_soon("out.csv", 2)
+        process.send_signal(getattr(signal, stop))
+        process.wait(20)
+    assert [row["action"] for row in rows_of(Path("out.csv"))] == ["disc", "not_disc", "review"]
+
+
+def test_a_file_of_other_columns_is_refused_before_the_watch_begins(cli):
+    put(shape(900, True), "a.png")
+    cli("predict", "m.pixlogit", "a.png", "-o", "out.csv")
+    assert "has other columns" in cli("predict", "m.pixlogit", "in", "--watch", "--spot", "-o", "out.csv").err
+
+
 def test_a_damaged_photo_goes_to_review(cli):
     data = put(shape(900, True), "in/whole.jpg").read_bytes()
     for name, content in {"cut.jpg": data[:700], "empty.jpg": b"", "notes.txt": b"x", "whole.nef": b"x"}.items():
@@ -223,7 +283,8 @@ def test_a_folder_that_cannot_be_listed_is_named_once(caplog, monkeypatch):
     monkeypatch.setattr(os, "scandir", denied)
     monkeypatch.setattr(folder_changes, "_SECONDS_BETWEEN_LISTINGS", 0)
     changes = folder_changes.folder_changes(str(Path("in").resolve()), threading.Event())
-    assert sum("b.png" in next(changes).listed for _ in range(10)) > 1
+    assert "b.png" in next(changes).backlog
+    assert any("b.png" in next(changes).arrived for _ in range(20))
     assert caplog.text.count("private/ cannot be read") == 1
 
 
@@ -239,7 +300,7 @@ def test_rows_wait_while_their_file_is_held(caplog, monkeypatch):
         return open_path(path, *arguments, **options)
 
     monkeypatch.setattr(Path, "open", open_unless_held)
-    with Appender(Output(Path("out.csv"))) as appender:
+    with Appender(Output(Path("out.csv")), ["item", "probability"]) as appender:
         for number, is_held in enumerate([False, True, True, False, True]):
             held = {"out.csv"} if is_held else set()
             appender.write({"item": number, "probability": 0.5}, lambda number=number: written.append(number))

@@ -144,6 +144,17 @@ def test_the_folder_of_a_list_is_found_or_named(cli, tmp_path):
     assert [row["error"] for row in scored] == [""] * 16
 
 
+@pytest.mark.parametrize("options", [(), ("--photo-folder", "images")])
+def test_the_photos_of_a_list_may_lie_in_several_folders(cli, options):
+    for n in range(30):
+        put(shape(n, n < 8), f"images/{'disc' if n < 8 else 'other'}/{n}.png")
+    put(shape(99, False), "0.png")  # a stray namesake
+    Path("list.csv").write_text("id,y\n" + "".join(f"{n},{int(n < 8)}\n" for n in range(30)))
+    arguments = ("list.csv", "--target", "y", "--photo-column", "id", "--features", "pixels", "--json", *options)
+    result = cli("train", *arguments).json
+    assert (result["counts"]["train"], result["test"]["auc"]) == (30, 1)
+
+
 def test_one_class_against_the_rest(tmp_path):
     write_shapes(tmp_path, 8, 6, names=("disc", "b"))
     write_shapes(tmp_path, 0, 6, seed=100, names=("disc", "c"))
@@ -161,6 +172,8 @@ def test_one_class_against_the_rest(tmp_path):
             ("mask", "without_mask"),
         ],
         *[("Yes", "no"), ("TRUE", "false"), ("1", "0"), ("cracked", "good"), ("not_ok", "OK"), ("abnormal", "normal")],
+        *[("1_bad", "0_good"), ("BadParts", "GoodParts"), ("porosity", "good_weld"), ("scratch", "no_defect")],
+        *[("1 - Yes", "0 - No"), ("+", "-"), ("fraud", "legit"), ("non-compliant", "compliant")],
     ],
 )
 def test_the_evident_yes(pair):

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 import numpy as np
 import pandas as pd
 import pytest
-from samples import rows_of
+from samples import cases, rows_of
 from tables.table_samples import save, workbook
 
 import pixlogit
@@ -154,3 +154,21 @@ def test_the_weekday_is_the_one_that_is_written():
         for new in ({"date": friday.isoformat()}, {"date": "2025-01-03"}, pd.DataFrame({"date": [friday]})):
             trace = model.explain(new)
             assert (trace.terms.shown, trace.label) == (["2025-01-03 (Friday)"], "1")
+
+
+def test_a_small_percentage_without_its_sign_costs_its_row(rng):
+    rates = rng.uniform(0, 3.5, 300)
+    table = {"rate": [f"{rate:.1f}%" for rate in rates], "y": (rates + rng.normal(size=300) > 2) * 1}
+    bare, share = pixlogit.train(table, target="y").model.predict([{"rate": 0.8}, {"rate": 0.008}])
+    assert ("lacks the % sign" in bare.error, share.error) == (True, None)
+
+
+def test_each_record_may_spell_a_columns_name_in_its_own_way():
+    model = pixlogit.train(cases(300, width=1).rename({"x0": "Monthly Charges"}), target="y").model
+    first, second = model.predict([{"Monthly Charges": 1.5}, {"monthly_charges": 1.5}])
+    assert first.probability == second.probability
+
+
+def test_months_that_look_like_decimals_order_the_rows():
+    months = [f"{2021 + row // 240}.{row // 20 % 12 + 1:02}" for row in range(600)]
+    assert pixlogit.train(cases(600, month=months), target="y").to_json()["order_by"] == "month"

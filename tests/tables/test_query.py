@@ -95,6 +95,24 @@ def test_real_tables(real, engine, dialect):
     assert_agrees(*real, engines.ENGINES[engine], dialect)
 
 
+@everywhere
+def test_the_odd_spellings_that_training_met(tmp_path, engine, dialect):
+    table = cases(400)
+    spellings = ["Acme Inc", "Acme Inc", "Acme Inc.", "Acme  Inc", "O'Neil", "O'Neil", "O’Neil", "O'Neil"]
+    table = table.with_columns(firm=pl.Series([spellings[4 * y + row % 4] for row, y in enumerate(table["y"])]))
+    table.write_csv(tmp_path / "t.csv")
+    pixlogit.train(tmp_path / "t.csv", target="y").model.save(tmp_path / "m")
+    assert_agrees(pixlogit.load(tmp_path / "m"), tmp_path / "t.csv", engines.ENGINES[engine], dialect)
+
+
+def test_a_table_to_check_on_is_checked_as_it_is_written(tmp_path):
+    table = cases(400)
+    table = table.with_columns(firm=pl.col("y").replace_strict({0: "Acme Inc", 1: "Other"}))
+    model = pixlogit.train(table, target="y").model
+    with pytest.raises(pixlogit.PixlogitError, match="Nothing was written"):
+        model.export(tmp_path / "q.sql", check=table.with_columns(pl.col("firm").str.replace(" ", "  ")))
+
+
 def test_a_query_that_disagrees_is_not_written(curved_model, tmp_path, monkeypatch):
     monkeypatch.setattr("pixlogit.model.exports.query.number", lambda value: f"({value:.3f})")
     with pytest.raises(pixlogit.PixlogitError, match="Nothing was written"):

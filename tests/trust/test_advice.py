@@ -139,3 +139,14 @@ def test_an_option_that_is_given_twice_is_never_dropped_in_silence(cli):
     assert "--target is given as both 'x0' and 'y'" in cli("train", "t.csv", "--target", "x0", "--target=y").err
     result = cli("summary", "t.csv", "--target", "y", "--target", "y", "--ignore", "x1", "--ignore", "x2", "--json")
     assert [term["name"] for term in result.json["terms"][1:]] == ["x0", "x3"]
+
+
+def test_numbered_lots_are_doubted_as_named_ones_are(cli):
+    table = noise_by_subject("cage").with_columns(pl.col("cage").str.slice(1).cast(int) + 1)
+    assert advised(train(cli, table, "--ignore", "cage"), "repeated_id") == ["--group-by", "cage"]
+
+
+def test_evaluate_says_when_it_has_no_weights(cli, rng):
+    train(cli, cases(400, w=rng.integers(1, 9, 400)), "--weights", "w")
+    cases(300, seed=1).write_csv("new.csv")
+    assert "Training had --weights 'w', which this data lacks" in cli("evaluate", "t.pixlogit", "new.csv").out

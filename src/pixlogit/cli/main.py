@@ -82,7 +82,7 @@ def _stop(number: int, _: object) -> None:
 
 
 def main() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     warnings.filterwarnings("ignore", module="PIL")  # a photo that cannot be used gets a reason of ours

@@ -13,13 +13,17 @@ from pixlogit.support.errors import PixlogitError, some_of
 MOST_CLASSES = 200
 REVIEW = "review"  # the folder for photos that need a second look, which is no class
 
-_SIGNS = {"+1": "1", "-1": "0"}
+_SIGNS = {"+1": "1", "-1": "0", "+": "1", "-": "0"}
 # The words by which one class is evidently the good one, or the bad one.
-_GOOD = re.compile(r"good|ok(ay)?|normal|sound|pass(ed)?|accept(ed|able)?|healthy|benign|safe|intact|clean|conforming")
+_GOOD = re.compile(
+    r"good|ok(ay)?|normal|sound|pass(ed)?|accept(ed|able)?|healthy|benign|safe|intact|clean|conforming|compliant"
+    r"|valid|legit(imate)?"
+)
 _BAD = re.compile(
     r"bad|ng|nok|defect(s|ive)?|fault(s|y)?|fail(ed|ure)?|reject|damaged?|crack(s|ed)?|broken|scratch(es|ed)?"
-    r"|malignant|diseased?|abnormal|anomal(y|ies|ous)"
+    r"|malignant|diseased?|abnormal|anomal(y|ies|ous)|fraud(ulent)?"
 )
+_NEGATIONS = {"no", "not", "non", "un", "without", "free"}
 # Each pair of forms names a thing and its absence, with `{}` for the thing.
 _OPPOSITES = [
     *((yes + "{}", no + "{}") for yes in ("", "with", "has", "is") for no in ("not", "non", "no", "without", "un")),
@@ -73,23 +77,29 @@ def is_good(name: str) -> bool:
     return _GOOD.fullmatch(class_key(name)) is not None
 
 
+def _words(name: str) -> list[str]:
+    """`1_BadParts` gives "bad" and "parts"."""
+    return re.findall(r"[^\W\d_]+", class_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def _badness(words: list[str]) -> int:
+    """1, 0 or -1."""
+    is_bad = any(map(_BAD.fullmatch, words))
+    is_sound = any(map(_GOOD.fullmatch, words))
+    return (is_bad - is_sound) * (-1 if _NEGATIONS.intersection(words) else 1)
+
+
 def evident_bad(classes: Sequence[str]) -> int | None:
     """The index of the class, out of two, that its name marks as the defect: `fail` beside `pass`."""
-    words = [re.findall(r"[^\W_]+", class_key(name)) for name in classes]
-    # What the names share says nothing, as in `leaf_healthy` and `leaf_rust`.
-    own = [" ".join(word for word in one if word not in other) or " ".join(one) for one, other in (words, words[::-1])]
-    ranks = [bool(_BAD.fullmatch(name)) - bool(_GOOD.fullmatch(name)) for name in own]
-    bad = int(ranks[1] > ranks[0])
-    return (
-        bad
-        if ranks[0] != ranks[1] and not (truth(classes[bad]) is False and own[bad] == " ".join(words[bad]))
-        else None
-    )
+    first, second = map(_badness, map(_words, classes))
+    bad = int(second > first)
+    return None if first == second or truth(classes[bad]) is False else bad
 
 
 def evident_positive(classes: Sequence[str]) -> int | None:
     """The index of the class, out of two, whose name makes it the "yes", if there is one."""
-    keys = [_SIGNS.get(class_key(name), class_key(name)) for name in classes]
+    keys = [re.sub(r"^\d\W+(?=(yes|no)$)", "", class_key(name)) for name in classes]  # `1 - Yes`
+    keys = [_SIGNS.get(key, key) for key in keys]
     letters = [re.sub(r"[\W_]", "", key) for key in keys]
     # "not_ok" against "ok" must reach this rule before the rule about negations.
     if (bad := evident_bad(classes)) is not None:

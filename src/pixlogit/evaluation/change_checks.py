@@ -75,8 +75,10 @@ def about_time(
         )
     elif worst:
         span = times.values[worst[1].rows]
-        what = f"from {times.text(np.nanmin(span))} to {times.text(np.nanmax(span))}, a model of the earlier rows "
-        what += worst[0].text(data)
+        first = times.text(np.nanmin(span))
+        last = times.text(np.nanmax(span))
+        period = f"for {first}" if first == last else f"from {first} to {last}"
+        what = f"{period}, a model of the earlier rows {worst[0].text(data)}"
     elif half_life:
         what = "the older rows follow another rule than the latest"
     else:

@@ -59,7 +59,7 @@ def report_html(outcome: Outcome) -> str:
         about=model.to_json(),
         samples=[{"name": s.name, "picture": s.sample and data_url(s.sample, 224)} for s in assessment.stress],
         interval=interval,
-        odds=lambda log_odds: f"{math.exp(min(log_odds, 700)):.3g}",
+        odds=_odds,
     )
 
 
@@ -164,3 +164,9 @@ def _learning(outcome: Outcome) -> dict[str, Any] | None:
             (i / (len(curve) - 1), [(v - floor) / (1 - floor) for v in area]) for i, (_, area) in enumerate(curve)
         ],
     }
+
+
+def _odds(log_odds: float) -> str:
+    if abs(log_odds) > math.log(1000):
+        return "over 1,000" if log_odds > 0 else "under 0.001"
+    return f"{float(f'{math.exp(log_odds):.3g}'):,g}"

@@ -21,15 +21,15 @@ class Appender:
     While it cannot be written, as when Excel holds it, the rows wait.
     """
 
-    def __init__(self, output: Output) -> None:
+    def __init__(self, output: Output, columns: list[str]) -> None:
         self._output = output
         self._has_begun = False
         self._waiting: deque[tuple[Row, Callable[[], None]]] = deque()
         self._troubles = Troubles()
-        start = '{"item"' if output.as_json else csv_line(["item", "probability"], output.delimiter).rstrip()
+        start = '{"item"' if output.as_json else csv_line(columns, output.delimiter).rstrip()
         with suppress(OSError):
             if output.path and (line := _first_line(output.path)) and not line.startswith(start.encode()):
-                raise PixlogitError(f"{output.path} holds something else than rows like these. Name another with -o.")
+                raise PixlogitError(f"{output.path} holds something else, or has other columns. Name another with -o.")
 
     def __enter__(self) -> Self:
         return self
@@ -60,8 +60,7 @@ class Appender:
             self._write_waiting(path)
             self._troubles.end(f"{path} can be written again, and has all the rows.")
         except (OSError, PixlogitError) as error:
-            is_refused = isinstance(error, PixlogitError) and not self._has_begun
-            if path is None or is_refused or isinstance(error, BrokenPipeError):
+            if path is None or isinstance(error, BrokenPipeError):
                 raise
             self._troubles.tell(f"The rows wait, as {path} cannot be written: {getattr(error, 'strerror', error)}")
 

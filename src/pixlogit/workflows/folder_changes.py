@@ -14,15 +14,15 @@ from pixlogit.data.photos.formats import Unreadable
 from pixlogit.data.photos.source import holds, printable, walk
 from pixlogit.support.progress import Troubles
 
-_SECONDS_BETWEEN_LISTINGS = 2.0
-_SECONDS_WITHOUT_EVENTS = 0.2
+_SECONDS_BETWEEN_LISTINGS = 0.25
+_LISTING_SHARE = 0.025  # of the time, at most
 
 
 class Changes(NamedTuple):
     """Paths inside the folder."""
 
-    written: list[str]  # just now
-    listed: list[str]
+    arrived: list[str]
+    backlog: list[str]  # what was there at the start
 
 
 def folder_changes(top: str, stopped: threading.Event) -> Iterator[Changes]:
@@ -32,10 +32,10 @@ def folder_changes(top: str, stopped: threading.Event) -> Iterator[Changes]:
     last_listing = -float("inf")
     duration = 0.0
     for written in _events(top, stopped):
-        pause = _SECONDS_WITHOUT_EVENTS if written is None else _SECONDS_BETWEEN_LISTINGS
+        is_first = last_listing == -float("inf")
         start = time.monotonic()
         listed = []
-        if start >= last_listing + max(pause, 20 * duration):
+        if start >= last_listing + max(_SECONDS_BETWEEN_LISTINGS, duration / _LISTING_SHARE):
             try:
                 listed = [inside for inside, _ in walk(top)]
                 absence.end(f"{printable(top)} is back.")
@@ -45,11 +45,11 @@ def folder_changes(top: str, stopped: threading.Event) -> Iterator[Changes]:
             duration = time.monotonic() - start
         for folder in (inside for inside in listed if inside.endswith("/")):
             unlisted.tell(f"{printable(top)}/{printable(folder)} cannot be read, so its photos wait.")
-        yield Changes(written or [], listed)
+        yield Changes(written, listed) if is_first else Changes([*written, *listed], [])
 
 
-def _events(top: str, stopped: threading.Event) -> Iterator[list[str] | None]:
-    """None while the system sends none. It stops if the folder is replaced, or if a name in it is not UTF-8."""
+def _events(top: str, stopped: threading.Event) -> Iterator[list[str]]:
+    """Empty while the system sends none. It stops if the folder is replaced, or if a name in it is not UTF-8."""
     options = {
         "debounce": 50,
         "step": 10,
@@ -64,5 +64,5 @@ def _events(top: str, stopped: threading.Event) -> Iterator[list[str] | None]:
                 yield [Path(place).relative_to(top).as_posix() for _, place in events if holds(top, place)]
                 if not os.path.samestat(folder, Path(top).stat()):
                     break
-        stopped.wait(_SECONDS_WITHOUT_EVENTS)
-        yield None
+        stopped.wait(_SECONDS_BETWEEN_LISTINGS)
+        yield []

@@ -1,6 +1,6 @@
 """Labelled data, as a saved model meets it: read as in training, and without what the model has seen."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from pixlogit.evaluation.seen import Seen
 from pixlogit.fitting.options import ThresholdOptions
 from pixlogit.model.model import Model
 from pixlogit.support.arrays import Indices
-from pixlogit.support.errors import NotInData, PixlogitError, some_of
+from pixlogit.support.errors import NotInData, PixlogitError, some_of, typed
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.modality import modality_of
 from pixlogit.workflows.run import sift
@@ -42,12 +42,16 @@ def read_for(model: Model, source: Any, labels: Any, given: dict[str, Any], tabl
     inherited = {"--weights": settings.get("weights") if labels is None else None}
     if given["group_by"] is None:
         inherited["--group-by"] = settings.get("group_by")
+    notes = []
     while True:
         try:
-            return read(group_by=inherited.get("--group-by", given["group_by"]), weights=inherited.get("--weights"))
+            dataset = read(group_by=inherited.get("--group-by", given["group_by"]), weights=inherited.get("--weights"))
         except NotInData as error:
-            if inherited.pop(error.option, None) is None:
+            if (name := inherited.pop(error.option, None)) is None:
                 raise
+            notes.append(f"Training had {error.option} {typed(name)}, which this data lacks, so it is scored without.")
+        else:
+            return replace(dataset, notes=[*dataset.notes, *notes])
 
 
 def meet(model: Model, dataset: Dataset, group_by: Any, runtime: Runtime) -> NewData:

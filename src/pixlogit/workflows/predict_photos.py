@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
@@ -46,8 +47,9 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
         _watch(_Rows(model, inputs, options, batch), inputs[0], output)
     elif is_endless:
         model.warm_up(options.precision)
-        answers = _Rows(model, [], options, batch).of((as_photo(path, 0) for path in _typed_paths()), live=True)
-        with Appender(output) as appender:
+        rows = _Rows(model, [], options, batch)
+        answers = rows.of((as_photo(path, 0) for path in _typed_paths()), live=True)
+        with Appender(output, rows.columns()) as appender:
             for row in _summed_up(answers, ["the input"]):
                 appender.write(row)
     else:
@@ -126,13 +128,17 @@ class _Rows:
         is_sure = prediction.action == prediction.label and not prediction.unfamiliar
         return sorter.place(photo, prediction.label if is_sure else None)
 
+    def columns(self) -> list[str]:
+        unread = Photo("", error="no photo")
+        return list(next(self.of([unread], live=True)))
+
     def of(self, photos: Iterable[Photo], live: bool = False) -> Iterator[Row]:
         return starmap(self.row, self.scored(photos, live))
 
 
 def _watch(rows: _Rows, folder: str, output: Output) -> None:
     from pixlogit.workflows.journal import Journal
-    from pixlogit.workflows.watch import Watcher
+    from pixlogit.workflows.watch import Arrival, Watcher
 
     if is_url(folder) or not Path(folder).is_dir():
         raise PixlogitError(f"--watch needs one folder on this computer, and {folder} is none.")
@@ -140,28 +146,41 @@ def _watch(rows: _Rows, folder: str, output: Output) -> None:
     purpose = (path and path.absolute() for path in (options.watch, output.path))
     journal = Journal(resolved(folder), options.sort_into and resolved(str(options.sort_into)), *purpose)
     copying = Troubles()
-    with journal, Appender(output) as appender, suppress(KeyboardInterrupt):
+    unfinished: deque[Arrival] = deque()
+
+    def answer(arrivals: list[Arrival]) -> None:
+        unfinished.extend(arrivals)
+        # One at a time, a photo is answered soonest; a backlog is quicker on all streams.
+        scored = rows.scored([one.photo for one in arrivals], live=len(arrivals) < 8) if arrivals else ()
+        for arrival, (photo, prediction) in zip(arrivals, scored, strict=True):
+            if prediction.error and not arrival.is_final:
+                watcher.later(arrival)
+            else:
+                row = rows.row(photo, prediction)
+                is_copied = row["error"] == prediction.error
+                if not is_copied:
+                    copying.tell(f"Photos cannot be copied into {options.sort_into}. Their rows say why.")
+                marks = arrival.marks if is_copied else ()  # a restart tries a failed copy again
+                appender.write(row, partial(journal.add, marks))
+            unfinished.popleft()
+
+    with journal, Appender(output, rows.columns()) as appender, suppress(KeyboardInterrupt):
         rows.model.warm_up(options.precision)
         log.info(f"Watching {folder}. Ctrl-C stops. To handle its photos again, delete {journal.path}.")
         watcher = Watcher(folder, options.sort_into, journal.earlier)
-        with closing(watcher.batches()) as batches:
-            for arrivals in batches:
-                if rows.sorter and watcher.has_side_files:
-                    rows.sorter.forget_listings()
-                # One at a time, a photo is answered soonest; a backlog is quicker on all streams.
-                scored = rows.scored([one.photo for one in arrivals], live=len(arrivals) < 8) if arrivals else ()
-                for arrival, (photo, prediction) in zip(arrivals, scored, strict=True):
-                    if prediction.error and not arrival.is_final:
-                        watcher.later(arrival)
-                        continue
-                    row = rows.row(photo, prediction)
-                    is_copied = row["error"] == prediction.error
-                    if not is_copied:
-                        copying.tell(f"Photos cannot be copied into {options.sort_into}. Their rows say why.")
-                    marks = arrival.marks if is_copied else ()  # a restart tries a failed copy again
-                    appender.write(row, partial(journal.add, marks))
-                appender.flush()
-                journal.save()
+        try:
+            with closing(watcher.batches()) as batches:
+                for arrivals in batches:
+                    if rows.sorter and watcher.other_file_changed_at:
+                        rows.sorter.side_files.forget_listings()
+                        if time.monotonic() < watcher.other_file_changed_at + 1:
+                            rows.sorter.side_files.bring_late_ones()
+                    answer(arrivals)
+                    appender.flush()
+                    journal.save()
+        except (KeyboardInterrupt, SystemExit):
+            answer(watcher.irreplaceable(unfinished))
+            raise
 
 
 def _summed_up(rows: Iterable[Row], inputs: Sequence[str]) -> Iterator[Row]:

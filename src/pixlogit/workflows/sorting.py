@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -18,6 +18,7 @@ from pixlogit.data.photos.source import Photo, content, entries, holds, is_folde
 from pixlogit.model.model import Model
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, numbered, write_bytes
+from pixlogit.workflows.side_files import SideFiles
 
 # Windows allows none of these in a name. Their wide forms keep `<5mm` and `>5mm` apart, and read the same.
 _SAFE = str.maketrans('/\\:<>"|?*' + "".join(map(chr, range(32))), "___＜＞＂｜？＊" + "_" * 32)
@@ -55,7 +56,7 @@ class Sorter:
         self._earlier_of_size = cache(self._by_content)
         self._tried: Counter[Path] = Counter()  # of the names that a wanted one leads to
         self._copies: dict[tuple[Path, bytes], Path] = {}
-        self._side_files = lru_cache(maxsize=64)(_side_files)
+        self.side_files = SideFiles(self._copy_side_file, self._was_sorted_before)
 
     def _check(self, inputs: Sequence[str | Photo], classes: set[str]) -> bool:
         """Whether the target lies inside an input folder, where it must not be read in its turn."""
@@ -80,10 +81,6 @@ class Sorter:
                 )
         return inside
 
-    def forget_listings(self) -> None:
-        """New side files may have come."""
-        self._side_files.cache_clear()
-
     def originals(self, photos: Iterable[Photo]) -> Iterator[Photo]:
         return (photo for photo in photos if not (self._inside_an_input and holds(self._place, photo.location or "")))
 
@@ -91,8 +88,7 @@ class Sorter:
         """Such a file comes along with its photo."""
         if photo.location is None or is_url(photo.location):
             return False
-        path = Path(photo.location)
-        return any(side == path for side, _ in self._side_files(path.parent).get(path.stem.casefold(), []))
+        return self.side_files.has(Path(photo.location))
 
     def place(self, photo: Photo, label: str | None) -> Sorted:
         """Without a label, it goes to review/. Raises PixlogitError or OSError if this one photo cannot be copied."""
@@ -102,7 +98,8 @@ class Sorter:
         digest = hashlib.sha256(data).digest()
         copy = self._copy(photo.location, data, digest, folder / _path_inside(photo))
         if not is_url(photo.location):
-            self._bring_along(Path(photo.location), copy)
+            _copy_dates(Path(photo.location), copy)
+            self.side_files.bring_along(Path(photo.location), copy)
         others = [path for path in self._earlier_of_size(len(data)).get(digest, []) if not path.is_relative_to(folder)]
         return Sorted(printable(str(copy)), printable(str(others[0])) if others else None)
 
@@ -128,16 +125,12 @@ class Sorter:
             self._copies.setdefault((wanted, _digest(path)), path)
         return self._copies[wanted, digest]
 
-    def _bring_along(self, original: Path, copy: Path) -> None:
-        """The dates, and the side files: `a.xmp`, `a.jpg.json` or `a.nef` for `a.jpg`."""
-        _copy_dates(original, copy)
-        beside = self._side_files(original.parent)
-        for name, renamed in ((original.stem, copy.stem), (original.name, copy.name)):
-            for side, ending in beside.get(name.casefold(), []):
-                data = side.read_bytes()
-                _copy_dates(
-                    side, self._copy(str(side), data, hashlib.sha256(data).digest(), copy.with_name(renamed + ending))
-                )
+    def _copy_side_file(self, side: Path, wanted: Path) -> None:
+        data = side.read_bytes()
+        _copy_dates(side, self._copy(str(side), data, hashlib.sha256(data).digest(), wanted))
+
+    def _was_sorted_before(self, path: Path) -> bool:
+        return _digest(path) in self._earlier_of_size(path.stat().st_size)
 
 
 def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
@@ -157,18 +150,6 @@ def _path_inside(photo: Photo) -> PurePosixPath:
         return PurePosixPath(photo.inside or Path(photo.location).name)
     parts = (photo.inside or PurePosixPath(urlsplit(photo.location).path).name).split("/")
     return PurePosixPath(*(part.translate(_SAFE).lstrip(".") or "_" for part in parts))
-
-
-def _side_files(folder: Path) -> dict[str, list[tuple[Path, str]]]:
-    """By the longest name or stem of a photo with which they begin, and with what follows that."""
-    names = [name for name, is_dir in (entries(str(folder)) if folder.is_dir() else []) if not is_dir]
-    photos = {key.casefold() for name in names if named_like_a_photo(name) for key in (name, Path(name).stem)}
-    found = defaultdict(list)
-    for name in names:
-        points = [at for at, letter in enumerate(name) if letter == "." and name[:at].casefold() in photos]
-        if points and not named_like_a_photo(name) and (folder / name).is_file():
-            found[name[: points[-1]].casefold()].append((folder / name, name[points[-1] :]))
-    return found
 
 
 def _link(original: Path, link: Path, digest: bytes) -> bool:

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -24,9 +24,11 @@ from pixlogit.workflows.journal import mark_of
 _ENDED = 0.05
 _QUIET = 2.0
 _GIVEN_UP = 10.0
+_RENAMED = 0.5  # seconds within which a file that is gone would show under its new name
 _AT_ONCE = 64
 _MAX_BYTES_HELD = 500_000_000
 _TAIL = 1024
+_HEADER = 2048  # bytes
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ class Watcher:
         self._failed: deque[Arrival] = deque()
         self._has_news = threading.Event()
         self._stopped = threading.Event()
-        self.has_side_files = False
+        self._vanished: list[tuple[Arrival, float]] = []  # each with the time at which its file was missed
+        self._other_files: dict[str, str] = {}  # the marks of those that are no photos
+        self.other_file_changed_at: float | None = None
 
     def batches(self) -> Generator[list[Arrival], None, None]:
         """For ever, and several times a second even if there is none."""
@@ -82,11 +86,16 @@ class Watcher:
         """For one that cannot be decoded. Its writer may only have paused."""
         self._failed.append(arrival)
 
+    def irreplaceable(self, unfinished: Iterable[Arrival]) -> list[Arrival]:
+        """At the end: the photos that have no row yet, and that a restart could not read again."""
+        held = [*self._failed, *unfinished, *self._ready, *(arrival for arrival, _ in self._vanished)]
+        return [replace(one, is_final=True) for one in held if self._mark(str(one.photo.inside)) != one.marks[0]]
+
     def _read(self) -> None:
         for changes in folder_changes(self._top, self._stopped):
-            for inside in changes.written:
+            for inside in changes.arrived:
                 self._notice(inside, self._new)
-            for inside in changes.listed:
+            for inside in changes.backlog:
                 self._notice(inside, self._backlog)
             for inside in list(self._new):
                 self._look_at(inside, self._new)
@@ -94,6 +103,8 @@ class Watcher:
                 if len(self._ready) >= _AT_ONCE or self._bytes_held() > _MAX_BYTES_HELD / 2:
                     break
                 self._look_at(inside, self._backlog)
+            while self._vanished and time.monotonic() > self._vanished[0][1] + _RENAMED:
+                self._ready.append(replace(self._vanished.pop(0)[0], is_final=True))
             while self._failed and time.monotonic() > self._failed[0].since + _GIVEN_UP:
                 failed = self._failed.popleft()
                 self._take_unless_continued(failed, read_once(replace(failed.photo, image=None, error=None)))
@@ -102,10 +113,12 @@ class Watcher:
         path = f"{self._top}/{inside}"
         if self._apart and path.startswith(self._apart):
             return
-        if not named_like_a_photo(inside):
-            self.has_side_files |= os.path.isfile(path)  # noqa: PTH113 (it never raises)
-            return
         mark = self._mark(inside)
+        if not named_like_a_photo(inside):
+            if self._other_files.get(inside, "") != mark and os.path.isfile(path):  # noqa: PTH113 (it never raises)
+                self._other_files[inside] = mark
+                self.other_file_changed_at = time.monotonic()
+            return
         waiting = self._new.get(inside) or self._backlog.get(inside)
         if waiting and waiting.mark == mark:
             return
@@ -114,6 +127,8 @@ class Watcher:
         was_due = waiting and not waiting.read and time.monotonic() - waiting.since > _QUIET
         if was_due and Path(self._top).is_dir():
             log.warning(f"{self._folder}/{printable(inside)} was replaced or removed before it could be read.")
+        if waiting and waiting.read and not mark:
+            self._vanished.append((waiting.read, time.monotonic()))
         if mark and mark not in self._handled and mark not in self._taken.get(inside, ()):
             queue[inside] = _Waiting(mark, time.monotonic(), read=waiting.read if waiting else None)
 
@@ -139,6 +154,7 @@ class Watcher:
             return
         if waiting.read and waiting.read.marks[0] != waiting.mark:
             self._take_unless_continued(waiting.read, photo)
+        self._vanished = [one for one in self._vanished if not _is_renamed(one[0], photo)]
         data = photo.image or b""
         arrival = Arrival(photo, (waiting.mark, mark_of(inside, hashlib.sha256(data).digest())), waiting.since)
         waiting.patience = _patience(photo)
@@ -158,11 +174,22 @@ class Watcher:
 
     def _take_unless_continued(self, earlier: Arrival, now: Photo) -> None:
         """If the file has not merely grown since, what it held was all of a photo."""
-        before = earlier.data.rstrip(b"\0")
-        after = (now.image or b"").rstrip(b"\0")
-        start = max(len(before) - _TAIL, 0)
-        if len(after) <= len(before) or after[start : len(before)] != before[start:]:
+        if not _has_grown(earlier.data, now.image or b""):
             self._ready.append(replace(earlier, is_final=True))
+
+
+def _has_grown(earlier: bytes, now: bytes) -> bool:
+    """A copy may be made at its full size, and then filled. But zeros straight after a header are a black frame."""
+    before = earlier.rstrip(b"\0")
+    after = now.rstrip(b"\0")
+    if format_of(earlier) in ("BMP", "PNM") and len(before) < _HEADER < len(earlier):
+        return False
+    start = max(len(before) - _TAIL, 0)
+    return len(after) > len(before) and after[start : len(before)] == before[start:]
+
+
+def _is_renamed(vanished: Arrival, now: Photo) -> bool:
+    return vanished.data == now.image or _has_grown(vanished.data, now.image or b"")
 
 
 def _patience(photo: Photo) -> float:

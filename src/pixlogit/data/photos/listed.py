@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -45,43 +46,61 @@ def _photos_by_name(folder: Path) -> dict[str, list[str]]:
 
 
 def find_in_some_folder(names: Sequence[str], beside: Path, given: str | None) -> Iterator[Photo]:
-    """The paths start in the `given` folder; or beside the table; or else, if just one fits, in a folder there."""
-    if folder := _folder_of(names, beside, given):
-        return find_listed(names, folder)
-    error = (
-        f"no such file in {beside.resolve()}, or in the folders up to two levels below it. "
-        "Name the photos' folder with --photo-folder"
-    )
-    return (Photo(name, name) if is_url(name) else Photo(name, error=error) for name in names)
+    """The paths start beside the table or in the `given` folder; or else, if just one fits, in a folder there."""
+    top = beside if given is None else _given_folder(given, beside)
+    folder = _folder_of(names, top)
+    if folder is None:
+        error = (
+            f"no such file in {top.resolve()}, or in the folders up to two levels below it. "
+            "Name the photos' folder with --photo-folder"
+        )
+        return (Photo(name, name) if is_url(name) else Photo(name, error=error) for name in names)
+    if folder == top:
+        return find_listed(names, top)
+    paths = _in_or_beside(names, folder)
+    places = {path.parent for path in paths.values()} or {folder}
+    log.info(f"The photos are in {some_of(sorted(map(str, places)), 3)}.")
+    found = find_listed((str(paths[name].absolute()) if name in paths else name for name in names), folder)
+    return (replace(photo, name=name) for name, photo in zip(names, found, strict=True))
 
 
-def _folder_of(names: Sequence[str], beside: Path, given: str | None) -> Path | None:
-    if given is not None:
-        folder = next((path for path in (Path(given), beside / given) if path.is_dir()), None)
-        if folder is None:
-            raise PixlogitError(f"--photo-folder is '{given}', which is no folder.")
-        return folder
+def _given_folder(given: str, beside: Path) -> Path:
+    for folder in (Path(given), beside / given):
+        if folder.is_dir():
+            return folder
+    raise PixlogitError(f"--photo-folder is '{given}', which is no folder.")
+
+
+def _folder_of(names: Sequence[str], top: Path) -> Path | None:
     local = [name for name in names if name and not is_url(name)]
     sample = local[:: len(local) // _SAMPLED + 1]
 
-    def count(folder: Path) -> int:
-        return sum(bool(one.error) or os.path.isfile(str(one.location)) for one in find_listed(sample, folder))  # noqa: PTH113
+    def found_in(folder: Path) -> set[str]:
+        photos = find_listed(sample, folder)
+        return {one.name for one in photos if one.error or os.path.isfile(str(one.location))}  # noqa: PTH113
 
-    if not sample or count(beside):
-        return beside
-    folders = _folders_in(beside)
+    if 2 * len(found_in(top)) >= len(set(sample)):
+        return top
+    folders = _folders_in(top)
     folders += [inner for folder in folders for inner in _folders_in(folder)]
-    counts = {folder: count(folder) for folder in folders[:_MAX_FOLDERS]}
-    fitting = [folder for folder, found in counts.items() if found > max(counts.values()) / 2]
-    if len(fitting) > 1:
+    found = {folder: found_in(folder) for folder in [top, *folders[:_MAX_FOLDERS]]}
+    best = max(found, key=lambda folder: len(found[folder]))
+    rivals = [folder for folder in found if 2 * len(found[folder] & found[best]) > len(found[best])]
+    if len(rivals) > 1 and best != top:
         raise PixlogitError(
-            f"The photos that the table lists, such as '{sample[0]}', could be those in any of "
-            f"{some_of(fitting)}. Name their folder with --photo-folder."
+            f"The photos that the table lists, such as '{min(found[best])}', could be those in any of "
+            f"{some_of(rivals)}. Name their folder with --photo-folder."
         )
-    if not fitting:
-        return None
-    log.info(f"The photos are in {fitting[0]}.")
-    return fitting[0]
+    return best if found[best] else None
+
+
+def _in_or_beside(names: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Bare names may be spread over several folders, as over one for each class."""
+    homes = defaultdict(list)
+    for other in _folders_in(folder.parent):
+        for key in _photos_by_name(other):
+            homes[key].append(other)
+    return {name: homes[name.casefold()][0] / name for name in names if len(homes[name.casefold()]) == 1}
 
 
 def _folders_in(folder: Path) -> list[Path]:

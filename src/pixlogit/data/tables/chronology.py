@@ -65,6 +65,8 @@ def _moments(table: Table, name: str, words: str) -> tuple[Floats, bool] | None:
     if kind not in ("number", "identifier") or not (is_period or _CLOCK_WORDS.search(words)):
         return None
     known = (values := table.amounts(name).values)[~np.isnan(values)]
+    if is_period and ((known > 1900) & (known < 2100) & (known % 1 > 0)).all():  # 2024.01
+        known = np.round(100 * known, 6)
     if not len(known) or (known % 1 > 0).any():
         return None
     # 202401, 20240131, and seconds or milliseconds since 1970.

@@ -63,6 +63,10 @@ class Column:
         return self.text.n_unique() if roughly > len(self.text) / 2 else roughly
 
     @cached_property
+    def distinct_texts(self) -> list[str]:
+        return self.text.drop_nulls().unique().str.strip_chars(" ").to_list()
+
+    @cached_property
     def _reals(self) -> NDArray[np.float64] | None:
         return None if self._originals is None else finite(real_numbers(self._originals))
 

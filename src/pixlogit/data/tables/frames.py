@@ -1,6 +1,7 @@
 """Data frames, Parquet and single records from Python, as Polars columns of plain types."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from pixlogit.data.tables.cells import Cells, as_text, cell_text, from_objects
 from pixlogit.data.tables.limits import check_width
+from pixlogit.data.tables.spelling import name_key
 from pixlogit.support.errors import PixlogitError
 
 
@@ -66,6 +68,22 @@ def _is_column(value: Any) -> bool:
     )
 
 
+def _columns_of_records(records: Sequence[Mapping[Any, Any]]) -> list[tuple[str, Cells]]:
+    """Each may spell a column's name in its own way. Two names that stand in one record are two columns."""
+    spellings = defaultdict(list)
+    for name in dict.fromkeys(name for record in records for name in record):
+        spellings[name_key(str(name))].append(name)
+    columns = []
+    for names in spellings.values():
+        are_distinct = len(names) == 1 or any(len(record.keys() & names) > 1 for record in records)
+        if are_distinct:
+            columns += [(str(name), _from_python(record.get(name) for record in records)) for name in names]
+        else:
+            cells = (next((record[name] for name in names if name in record), None) for record in records)
+            columns.append((str(names[0]), _from_python(cells)))
+    return columns
+
+
 def columns_of(frame: Any) -> list[tuple[str, Cells]]:
     """Takes a pandas or Polars frame, a record (dict or pandas row), or a dict or list of many."""
     if isinstance(frame, pl.LazyFrame):
@@ -81,8 +99,7 @@ def columns_of(frame: Any) -> list[tuple[str, Cells]]:
             raise PixlogitError("The columns in the dict differ in length.")
         return columns
     if isinstance(frame, Sequence) and frame and all(isinstance(row, Mapping) for row in frame):
-        names = dict.fromkeys(name for row in frame for name in row)
-        return [(str(name), _from_python(row.get(name) for row in frame)) for name in names]
+        return _columns_of_records(frame)
     raise PixlogitError(
         f"A table is a file's path, a pandas or Polars data frame, or a dict; not {type(frame).__name__}."
     )

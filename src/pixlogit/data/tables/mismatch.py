@@ -110,5 +110,6 @@ def misplaced_percents(column: Column, read: Amounts, familiar: Floats) -> Indic
     marked = column.rows_with("percent")
     largest = np.nanmax(np.abs(familiar))
     if read.notation.percent:
-        return np.setdiff1d(np.flatnonzero(np.abs(read.values) > min(max(largest, 1), 20 * largest)), marked)
+        highest_share = min(max(largest, 1), 3 * largest)
+        return np.setdiff1d(np.flatnonzero(np.abs(read.values) > highest_share), marked)
     return marked if largest > 5 and not read.notation.provisional else marked[:0]

@@ -23,10 +23,12 @@ from pixlogit.support.parallel import map_threads
 FEWEST_SUBJECTS = 30
 
 _MORE_SUBJECTS = "respondent|subj|child|individual|volunteer|donor|animal|driver|player|speaker|borrower|device|pid"
-_MORE_SUBJECTS += "|email(address)?|fullname"
+_MORE_SUBJECTS += "|email(address)?|fullname|usubj|mrn|mouse|rat|cow"
 _SUBJECT = re.compile(rf"({SUBJECTS}|{_MORE_SUBJECTS})(id|no|nr|num|number|code|key|ref|name)?")
 # These may as well name a kind of thing: `device` is mobile or desktop, and `subject` is history.
-_ALSO_A_KIND = re.compile(r"customer|client|user|account|subject|member|student|household|child|animal|driver|device")
+_ALSO_A_KIND = re.compile(
+    r"customer|client|user|account|subject|member|student|household|child|animal|driver|device|mouse"
+)
 _SCALE = re.compile(r"grade|rating|tier|band|class|level|score")
 _CATEGORY = re.compile(
     r"state|countr(y|ies)|nation(ality)?|county|province|region|city|town|district|area|zone|zip|(zip|post)code|postal"
@@ -200,9 +202,8 @@ def _of_few(signs: _Signs) -> str | None:
         return "subject"
     if len(levels) < _MIN_TO_DOUBT or not (signs.is_id or signs.balanced):
         return None
-    return (
-        "doubted" if (signs.is_id and len(levels) >= 10) or (signs.others.alike > 1 and not signs.is_number) else None
-    )
+    are_lots = signs.others.alike > 1 and (signs.are_codes or not signs.is_number)
+    return "doubted" if are_lots or (signs.is_id and len(levels) >= 10) else None
 
 
 def _of_numbers(signs: _Signs) -> str | None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -82,6 +82,7 @@ class Category:
     levels: list[str]  # "" stands for blank
     counts: list[int]  # of training rows
     kind: str = "category"  # or "presence"
+    variants: list[str] = field(default_factory=list)  # odd spellings of the levels that training met, for the exports
 
     @classmethod
     def fit(cls, name: str, kind: str, names: list[str], codes: NDArray[np.int32]) -> Category:
@@ -89,15 +90,24 @@ class Category:
         names = ["", *names]
         return cls(name, [names[code] for code in np.flatnonzero(counts)], counts[counts > 0].tolist(), kind)
 
+    def with_variants(self, cells: Iterable[str]) -> Category:
+        odd = sorted({cell for cell in cells if cell.lower() not in self._lower_case_levels})
+        variants = [cell for cell, place in zip(odd, self.lookup(odd), strict=False) if place >= 0]
+        return replace(self, variants=[cell for cell in variants if cell.lower() not in self._synonyms])
+
+    @cached_property
+    def _lower_case_levels(self) -> set[str]:
+        return {level.lower() for level in self.levels}
+
     @classmethod
     def restore(cls, data: dict[str, Any]) -> Category:
         category = cls(**data)
         levels, counts = category.levels, category.counts
         sound = (
             type(category.name) is str
-            and type(levels) is type(counts) is list
+            and type(levels) is type(counts) is type(category.variants) is list
             and 0 < len(levels) == len(counts) <= MOST_LEVELS + 1
-            and all(type(level) is str for level in levels)
+            and all(type(level) is str for level in [*levels, *category.variants])
             and all(type(count) is int and 0 < count < 2**40 for count in counts)
         )
         if not sound or len({level.encode() for level in levels}) < len(levels):
@@ -105,7 +115,7 @@ class Category:
         return category
 
     def state(self) -> dict[str, Any]:
-        return {"name": self.name, "kind": self.kind, "levels": self.levels, "counts": self.counts}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     @property
     def width(self) -> int:
@@ -122,7 +132,7 @@ class Category:
     @property
     def has_cased_levels(self) -> bool:
         """Some differ in their capitals alone, as `AA` and `Aa` do."""
-        return len({level.lower() for level in self.levels}) < self.width
+        return len(self._lower_case_levels) < self.width
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -210,7 +220,7 @@ class Category:
         numbers = [number_text(float(level)) for level in self.levels if re.fullmatch(r"\d{1,15}(\.\d+)?", level)]
         with_decimals = [f"{number}.{'0' * zeros}" for number in numbers if number.isdigit() for zeros in (1, 2)]
         midnights = [f"{level} 00:00:00" for level in self.levels if re.fullmatch(r"\d{4}-\d\d-\d\d", level)]
-        words = [*self.levels, *numbers, *with_decimals, *midnights, *self._synonyms, "NaN", "NaT"]
+        words = [*self.levels, *self.variants, *numbers, *with_decimals, *midnights, *self._synonyms, "NaN", "NaT"]
         cased = sorted({one for word in words for one in (word, word.lower(), word.upper(), word.title())})
         if self.kind == "presence":
             return {one: self._places.get("", -1) for one in cased if one.lower() in MISSING}

@@ -75,7 +75,8 @@ class TableEncoder(Encoder[TablePool]):
             if isinstance(cells, Levels) and kind == "text":
                 return Text.fit(name, Levels(cells.codes[rows], cells.names), rows if groups is None else groups)
             if isinstance(cells, Levels):
-                return Category.fit(name, kind if kind in USED else "presence", cells.names, cells.codes[rows])
+                category = Category.fit(name, kind if kind in USED else "presence", cells.names, cells.codes[rows])
+                return category.with_variants(table.column(name).distinct_texts) if kind in USED else category
             if name in table.calendar:
                 return Calendar.fit(name, table.amounts(name), table.calendar[name], rows)
             return Amount.fit(name, kind, table.amounts(name), table.outliers(name), rows)

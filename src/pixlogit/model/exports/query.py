@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from pixlogit.data.tables.cells import as_text
 from pixlogit.data.tables.options import TableOptions
@@ -178,12 +179,14 @@ def _query(model: Classifier, encoder: TableEncoder, sql: Dialect) -> str:
 
 
 def _gaps(model: Classifier, encoder: TableEncoder, query: str, items: Any, feeds: Arrays) -> Iterator[float]:
-    """A database gets each value in its own type."""
-    cells = [
-        as_cells(own, feed) if read_as(own) == "date" else pl.Series(own.name, feed.tolist())
-        for own, feed in zip(encoder.columns, feeds.values(), strict=True)
-    ]
-    frame = pl.DataFrame([as_text(column) if column.dtype.is_temporal() else column for column in cells])
+    table = encoder.open(items)
+
+    def in_a_database(own: Coded, feed: NDArray[Any]) -> pl.Series:
+        if isinstance(own, Category):
+            return table.column(own.name).text.alias(own.name)
+        return as_text(as_cells(own, feed)) if read_as(own) == "date" else pl.Series(own.name, feed.tolist())
+
+    frame = pl.DataFrame(map(in_a_database, encoder.columns, feeds.values()))
     with closing(sqlite3.connect(":memory:")) as database:
         # Not every build of SQLite has these.
         database.create_function("EXP", 1, math.exp)
