@@ -172,3 +172,12 @@ def test_each_record_may_spell_a_columns_name_in_its_own_way():
 def test_months_that_look_like_decimals_order_the_rows():
     months = [f"{2021 + row // 240}.{row // 20 % 12 + 1:02}" for row in range(600)]
     assert pixlogit.train(cases(600, month=months), target="y").to_json()["order_by"] == "month"
+
+
+def test_a_row_of_blanks_comes_back_and_an_empty_line_does_not(tmp_path):
+    model = pixlogit.train(cases(200, width=2), target="y").model
+    for spacer in ("", "\n"):
+        (tmp_path / "new.csv").write_text(f"x0,x1\n1,2\n,\n{spacer}3,4\n,\n,\n")
+        answers = model.predict(tmp_path / "new.csv")
+        assert [one.item for one in answers] == ["row 1", "row 2", "row 3"]
+        assert [one.error for one in answers] == [None, "line 3 looks like a row of blanks", None]

@@ -68,7 +68,8 @@ def _some_wrong(data: LabelledData, every: Predictions, auc: float) -> Finding |
         return None
     doubted = every.where(suspect).where(np.argsort(-p[suspect], kind="stable"))
     is_miss = _are_misses(data, doubted)
-    missed, others = doubted.rows[is_miss], doubted.rows[~is_miss]
+    missed = doubted.rows[is_miss]
+    others = doubted.rows[~is_miss]
     clauses = []
     advice = "Check each label, and correct it if it is wrong. Keep what is only hard."
     if len(missed):

@@ -91,15 +91,15 @@ def giveaways(pool: TablePool, rows: Indices, y: Indices, classes: Sequence[str]
     found = []
     for name, cells in pool.parsed.items():
         for codes, names in _divisions(pool.table, name, cells):
-            counts = np.bincount(codes[rows] * len(sizes) + y, minlength=len(names) * len(sizes)).reshape(
-                -1, len(sizes)
-            )
+            shape = len(names), len(sizes)
+            counts = np.bincount(codes[rows] * len(sizes) + y, minlength=np.prod(shape)).reshape(shape)
             marks = (counts >= np.maximum(30, least * sizes)) & (counts < most * sizes)
             marks &= counts >= purity * counts.sum(axis=1, keepdims=True)
             marks[:, sizes.argmax()] = False
             if marks.any():
                 place, label = np.unravel_index((counts * marks).argmax(), counts.shape)
-                count, total = counts[place, label], counts[place].sum()
+                count = counts[place, label]
+                total = counts[place].sum()
                 share = f"All {total:,}" if count == total else f"{count:,} of the {total:,}"
                 of_class = "the rarer class" if len(sizes) == 2 else f"the class '{classes[label]}'"
                 message = (

@@ -145,10 +145,13 @@ def _any_body(records: Iterator[Record], grid: Grid, delimiter: str) -> None:
     blocks = [pl.DataFrame(schema=schema)]
     lines: list[int] = []
     short: list[int] = []
+    spacers = set()
     writes_last_blanks = False
     while batch := list(islice(records, _CELLS_AT_ONCE // width + 1)):
         for first, _, cells in batch:
             if len(cells) != width:
+                if not filled(cells):
+                    spacers.add(len(lines))
                 if len(cells) < named and filled(cells):
                     short.append(len(lines))
                 if filled(cells[width:]) or (len(cells) < named and filled(cells)):
@@ -163,6 +166,7 @@ def _any_body(records: Iterator[Record], grid: Grid, delimiter: str) -> None:
         block = pl.DataFrame([cells for _, _, cells in batch], schema=schema, orient="row")
         blocks.append(block.select(pl.all().replace("", None)))
     grid.body, grid.lines = pl.concat(blocks, rechunk=True), np.array(lines, np.intp)
+    grid.spacers = spacers
     # Some programs end each line at its last filled cell. A lone short line has more likely lost one.
     if len(short) > max(2, 0.05 * len(lines)) and not writes_last_blanks and not _are_shifted(grid, short, named):
         for row in short:
@@ -196,6 +200,7 @@ def read_delimited(data: bytes, origin: str, options: TableOptions, expect: Sequ
         _any_body(islice(_records(text, between, spaced, origin), at + 1, None), grid, between)
     else:
         grid.body, grid.lines = body, np.arange(body.height) + skip + 1
+        grid.spacers = set()
     grid.notes.append(f"{_DELIMITERS.get(delimiter, repr(delimiter))} between cells")
     if encoding == "cp1252" and options.encoding is None:
         grid.notes.append("taken for Windows-1252; --encoding names another")

@@ -29,6 +29,7 @@ _PERSONAL_NAME = re.compile(
     rf"\b((first|last|given|family|middle|maiden|full|sur|fore|nick|user|vor|nach|f|l|{SUBJECTS}) ?names?"
     r"|pr[eé]nom|apellidos?|e ?mail( address)?)$"
 )
+_CAPITALISED_NAME = r"^\p{Lu}[\p{L}.'-]+,?( \p{Lu}[\p{L}.'-]*){1,2}$"
 # An ID with this many rows for each value names a shop or a region, from which there is something to learn.
 _ROWS_PER_LEVEL = 100
 FEW_LEVELS = 20
@@ -59,9 +60,8 @@ def _declared(column: Column) -> str | None:
 
 def _months(column: Column) -> str | None:
     """Before the numbers, since `04.2023` looks like one."""
-    may_fit = (
-        column.sample.head(20).str.contains(r"\d\d").any() and not column.sample.str.contains(r"^-?\d+\.\d{1,3}$").any()
-    )
+    has_decimals = column.sample.str.contains(r"^-?\d+\.\d{1,3}$").any()
+    may_fit = column.sample.head(20).str.contains(r"\d\d").any() and not has_decimals
     return _as(column, "date") if may_fit and share_of_months(column.sample) > 0.8 else None
 
 
@@ -219,9 +219,8 @@ def _are_peoples_names(header: str, levels: pl.Series) -> bool:
     words = " ".join(name_words(header))
     if words.endswith(("mail", "address")):
         return bool(_PERSONAL_NAME.search(words) and levels.str.contains("@").any())
-    are_capitalised = spread(levels).str.contains(r"^\p{Lu}[\p{L}.'-]+,?( \p{Lu}[\p{L}.'-]*){1,2}$").sum() > 0.9 * len(
-        spread(levels)
-    )
+    sample = spread(levels)
+    are_capitalised = sample.str.contains(_CAPITALISED_NAME).sum() > 0.9 * len(sample)
     return len(levels) > 2 and bool(_PERSONAL_NAME.search(words) or (words == "name" and are_capitalised))
 
 

@@ -24,6 +24,7 @@ Row = Sequence[str | None]
 _NUMBER = re.compile(r"[\W_]*\d[\W\d]*")
 _ALSO_A_GRADE = {"average", "mean"}
 _MORE_HEADERS = 3
+_NARROW = 3  # columns. Of so few a row may lack every value; of more, `,,,` is a spreadsheet's empty row
 _NOT_MEASURED = {
     *("pending", "unknown", "unk", "nd", "n.d.", "tbd", "tbc", "absent", "refused", "error", "failed", "x"),
     *("not known", "not measured", "not done", "not tested", "not detected", "not available", "no data"),
@@ -44,6 +45,7 @@ class Grid:
     first_row: int  # of the body, as a spreadsheet numbers it: there, a cell of several lines is in one row
     above: list[int]  # the lines with text above the header
     misfits: dict[int, str] = field(default_factory=dict)  # rows of the body with too few or too many cells
+    spacers: set[int] | None = None  # empty lines without a delimiter. In a workbook, every empty row is a spacer
     notes: list[str] = field(default_factory=list)
     originals: dict[str, NDArray[np.object_]] = field(default_factory=dict)  # see `Cells`
 
@@ -187,6 +189,8 @@ def not_data(grid: Grid) -> dict[int, str]:
     empty = set(_rows_where(body, [""] * body.width)) - set(grid.misfits)
     skipped |= dict.fromkeys(empty, EMPTY)
     kept = np.delete(np.arange(body.height), list(skipped))
+    if grid.spacers is not None and body.width <= _NARROW:
+        skipped |= {row: "a row of blanks" for row in empty - grid.spacers if row < kept.max(initial=0)}
     skipped |= dict.fromkeys(_more_headers(body, kept[:30].tolist()), UNITS)
     skipped |= dict.fromkeys(subtotals(body), "a total")
     bottom = [row for row in kept[-30:].tolist() if row not in skipped]

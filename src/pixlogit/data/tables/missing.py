@@ -11,22 +11,10 @@ from pixlogit.data.yes_no import are_yes_and_no
 
 _FROM_PROGRAMS = ["", "na", "n/a", "n.a", "nan", "nat", "null", "?", "<na>", "\\n", "(blank)"]
 _FROM_STATISTICS_PACKAGES = [".", "..", "._", *(f".{letter}" for letter in ascii_lowercase)]
-_FROM_SPREADSHEETS = [
-    "#n/a",
-    "#div/0!",
-    "#value!",
-    "#ref!",
-    "#name?",
-    "#num!",
-    "#null!",
-    "#spill!",
-    "#calc!",
-    "#field!",
-    "#blocked!",
-    "#connect!",
-]
-_FROM_SPREADSHEETS += ["#unknown!", "#busy!", "#getting_data"]
-MISSING = [*_FROM_PROGRAMS, *_FROM_STATISTICS_PACKAGES, *_FROM_SPREADSHEETS]
+_SPREADSHEET_ERRORS = """
+#n/a #div/0! #value! #ref! #name? #num! #null! #spill! #calc! #field! #blocked! #connect! #unknown! #busy! #getting_data
+"""
+MISSING = [*_FROM_PROGRAMS, *_FROM_STATISTICS_PACKAGES, *_SPREADSHEET_ERRORS.split()]
 # Among words these are levels like any other: "none" against "mild", "-" against "+".
 _PLACEHOLDERS = ["missing", "-", "--", "—"]
 MISSING_AMONG_AMOUNTS = [*MISSING, *_PLACEHOLDERS, "none"]

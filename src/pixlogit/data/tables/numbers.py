@@ -140,9 +140,8 @@ class WrittenNumbers:
         """The value of each distinct cell that is a number although it has no digit, and otherwise NaN."""
         values = np.where(self._distinct.str.contains(_ZERO_DASH) & notation.dash_is_zero, 0.0, np.nan)
         if notation.yes_no:
-            values = np.fmin(
-                values, level_keys(self._distinct).replace_strict(SPELLINGS, default=None).cast(pl.Float64)
-            )
+            answers = level_keys(self._distinct).replace_strict(SPELLINGS, default=None)
+            values = np.fmin(values, answers.cast(pl.Float64))
         return values
 
     def read(self, notation: Notation) -> Readings:
