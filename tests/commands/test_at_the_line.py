@@ -192,6 +192,20 @@ def test_a_black_frame_is_not_taken_for_the_start_of_the_next(name):
         assert [row["action"] for row in rows_soon("out.csv", 3)[1:]] == ["review", "disc"]
 
 
+def test_a_photo_that_is_half_written_over_another_is_not_scored():
+    frames = [put(shape(900 + n, n % 2), f"{n}.bmp").read_bytes() for n in range(3)]
+    Path("in/a.bmp").write_bytes(frames[0])
+    with running("in", "--watch", "-o", "out.csv", "--sort-into", "out"):
+        for count, frame in enumerate(frames[1:], 1):
+            rows_soon("out.csv", count)
+            with Path("in/a.bmp").open("r+b", buffering=0) as file:
+                file.write(frame[:4000])
+                time.sleep(0.2)
+                file.write(frame[4000:])
+        rows = rows_soon("out.csv", 3)
+    assert [Path(row["destination"]).read_bytes() for row in rows] == frames
+
+
 def test_a_photo_that_is_soon_removed_gets_its_row_and_one_that_is_renamed_gets_one():
     put(shape(899, True), "in/first.png")
     with running("in", "--watch", "-o", "out.csv"):

@@ -14,6 +14,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from pixlogit.data.photos.formats import ends_in_zeros, format_of, is_whole, named_like_a_photo
 from pixlogit.data.photos.source import Photo, printable, read_once, resolved
 from pixlogit.support.progress import log
@@ -25,6 +27,8 @@ _ENDED = 0.05
 _QUIET = 2.0
 _GIVEN_UP = 10.0
 _RENAMED = 0.5  # seconds within which a file that is gone would show under its new name
+_REWRITING = 0.5  # seconds for which a camera may pause while it writes over a photo without emptying the file
+_REMEMBERED = 8  # photos
 _AT_ONCE = 64
 _MAX_BYTES_HELD = 500_000_000
 _TAIL = 1024
@@ -36,6 +40,7 @@ class Arrival:
     photo: Photo  # with its bytes
     marks: tuple[str, str]  # by its size and time, and by its content
     since: float
+    new_start: bytes | None = None  # where the rest is still that of the last photo under this name
     is_final: bool = False  # if it cannot be read now, it never will be
 
     @property
@@ -59,6 +64,7 @@ class Watcher:
         self._apart = f"{resolved(str(destination))}/" if destination else None
         self._handled = handled
         self._taken: dict[str, tuple[str, str]] = {}  # the marks of the latest photo under each name
+        self._latest: deque[Arrival] = deque(maxlen=_REMEMBERED)
         self._new: dict[str, _Waiting] = {}
         self._backlog: dict[str, _Waiting] = {}
         self._ready: deque[Arrival] = deque()
@@ -104,7 +110,9 @@ class Watcher:
                     break
                 self._look_at(inside, self._backlog)
             while self._vanished and time.monotonic() > self._vanished[0][1] + _RENAMED:
-                self._ready.append(replace(self._vanished.pop(0)[0], is_final=True))
+                vanished, _ = self._vanished.pop(0)
+                self._taken.setdefault(str(vanished.photo.inside), vanished.marks)  # its folder may only be away
+                self._ready.append(replace(vanished, is_final=True))
             while self._failed and time.monotonic() > self._failed[0].since + _GIVEN_UP:
                 failed = self._failed.popleft()
                 self._take_unless_continued(failed, read_once(replace(failed.photo, image=None, error=None)))
@@ -152,12 +160,15 @@ class Watcher:
         if self._mark(inside) != waiting.mark:
             self._notice(inside, queue)
             return
-        if waiting.read and waiting.read.marks[0] != waiting.mark:
-            self._take_unless_continued(waiting.read, photo)
-        self._vanished = [one for one in self._vanished if not _is_renamed(one[0], photo)]
         data = photo.image or b""
-        arrival = Arrival(photo, (waiting.mark, mark_of(inside, hashlib.sha256(data).digest())), waiting.since)
-        waiting.patience = _patience(photo)
+        earlier = waiting.read
+        if earlier and earlier.marks[0] != waiting.mark and not _was_half_rewritten(earlier, data, waiting.since):
+            self._take_unless_continued(earlier, photo)
+        self._vanished = [one for one in self._vanished if not _is_renamed(one[0], photo)]
+        last = next((one.data for one in reversed(self._latest) if one.photo.inside == inside), b"")
+        marks = waiting.mark, mark_of(inside, hashlib.sha256(data).digest())
+        arrival = Arrival(photo, marks, waiting.since, _new_start(last, data))
+        waiting.patience = max(_patience(photo), _REWRITING if arrival.new_start else 0)
         if age < waiting.patience:
             waiting.read = arrival if queue is self._new and not photo.error else None
         else:
@@ -168,6 +179,7 @@ class Watcher:
         inside = str(arrival.photo.inside)
         was_only_touched = arrival.marks[1] in self._taken.get(inside, self._handled)
         self._taken[inside] = arrival.marks
+        self._latest.append(arrival)
         if not was_only_touched:
             self._ready.append(arrival)
             self._has_news.set()
@@ -175,6 +187,7 @@ class Watcher:
     def _take_unless_continued(self, earlier: Arrival, now: Photo) -> None:
         """If the file has not merely grown since, what it held was all of a photo."""
         if not _has_grown(earlier.data, now.image or b""):
+            self._latest.append(earlier)
             self._ready.append(replace(earlier, is_final=True))
 
 
@@ -186,6 +199,20 @@ def _has_grown(earlier: bytes, now: bytes) -> bool:
         return False
     start = max(len(before) - _TAIL, 0)
     return len(after) > len(before) and after[start : len(before)] == before[start:]
+
+
+def _new_start(last: bytes, now: bytes) -> bytes | None:
+    """The bytes up to the last that differs, if the file still has the size and the end of the `last` photo."""
+    if len(now) != len(last) or now == last or now[-_TAIL:] != last[-_TAIL:]:
+        return None
+    differing = np.frombuffer(now, np.uint8) != np.frombuffer(last, np.uint8)
+    return now[: len(now) - int(differing[::-1].argmax())]
+
+
+def _was_half_rewritten(earlier: Arrival, now: bytes, changed_at: float) -> bool:
+    """Whether it was the start of the photo that is there now, and the end of the one before."""
+    is_prompt = changed_at - earlier.since < _REWRITING
+    return is_prompt and earlier.new_start is not None and now.startswith(earlier.new_start)
 
 
 def _is_renamed(vanished: Arrival, now: Photo) -> bool:
