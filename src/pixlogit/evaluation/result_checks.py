@@ -102,11 +102,8 @@ def _one_cue_will_do(data: LabelledData, assessment: Assessment) -> Finding | No
         advice = "See on the heat maps whether it looks at the evidence, and if not, keep only that region with --crop."
     else:
         ways = [f"say {data.quoted(1)} where {rule.text}"] if rule.text else []
-        ways += (
-            [f"train again with --columns {typed(rule.column)}"]
-            if rule.is_monotone and not is_the_model and assessment.is_training
-            else []
-        )
+        if rule.is_monotone and not is_the_model and assessment.is_training:
+            ways.append(f"train again with --columns {typed(rule.column)}")
         advice = f"For something simpler, {', or '.join(ways)}." if ways else "Look for columns that tell more."
     return Finding("no_gain", "warning", f"The model is no better than {baseline.name}.", advice)
 

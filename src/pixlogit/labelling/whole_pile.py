@@ -2,15 +2,13 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 
 from pixlogit.data.classes import REVIEW
 from pixlogit.data.labels_file import Answer, content_mark
-from pixlogit.data.photos.formats import Unreadable
-from pixlogit.data.photos.source import Photo, content, printable
+from pixlogit.data.photos.source import Photo, printable, read_once
 from pixlogit.labelling.session import Session
 from pixlogit.model.model import Model
 from pixlogit.support.errors import PixlogitError
@@ -22,7 +20,7 @@ def predicted(session: Session, model: Model) -> Iterator[tuple[Photo, Row]]:
     """Each photo comes with the very bytes that were scored. The user's own label decides its action."""
     answers = session.book.answers
     there = (photo for row, photo in enumerate(session.pile.photos) if row not in session.moved)
-    photos, to_score = tee(map(_with_its_bytes, sorted(there, key=lambda photo: photo.name)))
+    photos, to_score = tee(map(read_once, sorted(there, key=lambda photo: photo.name)))
     for photo, prediction in zip(photos, model.stream(to_score, batch=model.batch()), strict=True):
         row = prediction.to_dict()
         action = row.pop("action")
@@ -42,12 +40,6 @@ def sort_into(folder: Path, session: Session, model: Model) -> Iterator[tuple[st
         except (PixlogitError, OSError) as error:
             fault = printable(str(getattr(error, "strerror", None) or error))
         yield photo.name, fault
-
-
-def _with_its_bytes(photo: Photo) -> Photo:
-    with suppress(Unreadable):  # its prediction says why
-        return replace(photo, image=content(photo))
-    return photo
 
 
 def _label_for(data: bytes | None, answer: Answer | None) -> str:

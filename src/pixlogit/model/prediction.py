@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pixlogit.model.spots import Spot
 
 REASONS = ("reason_1", "reason_2", "reason_3")
-SPOT = ("spot_x", "spot_y")
+_SPOT = ("spot_x", "spot_y")
 
 
 class _Fields(NamedTuple):
@@ -37,6 +37,9 @@ class Prediction(_Fields):
         action = {"action": self.action} if self.action else {}
         return self._asdict() | dict(zip(REASONS, self.reasons, strict=False)) | by_class | action
 
+    def spot_columns(self) -> dict[str, int]:
+        return dict(zip(_SPOT, self.spot, strict=True)) if self.spot else {}
+
 
 class Predictions(list[Prediction]):
     """A list that also makes a frame with all the columns that the command writes."""
@@ -48,6 +51,6 @@ class Predictions(list[Prediction]):
         return import_module("polars").DataFrame(self._columns())
 
     def _columns(self) -> dict[str, list[Any]]:
-        rows = [one.to_dict() | (dict(zip(SPOT, one.spot, strict=True)) if one.spot else {}) for one in self]
+        rows = [one.to_dict() | one.spot_columns() for one in self]
         names = dict.fromkeys(chain(Prediction._fields, *rows))
         return {name: [row.get(name) for row in rows] for name in sorted(names, key="action".__eq__)}

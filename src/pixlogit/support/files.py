@@ -78,7 +78,7 @@ def _replace(partial: Path, target: Path, patient: bool) -> None:
     except PermissionError:
         if not patient:
             raise
-        spare = next(path for path in numbered(target, target.suffix, 2) if not os.path.lexists(path))
+        spare = spare_name(target)
         partial.replace(spare)
         raise InUse(target, spare) from None
 
@@ -121,6 +121,11 @@ def stamp(path: Path) -> tuple[int, ...] | None:
         status = path.stat()
         return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
     return None
+
+
+def spare_name(path: Path) -> Path:
+    """The first of `a-2.csv`, `a-3.csv` and so on that is free."""
+    return next(other for other in numbered(path, path.suffix, 2) if not os.path.lexists(other))
 
 
 def numbered(path: Path, ending: str, start: int = 1) -> Iterator[Path]:

@@ -13,7 +13,6 @@ from pixlogit.data.tables.options import TableOptions
 from pixlogit.model.drift import RecentBatch
 from pixlogit.model.model import Model, load
 from pixlogit.model.pictures import data_url
-from pixlogit.model.prediction import SPOT
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.files import stamp
 from pixlogit.support.parallel import Runtime
@@ -79,7 +78,7 @@ class Service:
         for pool in loaded.model.encoder.read(_complete(loaded.model, items), self._table, runtime):
             answers = loaded.model.answers(pool, options.threshold, options.review, self.noun == "row", loaded.recent)
             for one, columns in zip(answers, loaded.model.encoder.unfamiliar_columns(pool), strict=True):
-                row = one.to_dict() | (dict(zip(SPOT, one.spot, strict=True)) if one.spot else {})
+                row = one.to_dict() | one.spot_columns()
                 rows.append(row | ({"unfamiliar_columns": columns} if columns and one.unfamiliar else {}))
         errors, unfamiliar = (sum(bool(row[name]) for row in rows) for name in ("error", "unfamiliar"))
         self.count(items=len(rows), errors=errors, unfamiliar=unfamiliar)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from pixlogit.support.errors import PixlogitError, counted
-from pixlogit.support.files import numbered
+from pixlogit.support.files import spare_name
 from pixlogit.support.progress import Troubles, log
 from pixlogit.workflows.output import Output, Row, csv_line
 
@@ -41,7 +41,7 @@ class Appender:
             return
         self.flush()
         if self._waiting:
-            spare = next(other for other in numbered(path, path.suffix, 2) if not os.path.lexists(other))
+            spare = spare_name(path)
             count = counted(len(self._waiting), "row")
             try:
                 self._write_waiting(spare)
