@@ -20,7 +20,7 @@ PENALTIES = {"logisticregression__C": np.logspace(-3, 3, 7)}
 def peer_log_loss(X, y, plan):
     """On the same items, tuned on the same folds."""
     losses = []
-    for one in plan.rounds or [plan]:
+    for one in plan.outer_folds or [plan]:
         peer = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
         search = GridSearchCV(peer, PENALTIES, scoring="neg_log_loss", cv=PredefinedSplit(one.folds))
         proba = search.fit(X[one.train], y[one.train]).predict_proba(X[one.test])
@@ -33,9 +33,10 @@ def quality():
     for seed in range(3):
         run = pixlogit.train(DATA, seed=seed)
         by_object = pixlogit.train(DATA, seed=seed, group_by="^[^-]+", test_fraction=0)
-        ours, peer = run.test["log_loss"], peer_log_loss(X, y, run.outcome.plan)
+        ours = run.test["log_loss"]
+        peer = peer_log_loss(X, y, run.result.split)
         print(
-            f"seed {seed}, {run.outcome.plan.method}: accuracy {run.test['accuracy']:.1%}, and "
+            f"seed {seed}, {run.result.split.method}: accuracy {run.test['accuracy']:.1%}, and "
             f"{by_object.test['accuracy']:.1%} by true object; log loss {ours:.4f}, and {peer:.4f} in scikit-learn"
         )
 

@@ -39,13 +39,13 @@ def photo_set(name):
 
 def photo_features(folder):
     """The raw default features of every photo in a labelled folder, and the labels."""
-    from pixlogit.data.photos.folders import read_folders
-    from pixlogit.encoders.photos.embedding import embed_all, make_job
-    from pixlogit.encoders.photos.recipe import make_recipe
+    from pixlogit.photos.features.config import make_feature_config
+    from pixlogit.photos.features.embedding import ExtractionConfig, embed_all
+    from pixlogit.photos.read.folders import read_folders
     from pixlogit.support.parallel import Runtime
 
     dataset = read_folders(str(folder))
-    job = make_job(make_recipe(None, None, None), Runtime())
+    job = ExtractionConfig.of(make_feature_config(None, None, None), Runtime())
     return np.array([m.vector for m in embed_all(dataset.items, job, Runtime())]), dataset.labels
 
 
@@ -67,7 +67,8 @@ class Served:
     def __init__(self, *arguments, **environment):
         command = [PIXLOGIT, *map(str, arguments), "--port", "0"]
         self.process = subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True)
-        self.address, self.local = urlsplit(self.process.stdout.readline().strip()), threading.local()
+        self.address = urlsplit(self.process.stdout.readline().strip())
+        self.local = threading.local()
 
     def __enter__(self):
         return self
@@ -83,7 +84,8 @@ class Served:
         target = path + ("&" if "?" in path else "?") + self.address.query
         self.local.connection.request("POST" if body else "GET", target, body)
         response = self.local.connection.getresponse()
-        content, self.local.until = response.read(), time.monotonic() + 3
+        content = response.read()
+        self.local.until = time.monotonic() + 3
         if response.status != 200:
             sys.exit(f"{path}: {response.status} {content}")
         return content

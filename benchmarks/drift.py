@@ -16,7 +16,9 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 import pixlogit
 
-BATCHES, SIZE, MOST = 200, 50, 300
+BATCHES = 200
+SIZE = 50
+MAX = 300
 
 CHANGES = {
     "unchanged": (None, None),
@@ -28,7 +30,8 @@ TABLES = {"tables/adult": "income", "tables/telco_churn": "Churn", "harder_table
 
 
 def noticed(model, take, count, name):
-    rng, hits = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    hits = 0
     for _ in range(BATCHES):
         model.predict(take(rng.choice(count, SIZE, replace=False)), batch=(batch := model.batch()))
         hits += any(name in (None, change.name) for change in batch.changes())
@@ -38,7 +41,7 @@ def noticed(model, take, count, name):
 def photos(name, seed):
     """The seed decides which lots are held out, and lots differ."""
     run = pixlogit.train(photo_set(name), test_fraction=0.2 if name == "hotdog" else 0.45, seed=seed)
-    held_out = [run.outcome.data.dataset.items[row].location for row in run.outcome.plan.test[:MOST]]
+    held_out = [run.result.data.dataset.items[row].location for row in run.result.split.test[:MAX]]
     with tempfile.TemporaryDirectory() as folder:
         for what, (change, trait) in CHANGES.items():
             paths = np.array([Path(folder, f"{number}.png") for number in range(len(held_out))] if change else held_out)
@@ -51,7 +54,7 @@ def photos(name, seed):
 def rows(name, target):
     table = pl.read_csv(data_folder() / f"{name}.csv", infer_schema=False)
     run = pixlogit.train(table, target=target)
-    held_out = table[run.outcome.plan.test]
+    held_out = table[run.result.split.test]
     print(f"{name}, unchanged: {noticed(run.model, held_out.__getitem__, len(held_out), None):.1%}")
 
 

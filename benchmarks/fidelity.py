@@ -8,7 +8,7 @@ from common import photo_set, processor
 from PIL import Image
 
 import pixlogit
-from pixlogit.data.photos.decode import decode
+from pixlogit.photos.read.decode import decode
 
 
 def twelve_megapixels(photos, folder):
@@ -27,13 +27,15 @@ def twelve_megapixels(photos, folder):
 
 
 def largest_move(model, photos):
-    fast, exact = ([p.probability for p in model.predict(photos, precision=precision)] for precision in ("fast", "f32"))
+    fast = [p.probability for p in model.predict(photos, precision="fast")]
+    exact = [p.probability for p in model.predict(photos, precision="f32")]
     return np.abs(np.subtract(fast, exact)).max()
 
 
 def blanking(model, photos):
     """The mean fall of the score, toward the other class, on blanking the top tenth and a random tenth."""
-    rng, falls = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    falls = []
     for path in photos:
         view = np.asarray(decode(path.read_bytes(), {}).image.resize((224, 224), Image.Resampling.BICUBIC))
         trace = model.explain(view)
@@ -54,11 +56,13 @@ def main():
     print(processor())
     for name in ("hotdog", "elpv"):
         run = pixlogit.train(photo_set(name))
-        scored, model = run.outcome.assessment.scored, run.model
-        paths = np.array([photo_set(name) / item for item in run.outcome.data.names_of(scored.rows)])
+        scored = run.result.assessment.scored
+        model = run.model
+        paths = np.array([photo_set(name) / run.result.data.dataset.names[row] for row in scored.rows])
         for label, rows in ((model.positive, scored.y == 1), (model.negative, scored.y == 0)):
             falls = blanking(model, paths[rows & (scored.predicted == scored.y)][:30])
-            (top, random), size = falls.mean(axis=0), np.abs(falls).mean(axis=0)
+            top, random = falls.mean(axis=0)
+            size = np.abs(falls).mean(axis=0)
             print(
                 f"{name}, 30 {label}: top tenth {top:.2f}, random tenth {random:.2f}, {top / abs(random):.1f} times;",
                 end=" ",

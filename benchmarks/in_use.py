@@ -40,7 +40,8 @@ def over_time(turn):
     """Two years of rows, and the next half year. `turn` gives the angle of the rule at each share of the two years."""
 
     def make(rng):
-        t, X = np.sort(rng.uniform(0, 1.25, 5000)), rng.normal(size=(5000, 6))
+        t = np.sort(rng.uniform(0, 1.25, 5000))
+        X = rng.normal(size=(5000, 6))
         days = pl.Series([date(2022, 1, 1) + timedelta(int(730 * share)) for share in t])
         table = labelled(rng, X, 2 * (np.cos(turn(t)) * X[:, 0] + np.sin(turn(t)) * X[:, 1]), column_x=days)
         return table.filter(t < 1).sample(fraction=1, shuffle=True, seed=0), table.filter(t >= 1)
@@ -90,8 +91,10 @@ def hotel():
     table = pl.read_csv(data_folder() / "harder_tables/hotel.csv", try_parse_dates=True)
     day = table["arrival_date"]
     cut = day.sort()[4 * len(table) // 5]
-    run, after = pixlogit.train(table.filter(day < cut), target="dear"), table.filter(day >= cut)
-    p, y = np.array(met(run, after)), after["dear"] == "yes"
+    run = pixlogit.train(table.filter(day < cut), target="dear")
+    after = table.filter(day >= cut)
+    p = np.array(met(run, after))
+    y = after["dear"] == "yes"
     print(f"hotel: accuracy {run.test['accuracy']:.1%} printed, {np.mean((p >= 0.5) == y.to_numpy()):.1%} met")
     print(f"  log loss {run.test['log_loss']:.3f} printed, {log_loss(y, p):.3f} met\n  {run.verdict}")
 

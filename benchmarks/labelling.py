@@ -20,14 +20,14 @@ from common import Served, photo_set, processor
 from PIL import Image
 
 import pixlogit
-from pixlogit.labelling import views
-from pixlogit.labelling.learner import Learner, Marks, Sample
-from pixlogit.labelling.session import Session
+from pixlogit.label import views
+from pixlogit.label.learner import Annotations, Learner, Sample
+from pixlogit.label.session import Session
 
 CLASSES = ["not_hot_dog", "hot_dog"]
 
 
-def sit(paths, seed, stops):
+def sit(paths, seed, exit_layers):
     """Yields the session and the true labels after each number of training labels. Spot checks come on top."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("pile").mkdir()
@@ -39,7 +39,7 @@ def sit(paths, seed, stops):
                 time.sleep(0.02)
             y = np.array([CLASSES.index(Path(photo.location).parent.name) for photo in session.pile.photos])
             taught = 0
-            for stop in stops:
+            for stop in exit_layers:
                 while taught < stop:
                     session.caught_up(None)
                     (photo,) = views.photos(session, "next", "", 1)
@@ -51,20 +51,27 @@ def sit(paths, seed, stops):
 
 def with_all_labels(sample, y):
     every = np.arange(len(y))
-    return Learner.fit(Sample(sample.survey, Marks(CLASSES, y, y >= 0, sample.reserved * 1, every)))
+    return Learner.fit(Sample(sample.index, Annotations(CLASSES, y, y >= 0, sample.reserved * 1, every)))
 
 
 def learning():
     """A draw decides the audit sample, the first photos and, for the rare class, which hot dogs there are."""
-    pile, unseen = (sorted(photo_set("hotdog").glob(f"{part}/*/*.jpg")) for part in ("train", "test"))
-    vectors, truth = pixlogit.embed(unseen), np.array([CLASSES.index(path.parent.name) for path in unseen])
+    pile = sorted(photo_set("hotdog").glob(f"{'train'}/*/*.jpg"))
+    unseen = sorted(photo_set("hotdog").glob(f"{'test'}/*/*.jpg"))
+    vectors = pixlogit.embed(unseen)
+    truth = np.array([CLASSES.index(path.parent.name) for path in unseen])
 
     def accuracy(learner):
         model = learner.model
-        z = (vectors - model.encoder.mean) / model.encoder.scale @ model.heads[0].coef + model.calibration.intercept
+        z = (vectors - model.scorer.encoder.mean) / model.scorer.encoder.scale @ model.scorer.heads[
+            0
+        ].coef + model.scorer.calibration.intercept
         return np.mean((z[:, 0] > 0) == truth)
 
-    reached, covered, finished, found = [], [], [], []
+    reached = []
+    covered = []
+    finished = []
+    found = []
     for seed in range(10):
         reached.append([])
         for session, y in sit(pile, seed, [20, 40, 80]):
@@ -74,13 +81,13 @@ def learning():
             if len(reached[-1]) == 3:
                 reached[-1].append(accuracy(with_all_labels(session.sample, y)))
                 finished.append(
-                    pixlogit.evaluate(pixlogit.train(session.book.path).model, photo_set("hotdog") / "test").test
+                    pixlogit.evaluate(pixlogit.train(session.store.path).model, photo_set("hotdog") / "test").test
                 )
         others, dogs = ([path for path in pile + unseen if path.parent.name == name] for name in CLASSES)
         for session, y in sit([*others, *np.random.default_rng(seed).choice(dogs, 26, replace=False)], seed, [60]):
-            found.append(np.mean(session.sample.marks.y[y == 1] == 1))
+            found.append(np.mean(session.sample.annotations.y[y == 1] == 1))
             _, low, high = views.state(session)["score"]["accuracy"]
-            covered.append(low <= np.mean((session.learner.guesses == y)[~session.sample.marks.answered]) <= high)
+            covered.append(low <= np.mean((session.learner.guesses == y)[~session.sample.annotations.answered]) <= high)
     print("On the test folder after 20, 40, 80 and all labels:", *(f"{x:.1%}" for x in np.mean(reached, axis=0)))
     print(
         "Finish after 80:", *(f"{name} {np.mean([t[name] for t in finished]):.3f}" for name in ("accuracy", "log_loss"))
@@ -91,7 +98,8 @@ def learning():
 
 def speed(count=20_000):
     """Pieces of the hot dog photos, all different, read from an empty cache."""
-    originals, rng = sorted(photo_set("hotdog").glob("*/*/*.jpg")), np.random.default_rng(0)
+    originals = sorted(photo_set("hotdog").glob("*/*/*.jpg"))
+    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         Path("pile").mkdir()
         for number in range(count):
@@ -109,7 +117,8 @@ def speed(count=20_000):
             print(f"{count:,} photos read: {time.perf_counter() - start:.0f} s")
             seconds = []
             for _ in range(300):
-                photo, start = state["photos"][0], time.perf_counter()
+                photo = state["photos"][0]
+                start = time.perf_counter()
                 answer = {"label": photo["name"].partition("-")[0], "photos": [photo["id"]]}
                 body = json.dumps(answer | {"audit": [photo["id"]] * photo["audit"]})
                 state = json.loads(server.call("/answer?view=next&count=3", body))

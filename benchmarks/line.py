@@ -40,14 +40,15 @@ def training():
         train()
         times = []
         for _ in range(2):
-            with mock.patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit):
+            with mock.patch("pixlogit.photos.fit.PhotoFitter.select_exit_layer", lambda _, whole: whole):
                 without = seconds(train)
             times.append([without, seconds(train)])
         print("A warm train on {}: {:.1f} s, and {:.1f} s with fewer layers tried".format(name, *np.min(times, axis=0)))
 
 
 def main(work):
-    deep, shallow = (pixlogit.train(photo_set(name)).model for name in ("hotdog", "ksdd"))
+    deep = pixlogit.train(photo_set("hotdog")).model
+    shallow = pixlogit.train(photo_set("ksdd")).model
     for name in ("hotdog", "eth80", "elpv", "brain_mri_augmented"):
         others = sorted(photo_set(name).rglob("*.jpg"))
         flagged = np.mean(
@@ -55,10 +56,12 @@ def main(work):
         )
         print(f"Unfamiliar to the ksdd model: {flagged:.0%} of {name}")
     os.environ |= {"PIXLOGIT_CACHE": str(work / "none"), "PIXLOGIT_CACHE_MB": "0"}
-    predict, quickly = (partial(model.predict, batch=model.batch()) for model in (deep, shallow))
-    parts, small = (sorted(photo_set(name).rglob("*.jpg"))[:120] for name in ("ksdd", "hotdog"))
+    predict = partial(deep.predict, batch=deep.batch())
+    quickly = partial(shallow.predict, batch=shallow.batch())
+    parts = sorted(photo_set("ksdd").rglob("*.jpg"))[:120]
+    small = sorted(photo_set("hotdog").rglob("*.jpg"))[:120]
     slow, fast = rates((predict, parts), (quickly, parts))
-    print(f"{shallow.encoder.describe()[0]}: {fast:.1f} photos/s against {slow:.1f}, {fast / slow:.2f} times")
+    print(f"{shallow.scorer.encoder.describe()[0]}: {fast:.1f} photos/s against {slow:.1f}, {fast / slow:.2f} times")
 
     (work / "large").mkdir()
     large = sorted(twelve_megapixels(small[:20], work / "large").iterdir()) * 3
@@ -70,7 +73,8 @@ def main(work):
 
     deep.save(work / "deep")
     with Served("serve", work / "deep") as server, ThreadPoolExecutor(8) as clients:
-        bodies, post = [path.read_bytes() for path in small], partial(server.call, "/predict")
+        bodies = [path.read_bytes() for path in small]
+        post = partial(server.call, "/predict")
         own, served = np.median([[seconds(call, body) for call in (deep.predict_one, post)] for body in bodies], axis=0)
         print(f"One request {1000 * served:.1f} ms, predict_one {1000 * own:.1f} ms: {served / own:.2f} times")
         usual, together = rates((predict, small * 2), (lambda some: list(clients.map(post, some)), bodies * 2))

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from common import PIXLOGIT, photo_set, processor, timed
 
-from pixlogit.encoders.photos.engine import native_bf16
+from pixlogit.photos.backbone.network import native_bf16
 
 # Two for each multiply-add: the four projections and the MLP, attention itself, and the patch embedding.
 FLOP = 2 * (12 * (257 * 12 * 384**2 + 2 * 257**2 * 384) + 256 * 588 * 384)
@@ -32,7 +32,8 @@ print(f"peak {memory[20]:.0f} MB after 20 frames, {memory[-1]:.0f} MB after 300"
 
 def matrix_rate():
     """Of f32 products, by NumPy's BLAS on all cores."""
-    A, best = np.ones((3000, 3000), np.float32), np.inf
+    A = np.ones((3000, 3000), np.float32)
+    best = np.inf
     for _ in range(5):
         start = time.perf_counter()
         A @ A
@@ -41,7 +42,8 @@ def matrix_rate():
 
 
 def main(peer, work):
-    data, model = photo_set("hotdog"), work / "hotdog.pixlogit"
+    data = photo_set("hotdog")
+    model = work / "hotdog.pixlogit"
     photos = sorted(data.glob("*/*/*.jpg"))
     print(processor())
 
@@ -68,7 +70,8 @@ def main(peer, work):
         recipe[precision] = show(f"the recipe in {precision}", *cost)
         print(f"predict is {recipe[precision] / ours:.2f} times as fast as that")
     print(f"everything in train beyond reading the photos adds {cold / ours - 1:.0%}")
-    rate, limit = len(photos) * FLOP / ours, matrix_rate()
+    rate = len(photos) * FLOP / ours
+    limit = matrix_rate()
     print(f"predict reaches {rate / 1e9:.0f} GFLOP/s: {rate / limit:.0%} of the f32 product rate, {limit / 1e9:.0f}")
     print("predict_one on 640 x 480:", timed(sys.executable, "-c", CAMERA, model)[2])
 

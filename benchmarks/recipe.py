@@ -14,13 +14,15 @@ from sklearn.linear_model import LogisticRegression
 from transformers import Dinov2Model
 
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN = np.float32([0.485, 0.456, 0.406])
+STD = np.float32([0.229, 0.224, 0.225])
 
 
 def prepared(path):
     image = Image.open(path).convert("RGB")
     image = image.resize([round(side * 256 / min(image.size)) for side in image.size], Image.Resampling.BICUBIC)
-    left, top = (image.width - 224) // 2, (image.height - 224) // 2
+    left = (image.width - 224) // 2
+    top = (image.height - 224) // 2
     return ((np.asarray(image.crop((left, top, left + 224, top + 224)), np.float32) / 255 - MEAN) / STD).transpose(
         2, 0, 1
     )
@@ -35,7 +37,8 @@ def main(precision, folder):
         for start in range(0, len(paths), 16):
             batch = torch.from_numpy(np.stack([prepared(path) for path in paths[start : start + 16]]))
             vectors.append(network(batch.to(dtype)).pooler_output.float().numpy())
-    X, y = np.concatenate(vectors), np.array([path.parent.name for path in paths])
+    X = np.concatenate(vectors)
+    y = np.array([path.parent.name for path in paths])
     train = np.array([path.parent.parent.name == "train" for path in paths])
     print(LogisticRegression(max_iter=1000).fit(X[train], y[train]).score(X[~train], y[~train]))
 

@@ -16,9 +16,9 @@ import numpy as np
 from common import photo_features, photo_set, processor
 
 import pixlogit
-from pixlogit.data.dataset import Dataset
-from pixlogit.data.photos.source import Photo
-from pixlogit.encoders.photos.embedding import THUMBNAIL, Embedding
+from pixlogit.core.dataset import Dataset
+from pixlogit.photos.features.embedding import THUMBNAIL, Embedding
+from pixlogit.photos.read.source import Photo
 
 
 def generated(n):
@@ -54,13 +54,14 @@ def main(n, work):
     start = time.perf_counter()
     with (
         mock.patch("pixlogit.workflows.train.read_data", return_value=dataset),
-        mock.patch("pixlogit.encoders.photos.pool.embed_all", embed_all),
-        mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
-        mock.patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit),
+        mock.patch("pixlogit.photos.features.items.embed_all", embed_all),
+        mock.patch("pixlogit.photos.heads.spot._MAX_CLASSES", 0),
+        mock.patch("pixlogit.photos.fit.PhotoFitter.select_exit_layer", lambda _, whole: whole),
     ):
         run = pixlogit.train("generated")
         run.save(work / "m.pixlogit")
-    seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(processor())
     print(
         f"{n:,} vectors: {seconds:.0f} s, {peak:.1f} GB, report {(work / 'm.report.html').stat().st_size / 1e6:.2f} MB"

@@ -73,9 +73,12 @@ def race(peer, problem, gap_of, limit):
             return np.inf, f"stops at a gap of {gap:.0e}"
         # The ladder goes by tens; this tries the step between, and looser ones while they are enough.
         while tol < 1 and (looser_gap := gap_of((looser := fit(3.16 * tol, 1))[1])) <= GAP:
-            tol, seconds, gap = 3.16 * tol, looser[0], looser_gap
+            tol = 3.16 * tol
+            seconds = looser[0]
+            gap = looser_gap
         # Some peers are much faster on one thread than on all, so each gets the better of the two.
-        runs, limit = [(seconds, 1)], 2 * seconds
+        runs = [(seconds, 1)]
+        limit = 2 * seconds
         with suppress(TimeoutError):
             for threads in [1, os.cpu_count()] * (2 if seconds < 2 else 1):
                 runs.append((fit(tol, threads)[0], threads))

@@ -26,9 +26,11 @@ def extra_memory(X, y):
 if __name__ == "__main__":
     print(processor())
     problem = tall()
-    X, y = problem.X, problem.y
+    X = problem.X
+    y = problem.y
     print(f"200 x 10: {1000 * seconds(X[:200, :10].copy(), y[:200], 50):.1f} ms; target 5")
-    tenth, whole = seconds(X[:100_000], y[:100_000], 8), seconds(X, y, 8)
+    tenth = seconds(X[:100_000], y[:100_000], 8)
+    whole = seconds(X, y, 8)
     print(f"100,000 and 1,000,000 x 50: {tenth:.3f} and {whole:.3f} s, {whole / tenth:.1f} times; target 12")
     for name, form in ("float64", np.asarray), ("float32", np.float32), ("Fortran order", np.asfortranarray):
         same = form(X)

@@ -49,7 +49,8 @@ def tall(n=1_000_000, neighbours=0.5, intercept=0.0):
 
 
 def unscaled():
-    problem, rng = tall(), np.random.default_rng(1)
+    problem = tall()
+    rng = np.random.default_rng(1)
     return Problem((problem.X + rng.normal(0, 3, 50)) * np.logspace(-2, 3, 50), problem.y)
 
 
@@ -75,7 +76,9 @@ def few_true(rng, d):
 
 def scattered(C=1.0, l1_ratio=0.0, skew=0.0):
     """50 entries a row. With a `skew`, columns are as unevenly used as words are, and entries positive."""
-    rng, n, d = np.random.default_rng(0), 200_000, 50_000
+    rng = np.random.default_rng(0)
+    n = 200_000
+    d = 50_000
     use = (np.arange(d) + 10.0) ** -skew
     columns = rng.choice(d, 50 * n, p=use / use.sum()).astype(np.int32)
     values = rng.random(50 * n) if skew else rng.standard_normal(50 * n)
@@ -92,7 +95,8 @@ def dense_lasso(C):
 
 def photos(name, weakest):
     X, y = photo_features(photo_set(name))
-    X, y = np.asarray(X, dtype=float), (np.asarray(y) == max(y)).astype(int)
+    X = np.asarray(X, dtype=float)
+    y = (np.asarray(y) == max(y)).astype(int)
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(X, y))
     return Problem((X - X.mean(0)) / X.std(0), y, tuple(np.geomspace(1e-4, weakest, 10)), folds=folds)
 

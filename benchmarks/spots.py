@@ -24,8 +24,8 @@ SEEDS = range(3)
 def whole_photo():
     """All layers and no spot head, as in 0.1."""
     with (
-        mock.patch("pixlogit.fitting.fit.MOST_CLASSES", 0),
-        mock.patch("pixlogit.workflows.train.shallowest", lambda fit, *_: fit),
+        mock.patch("pixlogit.photos.heads.spot._MAX_CLASSES", 0),
+        mock.patch("pixlogit.photos.fit.PhotoFitter.select_exit_layer", lambda _, whole: whole),
     ):
         yield
 
@@ -84,13 +84,14 @@ def hotdog():
 
 
 def without_a_closer_look():
-    return mock.patch("pixlogit.workflows.photos.remedies", return_value=[])
+    return mock.patch("pixlogit.photos.kind.remedies", return_value=[])
 
 
 def mosaics():
     """Nine photos of ksdd in one, of which one or none is cracked. No part is in both training and test."""
     paths, labels = labelled("ksdd")
-    rng, in_test = np.random.default_rng(0), np.array([int(path.stem[3:5]) % 3 == 0 for path in paths])
+    rng = np.random.default_rng(0)
+    in_test = np.array([int(path.stem[3:5]) % 3 == 0 for path in paths])
     with tempfile.TemporaryDirectory() as folder:
         for side, own, count in (("train", ~in_test, 160), ("test", in_test, 100)):
             for number in range(count):

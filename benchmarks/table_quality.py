@@ -30,7 +30,7 @@ TABLES = {
 def train(path, **options):
     """The model, the test rows and every row's probability."""
     run = pixlogit.train(path, **options)
-    return run.model, run.outcome.plan.test, np.array([row.probability for row in run.model.predict(path)])
+    return run.model, run.result.split.test, np.array([row.probability for row in run.model.predict(path)])
 
 
 def compare(path, target, positive, dropped, seed):
@@ -43,7 +43,8 @@ def compare(path, target, positive, dropped, seed):
 
 def cost(path, cost_fn, seed):
     model, test, p = train(path, target="class", positive="2", cost_fn=cost_fn, seed=seed)
-    bad, refused = pd.read_csv(path)["class"][test] == 2, p[test] >= model.threshold
+    bad = pd.read_csv(path)["class"][test] == 2
+    refused = p[test] >= model.threshold
     return np.mean(5 * (bad & ~refused) + (~bad & refused))
 
 
@@ -57,5 +58,6 @@ if __name__ == "__main__":
             gaps = " ".join(f"{gap:+.2%}" for gap in ours / peer - 1)
             print(f"{name}: log loss {ours.mean():.4f}, pipeline {peer.mean():.4f}; gap by seed: {gaps}")
         else:
-            plain, told = (np.mean([cost(path, cost_fn, seed) for seed in SEEDS]) for cost_fn in (1, 5))
+            plain = np.mean([cost(path, 1, seed) for seed in SEEDS])
+            told = np.mean([cost(path, 5, seed) for seed in SEEDS])
             print(f"{name}: cost per test row {plain:.3f} by default, {told:.3f} with --cost-fn 5")

@@ -23,7 +23,8 @@ def write_table(path, rows):
 
     rng = np.random.default_rng(0)
     shared = rng.normal(size=rows)
-    columns, score = {"id": "C" + pl.Series(rng.permutation(rows)).cast(pl.String)}, -1.2
+    columns = {"id": "C" + pl.Series(rng.permutation(rows)).cast(pl.String)}
+    score = -1.2
     for n in range(17):
         z = 0.5 * shared + rng.normal(size=rows)
         x = [(50 + 10 * z).round(2), np.exp(7 + 0.6 * z).round(2), rng.poisson(np.exp(1 + 0.4 * z))][n % 3]
@@ -42,7 +43,8 @@ def write_table(path, rows):
 
 def main(rows):
     with tempfile.TemporaryDirectory() as folder:
-        table, model = Path(folder, "table.csv"), Path(folder, "table.pixlogit")
+        table = Path(folder, "table.csv")
+        model = Path(folder, "table.pixlogit")
         # In a process of its own, since a child's peak memory starts from its parent's.
         subprocess.run([sys.executable, __file__, str(rows), table], check=True)
         print(f"{processor()}\n{rows:,} rows, {table.stat().st_size / 1e6:.0f} MB")

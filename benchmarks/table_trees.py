@@ -54,27 +54,32 @@ def peers(seed):
 
 def one_seed(name, seed):
     """The log loss and the seconds of each."""
-    path, figures = next(data_folder().glob(f"*tables/{name}.csv")), {}
+    path = next(data_folder().glob(f"*tables/{name}.csv"))
+    figures = {}
     for what, linear in (("--linear", True), ("pixlogit", False)):
         start = time.perf_counter()
         run = pixlogit.train(path, target=TABLES[name], seed=seed, linear=linear)
         figures[what] = run.test["log_loss"], time.perf_counter() - start
     X = pd.read_csv(path, skipinitialspace=True, na_values="?").drop(columns=IDENTIFIERS, errors="ignore")
-    y, plan = X.pop(TABLES[name]), run.outcome.plan
+    y = X.pop(TABLES[name])
+    plan = run.result.split
     X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
     for what, peer in peers(seed):
-        start, parts = time.perf_counter(), plan.rounds or [plan]
+        start = time.perf_counter()
+        parts = plan.outer_folds or [plan]
         p = np.concatenate([peer.fit(X.iloc[one.train], y[one.train]).predict_proba(X.iloc[one.test]) for one in parts])
         figures[what] = log_loss(y[np.concatenate([one.test for one in parts])], p), time.perf_counter() - start
     return figures
 
 
 def text():
-    path, areas = data_folder() / "harder_tables/tate.csv", []
+    path = data_folder() / "harder_tables/tate.csv"
+    areas = []
     table = pd.read_csv(path).fillna("")
     for seed in SEEDS:
         run = pixlogit.train(path, target="recent", seed=seed)
-        train, test = table.iloc[run.outcome.plan.train], table.iloc[run.outcome.plan.test]
+        train = table.iloc[run.result.split.train]
+        test = table.iloc[run.result.split.test]
         areas.append([run.test["auc"]])
         for options in ({}, {"ngram_range": (1, 2)}, {"ngram_range": (1, 2), "min_df": 5}):
             words = make_column_transformer(*((TfidfVectorizer(**options), name) for name in ("title", "medium")))
@@ -87,7 +92,9 @@ def text():
 
 if __name__ == "__main__":
     print(processor())
-    names, firsts, means = sys.argv[1:] or [*TABLES, "tate"], [], []
+    names = sys.argv[1:] or [*TABLES, "tate"]
+    firsts = []
+    means = []
     for name in (name for name in names if name != "tate"):
         seeds = [one_seed(name, seed) for seed in SEEDS]
         firsts.append(seeds[0])

@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pixlogit
-from pixlogit.evaluation.metrics import Predictions, compute_metrics
-from pixlogit.fitting.options import ThresholdOptions
+from pixlogit.core.metrics import Predictions, binary_metrics
+from pixlogit.core.options import ThresholdOptions
 
 
 def linked(photos, folder):
@@ -27,7 +27,7 @@ def linked(photos, folder):
 
 
 def pooled_accuracy(run):
-    parts = (run.outcome.assessment.out_of_fold, run.outcome.assessment.scored)
+    parts = (run.result.assessment.out_of_fold, run.result.assessment.scored)
     return np.concatenate([part.predicted == part.y for part in parts]).mean()
 
 
@@ -53,7 +53,7 @@ def leakage():
         ]
         print(f"scans, scikit-learn, split by {what}:", *(f"{score:.1%}" for score in scores))
     cells = pixlogit.train(photo_set("elpv"))
-    largest = np.bincount(cells.outcome.plan.groups).max()
+    largest = np.bincount(cells.result.split.groups).max()
     print(f"elpv: {pooled_accuracy(cells):.1%}; the largest group has {largest} cells")
 
 
@@ -99,7 +99,7 @@ def coverage(repeats=200):
         for _ in range(repeats):
             run = pixlogit.train(simulated(rng, subjects, rows_each), target="y", group_by="subject")
             p = np.array([prediction.probability for prediction in run.model.predict(fresh)])
-            truth = compute_metrics(
+            truth = binary_metrics(
                 Predictions(
                     np.arange(len(y)), y, np.c_[1 - p, p], p >= run.model.threshold, np.arange(len(y)), np.ones(len(y))
                 ),
@@ -111,7 +111,7 @@ def coverage(repeats=200):
         shares = {name: np.mean(hits) for name, hits in covered.items()}
         worst = min(shares, key=shares.get)
         print(
-            f"{subjects} subjects x {rows_each}, {run.outcome.plan.method}: "
+            f"{subjects} subjects x {rows_each}, {run.result.split.method}: "
             f"accuracy covered {shares['accuracy']:.1%}, least {worst} {shares[worst]:.1%}"
         )
 

@@ -3,6 +3,8 @@ import hashlib
 import json
 import os
 import shutil
+import threading
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +12,10 @@ import numpy as np
 import pytest
 from samples import stand_in_weights, write_shapes
 from threadpoolctl import threadpool_limits
+from web.client import Client
 
-from pixlogit.encoders.photos.weights import BACKBONES, Backbone
+from pixlogit.photos.backbone.weights import BACKBONES, Backbone
+from pixlogit.web.server import LOOPBACK, listen, make_server
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -118,3 +122,42 @@ def page(_browser):
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection walks all the libraries that the tests import
+
+
+@contextmanager
+def _running(app, key=None):
+    listener, address = listen(LOOPBACK, 0)
+    server = make_server(app)
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    thread.start()
+
+    def stop():
+        server.should_exit = True
+        thread.join()
+
+    try:
+        yield Client(address + (f"?key={key}" if key else ""), stop)
+    finally:
+        stop()
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """Runs an app on a free port of loopback."""
+    monkeypatch.chdir(tmp_path)
+    with ExitStack() as stack:
+        yield lambda app, key=None: stack.enter_context(_running(app, key))
+
+
+@pytest.fixture
+def tab(_browser):
+    """Fails on any error in the page's script, and on any request to another server."""
+    faults = []
+    with _browser.new_context() as context:
+        context.set_default_timeout(20_000)
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on(
+            "request", lambda one: one.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or faults.append(one)
+        )
+        yield context.new_page()
+    assert not faults

@@ -3,6 +3,7 @@
 import csv
 import io
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,8 @@ def scene(seed, size=(64, 48), low=40, high=200):
 
 def shape(seed, disc, size=(64, 48)):
     """A scene with a white disc near the middle, or with a white corner, so that brightness tells nothing."""
-    image, rng = scene(seed, size), np.random.default_rng(seed)
+    image = scene(seed, size)
+    rng = np.random.default_rng(seed)
     x, y = rng.uniform(0.45, 0.55, 2) * size
     r = 0.17 * min(size)
     if disc:
@@ -108,3 +110,10 @@ def cases(count, seed=0, strength=1.5, offset=0.0, width=4, **columns):
 def days(count, span=300, start="2023-01-01"):
     """Evenly spread, and in order."""
     return np.datetime64(start) + np.arange(count) * span // count
+
+
+def wait_until(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, f"It did not happen within {seconds} s."
+        time.sleep(0.01)

@@ -7,28 +7,29 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.version import __version__
 
 if TYPE_CHECKING:
+    from pixlogit.core.model import Model
+    from pixlogit.core.prediction import Prediction
+    from pixlogit.inference.summary import summary
     from pixlogit.logistic.estimators import LogisticRegression, LogisticRegressionCV
-    from pixlogit.model.model import Model, load
-    from pixlogit.model.prediction import Prediction
+    from pixlogit.photos.embed import embed
+    from pixlogit.photos.embedder import PhotoEmbedder
     from pixlogit.workflows.compare import compare
-    from pixlogit.workflows.embed import embed
-    from pixlogit.workflows.embedder import PhotoEmbedder
     from pixlogit.workflows.evaluate import evaluate
-    from pixlogit.workflows.summary import summary
+    from pixlogit.workflows.kinds import load
     from pixlogit.workflows.train import train
 
 # Imported on first use, so that `pixlogit --help` does not wait for NumPy and SciPy.
 _HOMES = {
     "LogisticRegression": "logistic.estimators",
     "LogisticRegressionCV": "logistic.estimators",
-    "Model": "model.model",
-    "PhotoEmbedder": "workflows.embedder",
-    "Prediction": "model.prediction",
+    "Model": "core.model",
+    "PhotoEmbedder": "photos.embedder",
+    "Prediction": "core.prediction",
     "compare": "workflows.compare",
-    "embed": "workflows.embed",
+    "embed": "photos.embed",
     "evaluate": "workflows.evaluate",
-    "load": "model.model",
-    "summary": "workflows.summary",
+    "load": "workflows.kinds",
+    "summary": "inference.summary",
     "train": "workflows.train",
 }
 

@@ -8,9 +8,8 @@ from importlib import resources
 import numpy as np
 import pytest
 
-from pixlogit.encoders.photos.thumbnails import contrast
 from pixlogit.lesson import experiment, pyodide
-from pixlogit.lesson.mathml import mathml
+from pixlogit.photos.features.thumbnails import contrast
 
 FIGURES = """\
 w = 5.111395
@@ -82,7 +81,8 @@ def test_the_product_measures_the_same_contrast():
 def test_the_checklist_names_real_commands_options_and_report_sections(cli, tmp_path):
     cli("lesson")
     checklist = re.search(r'<ol class="checklist">.*?</ol>', (tmp_path / "lesson.html").read_text("utf-8"), re.S)[0]
-    commands, options = re.findall(r"<code>pixlogit (\w+)", checklist), re.findall(r"--[\w-]+", checklist)
+    commands = re.findall(r"<code>pixlogit (\w+)", checklist)
+    options = re.findall(r"--[\w-]+", checklist)
     assert {cli(command, "--help").code for command in commands} == {0}
     assert set(options) <= set(cli("train", "--help").out.split())
     templates = (resources.files("pixlogit.report") / "templates").iterdir()
@@ -103,10 +103,3 @@ def test_the_cell_cannot_overflow(monkeypatch, rate):
 
 def test_rounding_error_does_not_break_a_tie():
     assert [experiment.decision(0.5 + e) for e in (-1e-6, -1e-15, 1e-15, 1e-6)] == ["no", "tie", "tie", "yes"]
-
-
-def test_formulas_become_mathml():
-    assert mathml(r"\frac{1}{e^{-z}} < x_1") == (
-        "<math><mrow><mfrac><mrow><mn>1</mn></mrow><mrow><msup><mi>e</mi><mrow><mo>−</mo><mi>z</mi></mrow>"
-        "</msup></mrow></mfrac><mo>&lt;</mo><msub><mi>x</mi><mn>1</mn></msub></mrow></math>"
-    )

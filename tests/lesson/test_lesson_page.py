@@ -294,7 +294,8 @@ def test_three_border_pixels_undo_one_centre_pixel(lesson):
 
 def test_the_threshold_exercise_flips_the_faint_image(lesson):
     assert "up to 0.80" in exercise(lesson, "curve")
-    probabilities, before = column(lesson, 2), column(lesson, 3)[2]
+    probabilities = column(lesson, 2)
+    before = column(lesson, 3)[2]
     lesson.fill("#threshold", "0.8")
     assert (before, column(lesson, 3)[2], column(lesson, 2)) == ("yes", "no", probabilities)
 
@@ -351,8 +352,10 @@ def swipe(phone, selector, up, right=0):
     """Draw a finger from the middle of an element. Returns how far the page scrolled."""
     element = phone.locator(selector)
     element.evaluate("node => node.scrollIntoView({block: 'center'})")
-    box, before = element.bounding_box(), phone.evaluate("scrollY")
-    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    box = element.bounding_box()
+    before = phone.evaluate("scrollY")
+    x = box["x"] + box["width"] / 2
+    y = box["y"] + box["height"] / 2
     session = phone.context.new_cdp_session(phone)
     for i in range(11):
         finger = {"x": x + right * i / 10, "y": y - up * i / 10}

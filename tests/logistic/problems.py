@@ -32,15 +32,19 @@ def objective(X, y, coef, intercept, C, l1_ratio=0.0, weight=1.0):
 
 def duality_gap(X, y, fit, C, l1_ratio=0.0, weight=1.0, fit_intercept=True):
     """A proven bound on how far the objective is above its minimum, as a share of the objective."""
-    sign, weight = 2 * y - 1, np.broadcast_to(weight, len(y))
+    sign = 2 * y - 1
+    weight = np.broadcast_to(weight, len(y))
     dual = special.expit(-sign * (X @ fit.coef + fit.intercept))
     if fit_intercept:  # A dual point must balance the classes.
         totals = np.bincount(y, weight * dual)
         dual *= (totals.min() / totals)[y]
-    pull, l1, l2 = np.abs((weight * dual * sign) @ X), l1_ratio / C, (1 - l1_ratio) / C
+    pull = np.abs((weight * dual * sign) @ X)
+    l1 = l1_ratio / C
+    l2 = (1 - l1_ratio) / C
     if l2:
         conjugate = np.sum(np.maximum(pull - l1, 0) ** 2) / (2 * l2)
     else:
-        dual, conjugate = dual * min(1, l1 / pull.max(initial=l1)), 0
+        dual = dual * min(1, l1 / pull.max(initial=l1))
+        conjugate = 0
     bound = weight @ (special.entr(dual) - special.xlog1py(1 - dual, -dual)) - conjugate
     return 1 - bound / objective(X, y, fit.coef, fit.intercept, C, l1_ratio, weight)

@@ -69,6 +69,7 @@ def test_an_array_larger_than_the_workers_memory():
         model = LogisticRegression().fit(X, y)
     X = X.compute(scheduler="synchronous")
     local = LogisticRegression().fit(X, y)
-    found, least = (objective(X, y, each.coef_[0], each.intercept_[0], 1.0) for each in (model, local))
+    found = objective(X, y, model.coef_[0], model.intercept_[0], 1.0)
+    least = objective(X, y, local.coef_[0], local.intercept_[0], 1.0)
     assert model.status_ == "converged"
     assert found == pytest.approx(least, rel=1e-8)

@@ -33,7 +33,8 @@ def every_third(rows):
 )
 def test_against_separate_fits(shape, form, l1_ratio):
     X, y = generate(*shape)
-    weight, folds = np.random.default_rng(0).uniform(0.5, 2, len(y)), every_third(np.arange(len(y)))
+    weight = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    folds = every_third(np.arange(len(y)))
     result = cross_validate(form(X), y, folds, CS, sample_weight=weight, l1_ratio=l1_ratio)
     scores = np.empty((len(CS), len(y)))
     for train, held in folds:
@@ -51,7 +52,8 @@ def test_against_separate_fits(shape, form, l1_ratio):
 
 def test_weights_against_repeats_with_the_same_folds():
     X, y = generate(120, 8)
-    counts, rows = np.random.default_rng(0).integers(5, size=120), np.arange(120)
+    counts = np.random.default_rng(0).integers(5, size=120)
+    rows = np.arange(120)
     repeats = rows.repeat(counts)
     weighted = cross_validate(X, y, every_third(rows), CS, sample_weight=counts)
     repeated = cross_validate(X[repeats], y[repeats], every_third(repeats), CS)
@@ -73,7 +75,8 @@ def test_only_a_folds_training_rows_shape_its_scores(size):
 
 def test_patience_stops_after_so_many_penalties_without_a_meaningful_gain():
     X, y = generate(3000, 3)
-    Cs, folds = np.geomspace(1e-4, 1e4, 17), every_third(np.arange(3000))
+    Cs = np.geomspace(1e-4, 1e4, 17)
+    folds = every_third(np.arange(3000))
     pooled = cross_validate(X, y, folds, Cs).losses.mean(axis=0)
     result = cross_validate(X, y, folds, Cs, patience=2)
     assert len(result.Cs) == result.best + 3 == result.losses.shape[1] < len(Cs)
@@ -82,7 +85,8 @@ def test_patience_stops_after_so_many_penalties_without_a_meaningful_gain():
 
 
 def test_a_fold_that_trains_on_one_class_gives_finite_scores():
-    X, y = generate(6, 3)[0], np.array([1, 0, 0, 0, 0, 0])
+    X = generate(6, 3)[0]
+    y = np.array([1, 0, 0, 0, 0, 0])
     result = cross_validate(X, y, every_third(np.arange(6)), CS)
     assert np.isfinite(result.losses).all()
     assert result.scores[0] == result.scores[3] < 0

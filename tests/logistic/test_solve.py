@@ -17,7 +17,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from pixlogit import PixlogitError
 from pixlogit.logistic import costs
-from pixlogit.logistic.solve import Fit, Status, solve
+from pixlogit.logistic.fit import Fit, Status
+from pixlogit.logistic.solve import solve
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 
@@ -35,7 +36,8 @@ def reference(X, y, C, **options):
 
 def newton_step(X, y, fit, C):
     """Near the optimum, this is the distance to it."""
-    A, l2 = np.column_stack([X, np.ones(len(y))]), np.append(np.full(X.shape[1], 1 / C), 0)
+    A = np.column_stack([X, np.ones(len(y))])
+    l2 = np.append(np.full(X.shape[1], 1 / C), 0)
     p = special.expit(A @ fit.theta)
     return np.linalg.solve((A.T * (p * (1 - p))) @ A + np.diag(l2), (p - y) @ A + l2 * fit.theta)
 
@@ -46,7 +48,8 @@ def test_optimality_conditions(seed, shape, C, l1_ratio, fit_intercept):
     X, y = generate(*shape, seed)
     fit = solve(X, y, C, l1_ratio=l1_ratio, fit_intercept=fit_intercept)
     residual = C * (special.expit(X @ fit.coef + fit.intercept) - y)
-    slope, zero = residual @ X + (1 - l1_ratio) * fit.coef, fit.coef == 0
+    slope = residual @ X + (1 - l1_ratio) * fit.coef
+    zero = fit.coef == 0
     assert fit.status is Status.CONVERGED
     assert_allclose(slope[~zero], -l1_ratio * np.sign(fit.coef[~zero]), atol=1e-5)
     assert (np.abs(slope[zero]) <= l1_ratio + 1e-5).all()
@@ -58,7 +61,8 @@ def test_optimality_conditions(seed, shape, C, l1_ratio, fit_intercept):
 def test_equivalent_problems_have_one_fit(seed, shape, C, l1_ratio):
     rng = np.random.default_rng(seed)
     X, y = generate(*shape, seed, density=0.5)
-    counts, order = np.append([1, 2], rng.integers(5, size=len(y) - 2)), rng.permutation(len(y))
+    counts = np.append([1, 2], rng.integers(5, size=len(y) - 2))
+    order = rng.permutation(len(y))
 
     def theta(X, y, weight, C=C):
         return solve(X, y, C, sample_weight=weight, l1_ratio=l1_ratio).theta
@@ -90,7 +94,8 @@ def test_the_diagonal_alone_reaches_the_optimum(seed, shape, C, l1_ratio):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(costs, "WIDEST_MATRIX", -1)
         fit = solve(sparse.csr_array(X), y, C, l1_ratio=l1_ratio)
-    found, least = (objective(X, y, each.coef, each.intercept, C, l1_ratio) for each in (fit, best))
+    found = objective(X, y, fit.coef, fit.intercept, C, l1_ratio)
+    least = objective(X, y, best.coef, best.intercept, C, l1_ratio)
     assert fit.status is Status.CONVERGED
     assert found == pytest.approx(least, rel=1e-6)
 
@@ -119,8 +124,10 @@ def test_large_problems_are_provably_near_the_optimum(shape, l1_ratio):
 def test_large_lassos(shape):
     # The lasso's duality gap falls only as the root of the true gap, so it vouches for a tighter fit.
     X, y = LARGE[shape]()
-    fit, tight = solve(X, y, 0.5, l1_ratio=1.0), solve(X, y, 0.5, l1_ratio=1.0, tol=0)
-    found, least = (objective(X, y, each.coef, each.intercept, 0.5, 1.0) for each in (fit, tight))
+    fit = solve(X, y, 0.5, l1_ratio=1.0)
+    tight = solve(X, y, 0.5, l1_ratio=1.0, tol=0)
+    found = objective(X, y, fit.coef, fit.intercept, 0.5, 1.0)
+    least = objective(X, y, tight.coef, tight.intercept, 0.5, 1.0)
     assert fit.status is tight.status is Status.CONVERGED
     assert duality_gap(X, y, tight, 0.5, 1.0) < 5e-7
     assert found == pytest.approx(least, rel=1e-7)
@@ -140,7 +147,8 @@ def test_a_scaled_and_a_shifted_column(n, form):
 
 @pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
 def test_a_very_strong_penalty_leaves_the_base_rate(l1_ratio):
-    X, y = generate(1000, 20)[0], np.arange(1000) < 700
+    X = generate(1000, 20)[0]
+    y = np.arange(1000) < 700
     fit = solve(X, y, 1e-9, l1_ratio=l1_ratio)
     assert_allclose(special.expit(X @ fit.coef + fit.intercept), 0.7, atol=1e-5)
 
@@ -162,7 +170,8 @@ def test_repeated_constant_and_one_hot_columns(C, dtype):
     X, y = generate(40_000, 3)
     levels = np.eye(4)[np.arange(len(y)) % 4]
     X = np.column_stack([X, levels, X[:, 0], np.full(len(y), 2020), np.zeros(len(y))]).astype(dtype)
-    fit, expected = solve(X, y, C), reference(X[:, :6].astype(float), y, np.inf)
+    fit = solve(X, y, C)
+    expected = reference(X[:, :6].astype(float), y, np.inf)
     assert fit.status is Status.CONVERGED
     assert_allclose(X @ fit.coef + fit.intercept, X[:, :6] @ expected[:-1] + expected[-1], atol=1e-3)
 
@@ -171,7 +180,8 @@ def test_nearly_collinear_powers_of_a_year():
     rng = np.random.default_rng(0)
     t = rng.uniform(-1, 1, 100_000)
     y = (rng.random(len(t)) < special.expit(2 * t**2 - 1)).astype(int)
-    X, expected = np.vander(2000 + 20 * t, 3)[:, :2], reference(np.vander(t, 3)[:, :2], y, np.inf)
+    X = np.vander(2000 + 20 * t, 3)[:, :2]
+    expected = reference(np.vander(t, 3)[:, :2], y, np.inf)
     fit = solve(X, y, 1e15)
     assert_allclose(X @ fit.coef + fit.intercept, np.vander(t, 3) @ expected, atol=1e-4)
 

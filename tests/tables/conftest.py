@@ -38,9 +38,9 @@ def rows(count, seed):
 @pytest.fixture(scope="session")
 def curved_model():
     model = pixlogit.train(rows(5000, 0), target="y", cost_fn=2).model
-    assert len(model.encoder.pairs) >= 2
-    assert any(getattr(own, "knots", None) for own in model.encoder.columns)
-    assert model.encoder.by_name["date"].cycles == ["weekday", "month"]
+    assert len(model.scorer.encoder.pairs) >= 2
+    assert any(getattr(own, "knots", None) for own in model.scorer.encoder.columns)
+    assert model.scorer.encoder.by_name["date"].cycles == ["weekday", "month"]
     return model
 
 

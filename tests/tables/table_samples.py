@@ -7,10 +7,10 @@ from datetime import date, timedelta
 import numpy as np
 import openpyxl
 
-from pixlogit.data.tables.labelled import read_labelled
-from pixlogit.data.tables.options import TableOptions
-from pixlogit.encoders.tables.encoder import TableEncoder
-from pixlogit.encoders.tables.pool import read_rows
+from pixlogit.core.options import TableOptions
+from pixlogit.tables.encode.encoder import TableEncoder
+from pixlogit.tables.encode.items import read_rows
+from pixlogit.tables.read.labelled import ColumnRoles, read_labelled
 
 
 def customers(count=300, seed=0):
@@ -18,7 +18,8 @@ def customers(count=300, seed=0):
     rng = np.random.default_rng(seed)
     rows = [["id", "age", "income", "city", "joined", "churn"]]
     for number in range(count):
-        age, city = int(rng.integers(18, 80)), str(rng.choice(["Zürich", "São Paulo", "Oslo, Norway"]))
+        age = int(rng.integers(18, 80))
+        city = str(rng.choice(["Zürich", "São Paulo", "Oslo, Norway"]))
         churn = rng.logistic() < (age - 55) / 10 + (city == "Zürich")
         income = None if number % 15 == 7 else round(float(rng.lognormal(8, 1)), 2)
         joined = date(2020, 1, 1) + timedelta(int(rng.integers(1000)))
@@ -52,8 +53,8 @@ def respell(rows, kind, spell):
     return [rows[0]] + [[spell(cell) if type(cell) is kind else cell for cell in row] for row in rows[1:]]
 
 
-def examine(source, target="churn", options=None, **choices):
-    dataset = read_labelled(source, target=target, options=options or TableOptions(), **choices)
+def examine(source, target="churn", options=None, group_by=None, **choices):
+    dataset = read_labelled(source, ColumnRoles(target, group_by), options or TableOptions(), **choices)
     return dataset, read_rows(dataset.items)
 
 

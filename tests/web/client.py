@@ -13,7 +13,9 @@ from samples import put, rows_of, scene, shape
 
 class Client:
     def __init__(self, address, stop=None):
-        self.address, self.stop, self._parts = address, stop, urlsplit(address)
+        self.address = address
+        self.stop = stop
+        self._parts = urlsplit(address)
 
     def call(self, path, body=None, headers=None, keyed=True):
         key = ("&" if "?" in path else "?") + self._parts.query if keyed and self._parts.query else ""

@@ -79,9 +79,9 @@ _TABLE_OPTIONS = {
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer the options for reading a table in place of the command's `**reading`, where they then arrive."""
-    *own, _ = signature(command).parameters.values()
-    lists_photos = any(parameter.name == "photo_column" for parameter in own)
+    *declared, _ = signature(command).parameters.values()
+    lists_photos = any(parameter.name == "photo_column" for parameter in declared)
     options = _TABLE_OPTIONS | ({"photo_folder": _PhotoFolder} if lists_photos else {})
     more = (Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=a) for name, a in options.items())
-    command.__signature__ = Signature([*own, *more])  # type: ignore[attr-defined]
+    command.__signature__ = Signature([*declared, *more])  # type: ignore[attr-defined]
     return command

@@ -21,15 +21,15 @@ def label(
     import threading
     import webbrowser
 
-    from pixlogit.labelling.session import Session
-    from pixlogit.web.label import LabelServer
+    from pixlogit.label.server import LabelServer
+    from pixlogit.label.session import Session
     from pixlogit.web.server import LOOPBACK, listen, make_server
 
     listener, address = listen(LOOPBACK, port)
     names = [name for name in classes.split(",") if name.strip()]
     with listener, closing(LabelServer(Session(photos, names))) as server, suppress(KeyboardInterrupt):
         print(address := f"{address}?key={server.key}", flush=True)
-        log.info(f"Open that address in a browser. Every answer is saved in {server.session.book.path}. Ctrl-C stops.")
+        log.info(f"Open that address in a browser. Every answer is saved in {server.session.store.path}. Ctrl-C stops.")
         server.session.reader.start()
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
@@ -47,13 +47,13 @@ def serve(
     date_order: o.DateOrder = None,
 ) -> None:
     """Keep a model loaded, and answer over HTTP."""
-    from pixlogit.data.tables.options import TableOptions
-    from pixlogit.web.serve import ModelServer, access_for
+    from pixlogit.core.options import PredictOptions, TableOptions, parse_band
+    from pixlogit.serve.server import ModelServer, access_for
+    from pixlogit.serve.service import Service
     from pixlogit.web.server import listen, make_server
-    from pixlogit.web.service import Service
-    from pixlogit.workflows.output import PredictOptions, band
 
-    access, options = access_for(host), PredictOptions(threshold, precision, review=band(review))
+    access = access_for(host)
+    options = PredictOptions(threshold, parse_band(review), precision=precision)
     server = ModelServer(Service(model_file, options, TableOptions(decimal=decimal, date_order=date_order)), access)
     listener, address = listen(host, port)
     with listener, suppress(KeyboardInterrupt):

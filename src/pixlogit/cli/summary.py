@@ -37,10 +37,10 @@ def summary(
     """Print a table's coefficients, with intervals and odds ratios, as R's glm does."""
     import shutil
 
-    from pixlogit.data.outputs import check_output
-    from pixlogit.report.coefficients import check_suffix
+    from pixlogit.inference.coefficients import check_suffix
+    from pixlogit.inference.summary import summary as summarise
     from pixlogit.support.progress import log
-    from pixlogit.workflows.summary import summary as summarise
+    from pixlogit.workflows.outputs import check_output
 
     if output is not None:
         check_suffix(output)

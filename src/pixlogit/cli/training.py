@@ -6,9 +6,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pixlogit.cli import options as o
-from pixlogit.data.outputs import check_output
 from pixlogit.support.files import numbered
 from pixlogit.support.progress import log
+from pixlogit.workflows.outputs import check_output
 
 
 @o.reads_tables
@@ -57,11 +57,12 @@ def train(
 ) -> None:
     """Train a classifier, check it, and write a report."""
     options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
-    from pixlogit.data.labelled import data_name
+    from pixlogit.workflows.read import data_name
     from pixlogit.workflows.run import outputs
     from pixlogit.workflows.train import train
 
-    options["data"] = data = o.expanded(data)
+    data = o.expanded(data)
+    options["data"] = data
     paths = outputs(output or Path(f"{data_name(data)}.pixlogit"))
     for path in paths:
         check_output(path, force, inputs=data)
@@ -95,10 +96,11 @@ def evaluate(
 ) -> None:
     """Score a saved model on other labelled data, and write a report."""
     options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
-    from pixlogit.data.labelled import data_name
     from pixlogit.workflows.evaluate import evaluate
+    from pixlogit.workflows.read import data_name
 
-    options["data"] = data = o.expanded(data)
+    data = o.expanded(data)
+    options["data"] = data
     report, items = _report_and_items(output, f"{model.stem}-on-{data_name(data)}", force, [model, *data])
     run = evaluate(**options, **reading)
     run.save_report(report, replace=force)
@@ -125,7 +127,8 @@ def compare(
     options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
     from pixlogit.workflows.compare import compare
 
-    options["data"] = data = o.expanded(data)
+    data = o.expanded(data)
+    options["data"] = data
     report, items = _report_and_items(output, f"{a.stem}-vs-{b.stem}", force, [a, b, *data])
     result = compare(**options, **reading)
     result.save(report, replace=force)
@@ -153,8 +156,8 @@ def _show(result: Any, as_json: bool, report: Path, items: Path) -> None:
 
 def demo(force: o.Force = False) -> None:
     """See the main job done on built-in handwritten digits, offline."""
+    from pixlogit.core.output import Output, write_predictions
     from pixlogit.workflows import demo
-    from pixlogit.workflows.output import Output, write_predictions
 
     run, predictions = demo.demo(force)
     print(f"Training on the images in {demo.DIGITS}/\n\n{run}\n\nPredicting the images in {demo.NEW}/\n")

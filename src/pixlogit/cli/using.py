@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from pixlogit.cli import options as o
-from pixlogit.data.outputs import check_output
 from pixlogit.support.files import write_bytes
+from pixlogit.workflows.outputs import check_output
 
 
 @o.reads_tables
@@ -34,20 +34,27 @@ def predict(
     **reading: Any,
 ) -> None:
     """Give a probability and a decision for each photo or row, as CSV."""
-    from pixlogit.data.tables.options import TableOptions
-    from pixlogit.model.model import load
-    from pixlogit.workflows.modality import predictor_of
-    from pixlogit.workflows.output import Output, PredictOptions, band
+    from pixlogit.core.options import PredictOptions, TableOptions, parse_band
+    from pixlogit.core.output import Output
+    from pixlogit.workflows.kinds import load, predictor_of
 
     inputs = o.expanded(inputs)
     if output:
         check_output(output, force or watch or "-" in inputs, inputs=[model_file, *inputs])
-    model, destination = load(model_file), Output(output, force, as_json)
-    model.check_threshold(threshold)
+    model = load(model_file)
     options = PredictOptions(
-        threshold, precision, cluster, sort_into, photo_column, spot, link, band(review), model_file if watch else None
+        threshold=threshold,
+        review=parse_band(review),
+        spot=spot,
+        precision=precision,
+        cluster=cluster,
+        photo_column=photo_column,
+        sort_into=sort_into,
+        link=link,
+        watch=model_file if watch else None,
     )
-    predictor_of(model.encoder.noun)(model, inputs, destination, options, TableOptions(**reading))
+    model.check(options)
+    predictor_of(model)(model, inputs, Output(output, force, as_json), options, TableOptions(**reading))
 
 
 @o.reads_tables
@@ -62,17 +69,17 @@ def explain(
     **reading: Any,
 ) -> None:
     """Trace one prediction, term by term."""
-    from pixlogit.data.tables.options import TableOptions
-    from pixlogit.model.model import load
+    from pixlogit.core.options import TableOptions
     from pixlogit.report.trace import trace_file, trace_text
     from pixlogit.support.progress import log
-    from pixlogit.workflows.modality import modality_of
+    from pixlogit.workflows.kinds import load
 
     if output:
         check_output(output, force, inputs=[model_file, item], is_picture=True)
     model = load(model_file)
-    one = modality_of(model.encoder.noun).item_to_explain(model, item, row, TableOptions(**reading))
-    trace, features = model.explain(one, precision=precision), "; ".join(model.encoder.describe())
+    one = model.item_in_file(item, row, TableOptions(**reading))
+    trace = model.explain(one, precision=precision)
+    features = "; ".join(model.description.features)
     if output:
         write_bytes(output, trace_file(trace, features, output), force)
         log.info(f"Wrote {output}.")
@@ -84,8 +91,8 @@ def explain(
 
 def info(model_file: o.ModelFile, as_json: o.Json = False) -> None:
     """Show what a model file holds."""
-    from pixlogit.model.model import load
     from pixlogit.report.text import columns
+    from pixlogit.workflows.kinds import load
 
     model = load(model_file)
     if as_json:
@@ -112,9 +119,10 @@ def export(
     as_json: o.Json = False,
 ) -> None:
     """Write the model as one ONNX file or, for a table, as an SQL query or a scorecard."""
-    from pixlogit.model.model import load
+    from pixlogit.workflows.kinds import load
 
-    output, check = output or Path(f"{model_file.stem}.onnx"), o.expanded(check or [])
+    output = output or Path(f"{model_file.stem}.onnx")
+    check = o.expanded(check or [])
     check_output(output, force, inputs=[model_file, *check])
     model = load(model_file) if threshold is None else load(model_file).with_threshold(threshold)
     agreement = model.export(output, check, dialect=dialect, replace=force)

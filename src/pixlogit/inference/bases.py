@@ -26,7 +26,8 @@ def poly(x: np.ndarray, degree: float = 1, raw: bool = False) -> Basis:
     steps: list[tuple[float, float]] = []
 
     def basis(new: np.ndarray) -> np.ndarray:
-        columns, before = [np.full(len(new), len(x) ** -0.5)], 0.0
+        columns = [np.full(len(new), len(x) ** -0.5)]
+        before = 0.0
         for order in range(degree):
             if order == len(steps):
                 centre = float(new @ columns[-1] ** 2)

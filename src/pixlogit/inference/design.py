@@ -12,8 +12,8 @@ from pixlogit.inference.formula import FormulaReader
 from pixlogit.inference.variables import Columns, Source, Variable
 from pixlogit.support.errors import PixlogitError, some_of
 
-_MOST_TERMS = 1000
-_MOST_CELLS = 250_000_000
+_MAX_TERMS = 1000
+_MAX_CELLS = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Design:
         return name in self.reader.placeholders.columns_in(variable.code)
 
     def depends(self, column: int, name: str) -> bool:
-        return any(self._uses(self.variables[at], name) for at, _ in self.factors[column])
+        return any(self._uses(self.variables[index], name) for index, _ in self.factors[column])
 
     def has_steps(self, name: str) -> bool:
         """Whether a number enters by way of a category, as in cut(), so that it has no one slope."""
@@ -59,26 +59,28 @@ class _Evaluated(dict[int, Variable]):
     """Each variable when it is first asked for, with its levels in the design's order."""
 
     def __init__(self, design: Design, source: Source, rows: int) -> None:
-        self._design, self._source, self.rows = design, source, rows
+        self._design = design
+        self._source = source
+        self.rows = rows
 
-    def __missing__(self, at: int) -> Variable:
-        fitted = self._design.variables[at]
+    def __missing__(self, index: int) -> Variable:
+        fitted = self._design.variables[index]
         new = self._design.reader.again(fitted.code, self._source, self.rows)
         if fitted.levels:
             places = {level: place for place, level in enumerate(fitted.levels)}
             codes = np.array([*(places.get(level, np.nan) for level in new.levels), np.nan])
             new = replace(fitted, values=codes[np.nan_to_num(new.values, nan=-1).astype(int)])
-        return self.setdefault(at, new)
+        return self.setdefault(index, new)
 
 
 def _products(
     variables: "Sequence[Variable] | _Evaluated", factors: list[list[tuple[int, int]]], rows: int
 ) -> np.ndarray:
     X = np.ones((len(factors), rows))
-    for column, own in zip(X, factors, strict=True):
-        for at, part in own:
-            values = variables[at].values
-            column *= (values == part) + 0 * values if variables[at].levels else values.reshape(rows, -1)[:, part]
+    for column, product_of in zip(X, factors, strict=True):
+        for index, part in product_of:
+            values = variables[index].values
+            column *= (values == part) + 0 * values if variables[index].levels else values.reshape(rows, -1)[:, part]
     return X.T
 
 
@@ -102,11 +104,13 @@ def build_design(formula: str, columns: Columns, labelled: np.ndarray, target: s
     factors, groups = _code(terms, variables, intercept, int(rows.sum()))
     X = _products(variables, factors, int(rows.sum()))
 
-    def shown(at: int, part: int) -> str:
-        one = variables[at]
-        return one.name + (f"[{one.levels[part]}]" if one.levels else f"[{part + 1}]" if _width(one) > 1 else "")
+    def shown(index: int, part: int) -> str:
+        one = variables[index]
+        if one.levels:
+            return f"{one.name}[{one.levels[part]}]"
+        return f"{one.name}[{part + 1}]" if _width(one) > 1 else one.name
 
-    names = [":".join(shown(*factor) for factor in own) or "(Intercept)" for own in factors]
+    names = [":".join(shown(*factor) for factor in product_of) or "(Intercept)" for product_of in factors]
     if not X.any():
         raise PixlogitError("The formula leaves nothing to estimate. Name a column, or keep the intercept.")
     offset = sum((one.values for one in offsets), np.zeros(len(X)))
@@ -132,7 +136,7 @@ def _cut(variable: Variable, rows: np.ndarray, row_names: Sequence[str]) -> Vari
 
 
 def _check_size(terms: list[list[Variable]], widths: list[int], rows: int) -> None:
-    if sum(widths) > _MOST_TERMS or rows * sum(widths) > _MOST_CELLS:
+    if sum(widths) > _MAX_TERMS or rows * sum(widths) > _MAX_CELLS:
         widest = int(np.argmax(widths[-len(terms) :]))
         raise PixlogitError(
             f"The model has {sum(widths):,} coefficients or more for {rows:,} rows, which is too large for a summary; "
@@ -152,7 +156,8 @@ def _code(
     _check_size(terms, [math.prod(map(_width, term)) for term in terms], rows)
     if not terms:
         return [[]] * intercept, np.full(int(intercept), -1)
-    factors, data = {}, {}
+    factors = {}
+    data = {}
     for number, one in enumerate(variables):
         # Patsy gives a lone level no column. As a number it keeps one, to be reported as redundant.
         levels = range(len(one.levels)) if len(one.levels) > 1 else None
@@ -167,4 +172,4 @@ def _code(
     order = [column for of_a_term in columns for column in of_a_term]
     parts = (re.findall(r"_(\d+)(?:\[(?:T\.)?(\d+)\])?", info.column_names[column]) for column in order)
     groups = np.repeat(np.arange(len(listed)) - intercept, list(map(len, columns)))
-    return [[(int(at), int(part or 0)) for at, part in own] for own in parts], groups
+    return [[(int(index), int(part or 0)) for index, part in product_of] for product_of in parts], groups

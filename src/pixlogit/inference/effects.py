@@ -27,16 +27,18 @@ class Fitted:
     def marginal_effects(self, weights: np.ndarray) -> Iterator[tuple[str, list[float]]]:
         """For each number, the mean slope of the probability. For each level, the mean change from the reference if
         every row had it. The figures are those of `Inference.table`, by the delta method."""
-        design, X = self.design, self.design.X[:, self.kept]
-        scores, shares = X @ self.coef + design.offset, weights / weights.sum()
+        design = self.design
+        X = self.design.X[:, self.kept]
+        scores = X @ self.coef + design.offset
+        shares = weights / weights.sum()
         read = {key: replace(one, values=one.values[design.rows]) for key, one in design.reader.read_columns.items()}
 
         def mean_at(name: str, change: dict[bool, np.ndarray]) -> np.ndarray:
             """The mean probability, and then its gradient, with other values in one column."""
 
-            def source(own: str, as_category: bool) -> Variable:
-                variable = read[own, as_category]
-                return replace(variable, values=change[as_category]) if own == name else variable
+            def source(column_name: str, as_category: bool) -> Variable:
+                variable = read[column_name, as_category]
+                return replace(variable, values=change[as_category]) if column_name == name else variable
 
             variables, offset = design.evaluate(source)
             touched = np.flatnonzero([design.depends(column, name) for column in self.kept])
@@ -47,7 +49,7 @@ class Fitted:
             return np.r_[shares @ p, gradient]
 
         for name in design.explanatory:
-            forms = {as_category: one for (own, as_category), one in read.items() if own == name}
+            forms = {as_category: one for (column_name, as_category), one in read.items() if column_name == name}
             variable = next(iter(forms.values()))
             if all(one.levels for one in forms.values()):
                 codes = np.unique(variable.values).tolist()
@@ -58,10 +60,12 @@ class Fitted:
                     yield f"{name}[{variable.levels[int(code)]}]", self._figures(mean - means[0])
             elif not design.has_steps(name):
                 step = 1e-5 * (variable.values.std() or 1)
-                above, below = (mean_at(name, {False: variable.values + side * step}) for side in (1, -1))
+                above = mean_at(name, {False: variable.values + 1 * step})
+                below = mean_at(name, {False: variable.values + -1 * step})
                 yield name, self._figures((above - below) / (2 * step))
 
     def _figures(self, effect: np.ndarray) -> list[float]:
-        value, error = effect[0], np.sqrt(effect[1:] @ self.covariance @ effect[1:])
+        value = effect[0]
+        error = np.sqrt(effect[1:] @ self.covariance @ effect[1:])
         with np.errstate(all="ignore"):
             return wald_row(value, error, self.error_df)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import linalg, sparse, special
 from threadpoolctl import threadpool_limits
 
+from pixlogit.core.redundancy import redundant_columns
 from pixlogit.inference.information import Basis
 from pixlogit.inference.likelihood import Likelihood, Point, Sample, Step
 from pixlogit.inference.profile import Profile
-from pixlogit.inference.redundancy import redundant_columns
 from pixlogit.inference.separation import Separation, find_separation
 from pixlogit.inference.term_tests import likelihood_ratio, test_terms, wald
 from pixlogit.support.parallel import map_threads
@@ -52,7 +52,8 @@ def infer(
     X, to_user = _standardised(X, intercept)
     redundant = redundant_columns(X)
     kept = np.delete(np.arange(X.shape[1]), list(redundant))
-    X, to_user = X[:, kept], to_user[np.ix_(kept, kept)]
+    X = X[:, kept]
+    to_user = to_user[np.ix_(kept, kept)]
 
     # The matrices are small and the fits many, so threads serve better across fits than inside one.
     with threadpool_limits(1):
@@ -66,10 +67,12 @@ def infer(
             scores = (sample.cases * (sample.y - special.expit(top.z)))[:, None] * X
             membership = sparse.csr_array((np.ones(len(X)), (clusters, np.arange(len(X)))))
             sums = membership @ scores @ likelihood.basis.to_coef
-            count, n = len(np.unique(clusters)), len(X)
+            count = len(np.unique(clusters))
+            n = len(X)
             correction = count / (count - 1) * (n - 1) / max(n - len(kept), 1)  # as in statsmodels
             root = np.sqrt(correction) * sums @ linalg.solve_triangular(factor, root)
-        covariance, errors = root.T @ root, np.linalg.norm(root, axis=0)
+        covariance = root.T @ root
+        errors = np.linalg.norm(root, axis=0)
 
         def row(j: int) -> list[float]:
             by_wald = wald_row(estimates[j], errors[j], error_df)
@@ -117,7 +120,8 @@ def _standardised(X: np.ndarray, intercept: bool) -> tuple[np.ndarray, np.ndarra
     X = X - centre
     scale = np.maximum(X.max(axis=0), -X.min(axis=0))
     constant = scale <= 1e-14 * np.abs(centre)  # but for rounding, as 0.3 beside 0.1 + 0.2
-    X[:, constant], scale[constant] = 0, 1
+    X[:, constant] = 0
+    scale[constant] = 1
     X /= scale
     to_user = np.diag(1 / scale)
     to_user[0] -= centre / scale
@@ -143,14 +147,16 @@ def _maximise(X: np.ndarray, sample: Sample, firth: bool) -> tuple[Likelihood, P
         change = likelihood.basis.scores(step.change)
         return bool((np.abs(change) < 1e-9 * (1 + np.abs(step.point.z))).all())
 
-    coef, w = np.zeros(X.shape[1]), sample.cases / 4
+    coef = np.zeros(X.shape[1])
+    w = sample.cases / 4
     for attempt in range(5):
         likelihood = Likelihood(Basis(X, w), sample, firth)
         to_coef = likelihood.basis.to_coef
         step = likelihood.climb(_start(likelihood, np.linalg.solve(to_coef, coef)), converged)
         if attempt and (converged(step) or step.gain < 1e-14):
             return likelihood, step.point
-        coef, w = to_coef @ step.point.theta, step.point.w
+        coef = to_coef @ step.point.theta
+        w = step.point.w
     raise np.linalg.LinAlgError("Newton's method did not converge")
 
 

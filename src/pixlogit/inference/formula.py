@@ -48,7 +48,8 @@ class FormulaReader:
 
     def __init__(self, columns: Columns, target: str) -> None:
         self.placeholders = Placeholders(columns, target)
-        self._source, self._count = columns.variable, len(columns.row_names)
+        self._source = columns.variable
+        self._count = len(columns.row_names)
         self._learned: dict[str, Any] = {}  # by expression: what it took from the table, such as its knots
         self.blank: dict[str, np.ndarray] = {}
         self.read_columns: dict[tuple[str, bool], Variable] = {}
@@ -73,7 +74,10 @@ class FormulaReader:
     def again(self, code: str, source: Source, rows: int) -> Variable:
         """A variable of the formula on other rows, with the knots, scales and levels that it took from the table."""
         other = copy(self)
-        other._source, other._count, other.blank, other.read_columns = source, rows, {}, {}
+        other._source = source
+        other._count = rows
+        other.blank = {}
+        other.read_columns = {}
         with np.errstate(all="ignore"):
             return other._variable(_parsed(code))
 
@@ -95,7 +99,8 @@ class FormulaReader:
             ) from None
 
     def _column(self, name: str, as_category: bool = False) -> Variable:
-        variable = self.read_columns[name, as_category] = self._source(name, as_category)
+        variable = self._source(name, as_category)
+        self.read_columns[name, as_category] = variable
         self.blank[name] = np.isnan(variable.values) | self.blank.get(name, False)
         return variable
 

@@ -3,16 +3,10 @@
 import numpy as np
 from scipy import linalg, sparse
 
+from pixlogit.core.redundancy import triangle
+
 _SPARSE_BELOW = 0.25  # the share of a column's rows that are not zero
 _ROWS_AT_ONCE = 20_000
-
-
-def triangle(X: np.ndarray) -> np.ndarray:
-    """R of X = QR: at most d rows, whose columns have the lengths and angles of those of X."""
-    R = X[:0]
-    for start in range(0, len(X), _ROWS_AT_ONCE):
-        R = np.asarray(np.linalg.qr(np.vstack([R, X[start : start + _ROWS_AT_ONCE]]), mode="r"))
-    return R
 
 
 class Basis:
@@ -28,14 +22,17 @@ class Basis:
         thin = filled.mean(axis=0) < _SPARSE_BELOW
         if np.mean(filled[:, thin].sum(axis=1) ** 2) > 2 * d:  # the pairs below would outgrow X
             thin[:] = False
-        k = self._k = int((~thin).sum())
-        D, S = X[:, ~thin], sparse.csr_array(X[:, thin])
+        k = int((~thin).sum())
+        self._k = k
+        D = X[:, ~thin]
+        S = sparse.csr_array(X[:, thin])
         unmix = linalg.inv(triangle(D * np.sqrt(w)[:, None]), assume_a="upper triangular") if k else np.eye(0)
         scale = 1 / np.sqrt(w @ S.power(2))
         self.to_coef = np.zeros((d, d))
         self.to_coef[~thin, :k] = unmix
         self.to_coef[thin, k:] = np.diag(scale)
-        self._D, self._S = D @ unmix, sparse.csr_array(S * scale)
+        self._D = D @ unmix
+        self._S = sparse.csr_array(S * scale)
         self._pairs = _row_products(self._S)  # (n, (d - k)²)
 
     def scores(self, theta: np.ndarray) -> np.ndarray:

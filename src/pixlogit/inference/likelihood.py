@@ -18,8 +18,8 @@ from scipy import linalg
 
 from pixlogit.inference.information import Basis
 
-_MOST_STEPS = 200
-_MOST_HALVINGS = 50
+_MAX_STEPS = 200
+_MAX_HALVINGS = 50
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ class Likelihood:
     def __init__(self, basis: Basis, sample: Sample, firth: bool) -> None:
         self.basis = basis
         self.firth = firth
-        self._sign, self._cases, self._offset = 2.0 * sample.y - 1, sample.cases, sample.offset
+        self._sign = 2.0 * sample.y - 1
+        self._cases = sample.cases
+        self._offset = sample.offset
 
     def at(self, theta: np.ndarray) -> Point | None:
         """None where the scores are so extreme that the information is singular."""
@@ -65,7 +67,8 @@ class Likelihood:
         tail = np.exp(-np.abs(z))
         w = self._cases * tail / (1 + tail) ** 2
         wrong = np.where(margin > 0, tail, 1) / (1 + tail)  # |y - p|, without cancellation
-        value = log_likelihood = float(np.sum(self._cases * (np.minimum(margin, 0) - np.log1p(tail))))
+        log_likelihood = float(np.sum(self._cases * (np.minimum(margin, 0) - np.log1p(tail))))
+        value = log_likelihood
         pull = self._cases * wrong
         curvature = self.basis.information(w)
         factor = _cholesky(curvature)
@@ -86,7 +89,7 @@ class Likelihood:
     def climb(self, point: Point, done: Callable[[Step], bool], held: np.ndarray | None = None) -> Step:
         """Take Newton steps until `done`. The caller asks `done` again to learn whether that was reached."""
         step = newton(point, held)
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             if done(step) or (better := self.search(step)) is None:
                 break
             step = newton(better, held, step.point if self.firth else None)
@@ -95,10 +98,11 @@ class Likelihood:
     def search(self, step: Step) -> Point | None:
         point = step.point
         # Where nearly every p is 0 or 1, the quadratic model asks for absurd steps.
-        reach, wanted = 10 + np.abs(point.z).max(), np.abs(self.basis.scores(step.change)).max()
+        reach = 10 + np.abs(point.z).max()
+        wanted = np.abs(self.basis.scores(step.change)).max()
         length = reach / max(reach, wanted)
         rounding = 1e-13 * (1 + abs(point.value))
-        for _ in range(_MOST_HALVINGS):
+        for _ in range(_MAX_HALVINGS):
             trial = self.at(point.theta + length * step.change)
             if trial is not None and trial.value >= point.value + 0.1 * length * step.gain - rounding:
                 return trial
@@ -110,7 +114,8 @@ def newton(point: Point, held: np.ndarray | None = None, previous: Point | None 
     """With `previous`, one BFGS update corrects the curvature along the step that led here."""
     factor = point.factor
     if previous is not None:
-        moved, turned = point.theta - previous.theta, previous.gradient - point.gradient
+        moved = point.theta - previous.theta
+        turned = previous.gradient - point.gradient
         expected = point.curvature @ moved
         if moved @ turned > 1e-3 * (moved @ expected) > 0:
             update = np.outer(turned, turned) / (moved @ turned)
@@ -118,7 +123,8 @@ def newton(point: Point, held: np.ndarray | None = None, previous: Point | None 
             corrected = _cholesky(point.curvature + update)
             factor = factor if corrected is None else corrected
     change = linalg.cho_solve((factor, False), point.gradient, check_finite=False)
-    slope, tangent = 0.0, np.zeros_like(change)
+    slope = 0.0
+    tangent = np.zeros_like(change)
     if held is not None:
         tangent = linalg.cho_solve((factor, False), held, check_finite=False)
         tangent /= held @ tangent

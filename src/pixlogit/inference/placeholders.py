@@ -54,27 +54,12 @@ class Placeholders:
         pieces: list[str] = []
         in_call = [False]  # for each open bracket
         nesting = [False]  # likewise: in `x %in% (a + b)`, x is nested in the pairs of a and b
-        recast, previous = set(), ""
+        recast: set[str] = set()
+        previous = ""
         for token in _TOKEN.finditer(formula):
-            name, piece = token["quoted"] or token["name"], token[0]
-            if token["role"]:
-                piece = self._placeholder("function", name.removeprefix("np.")) + token["role"]
-            elif piece in ("TRUE", "FALSE") and in_call[-1]:
-                piece = self._placeholder("text", f'"{piece}"')
-            elif piece == "Inf" and in_call[-1]:
-                piece = "1e999"
-            elif name:
-                column = self._find(name, formula)
-                piece = self._placeholder("column", column)
-                if formula[: token.start()].rstrip("( ").endswith(TO_CATEGORY):
-                    recast.add(column)
-            elif token["text"]:
-                piece = self._placeholder("text", piece)
-            elif piece in ("^", "**") and not in_call[-1] and pieces and pieces[-1].startswith("_"):
-                power = self.shown(pieces[-1]) + "^2"
-                raise PixlogitError(f"In a formula, {power} is no square. Write I({power}).")
-            elif not token["number"] and piece not in _IN_PYTHON and not set(piece) <= set("+-*/:(),.<>=!"):
-                raise PatsyError(f"{piece} is out of place")
+            piece = self._piece(token, in_call[-1], pieces)
+            if formula[: token.start()].rstrip("( ").endswith(TO_CATEGORY) and not token["role"]:
+                recast |= self.columns_in(piece)
             if piece.endswith("("):
                 in_call.append(in_call[-1] or piece != "(")
                 nesting.append(not in_call[-1] and (nesting[-1] or previous == "%in%"))
@@ -93,6 +78,27 @@ class Placeholders:
         rest = [name for name in self._columns.usable if name not in recast]
         dot = _sum_of([self._placeholder("column", name) for name in rest])
         return " ".join(dot if piece == "." else piece for piece in pieces)
+
+    def _piece(self, token: re.Match[str], in_call: bool, before: list[str]) -> str:
+        """One token, with a placeholder for any name or text."""
+        name = token["quoted"] or token["name"]
+        text = token[0]
+        if token["role"]:
+            return self._placeholder("function", name.removeprefix("np.")) + token["role"]
+        if in_call and text in ("TRUE", "FALSE"):
+            return self._placeholder("text", f'"{text}"')
+        if in_call and text == "Inf":
+            return "1e999"
+        if name:
+            return self._placeholder("column", self._find(name, token.string))
+        if token["text"]:
+            return self._placeholder("text", text)
+        if text in ("^", "**") and not in_call and before and before[-1].startswith("_"):
+            power = self.shown(before[-1]) + "^2"
+            raise PixlogitError(f"In a formula, {power} is no square. Write I({power}).")
+        if not token["number"] and text not in _IN_PYTHON and not set(text) <= set("+-*/:(),.<>=!"):
+            raise PatsyError(f"{text} is out of place")
+        return text
 
     def _find(self, name: str, formula: str) -> str:
         try:

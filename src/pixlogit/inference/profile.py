@@ -8,7 +8,7 @@ from scipy import special
 from pixlogit.inference.likelihood import Likelihood, Point, Step, newton
 
 Z_95 = float(special.ndtri(0.975))
-_MOST_MOVES = 100
+_MAX_MOVES = 100
 
 
 class Profile:
@@ -46,22 +46,28 @@ class Profile:
         def close_enough(step: Step) -> bool:
             return step.gain < max(1e-10, 0.003 * min(abs(Z_95 - self._root(step)), 1))
 
-        step, inside, outside, distance = self._top, 0.0, math.inf, Z_95 * self._spread
-        for _ in range(_MOST_MOVES):
+        step = self._top
+        inside = 0.0
+        outside = math.inf
+        distance = Z_95 * self._spread
+        for _ in range(_MAX_MOVES):
             if (moved := self._toward(step, self._estimate + side * distance)) is None:
                 break
             step = self._likelihood.climb(moved[0], close_enough, self._held)
             distance = side * (float(self._held @ step.point.theta) - self._estimate)
             root = self._root(step)
-            gap, fall = Z_95 - root, -side * step.slope
+            gap = Z_95 - root
+            fall = -side * step.slope
             guess = distance + gap * root / fall if fall > 0 else math.inf
             if abs(gap) < 3e-5 and step.gain < 1e-8 and fall > 0:
                 return self._estimate + side * guess
             # A rough fit can only understate the profile, so "outside" is the verdict that may be wrong.
             if gap > 0:
-                inside, outside = distance, outside if outside > 1.001 * distance else math.inf
+                inside = distance
+                outside = outside if outside > 1.001 * distance else math.inf
             else:
-                inside, outside = inside if inside < 0.999 * distance else 0.0, distance
+                inside = inside if inside < 0.999 * distance else 0.0
+                outside = distance
             farthest = min(outside, 4 * distance)
             distance = guess if inside < guess < farthest or abs(gap) < 3e-5 else (inside + farthest) / 2
         return math.nan
@@ -73,7 +79,7 @@ class Profile:
             return step.gain < 1e-8 * max(self._root(step), 1e-4)
 
         step = self._top
-        for _ in range(_MOST_MOVES):
+        for _ in range(_MAX_MOVES):
             if (moved := self._toward(step, 0)) is None:
                 break
             point, share = moved

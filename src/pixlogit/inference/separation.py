@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize
 
-from pixlogit.inference.information import triangle
+from pixlogit.core.redundancy import triangle
 
 _TOLERANCE = 1e-9
 

@@ -23,10 +23,12 @@ def test_terms(
     statistic = cache(statistic)
 
     def test(term: int) -> tuple[float, int, float]:
-        above = np.flatnonzero(np.isin(groups, [at for at, other in enumerate(terms) if other > terms[term]])).tolist()
-        own = np.flatnonzero(groups == term).tolist()
-        value = statistic(tuple(sorted(own + above))) - (statistic(tuple(above)) if above else 0)
-        return max(value, 0), len(own), _p_value(max(value, 0), len(own), error_df)
+        above = np.flatnonzero(
+            np.isin(groups, [index for index, other in enumerate(terms) if other > terms[term]])
+        ).tolist()
+        columns = np.flatnonzero(groups == term).tolist()
+        value = statistic(tuple(sorted(columns + above))) - (statistic(tuple(above)) if above else 0)
+        return max(value, 0), len(columns), _p_value(max(value, 0), len(columns), error_df)
 
     present = np.unique(groups[groups >= 0]).tolist()
     return dict(zip(present, map_threads(test, present), strict=True))
@@ -43,7 +45,8 @@ def _p_value(statistic: float, df: int, error_df: float) -> float:
 def wald(coef: np.ndarray, covariance: np.ndarray) -> Statistic:
     def statistic(zero: tuple[int, ...]) -> float:
         errors = np.sqrt(np.diag(covariance))[[*zero]]
-        z, correlations = coef[[*zero]] / errors, covariance[np.ix_(zero, zero)] / np.outer(errors, errors)
+        z = coef[[*zero]] / errors
+        correlations = covariance[np.ix_(zero, zero)] / np.outer(errors, errors)
         # Few clusters cannot test many coefficients.
         return float(z @ np.linalg.solve(correlations, z)) if np.linalg.cond(correlations) < 1e13 else np.nan
 

@@ -19,7 +19,8 @@ CORNER = [8 * row + col for row in range(4) for col in range(4)]
 def image(c: float, shifted: bool = False) -> list[float]:
     """64 grey values, row by row, from 0 (black) to 1 (white)."""
     square = CORNER if shifted else CENTRE
-    bright, dark = 0.5 + c / 2, 0.5 - c / 2
+    bright = 0.5 + c / 2
+    dark = 0.5 - c / 2
     return [bright if i in square else dark for i in range(64)]
 
 

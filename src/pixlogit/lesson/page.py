@@ -7,12 +7,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from latex2mathml.converter import convert
+from markupsafe import Markup
 
-from pixlogit.data.outputs import check_output
 from pixlogit.lesson import experiment, pyodide
-from pixlogit.lesson.mathml import mathml
 from pixlogit.support.files import write_text
 from pixlogit.support.version import __version__
+from pixlogit.workflows.outputs import check_output
 
 # The same images with one label wrong, so that no threshold parts the classes. With four of each label, only
 # rounding error would ever move b.
@@ -47,6 +48,11 @@ def _is_untouched(path: Path) -> bool:
     return hashlib.sha256(body).hexdigest().encode() in seal
 
 
+def _mathml(formula: str, block: bool = False) -> Markup:
+    """From TeX to MathML, which browsers typeset themselves."""
+    return Markup(convert(rf"\displaystyle {formula}" if block else formula))
+
+
 def _render(copy: str | None) -> str:
     loader = PackageLoader("pixlogit.lesson", "assets")
     environment = Environment(
@@ -73,9 +79,9 @@ def _render(copy: str | None) -> str:
         settings=settings,
         longer=longer,
         copy=copy,
-        math=mathml,
+        math=_mathml,
         asset=lambda name: loader.get_source(environment, name)[0],
         version=__version__,
     )
     # A browser may break the line between a formula and its full stop.
-    return re.sub(r"<math>(?:(?!</math>).)*</math>[.,:]", r'<span class="unbroken">\g<0></span>', page)
+    return re.sub(r"<math [^>]*>(?:(?!</math>).)*</math>[.,:]", r'<span class="unbroken">\g<0></span>', page)

@@ -8,24 +8,26 @@ import numpy as np
 
 from pixlogit.logistic.hessian import cholesky_solve, damped_cholesky
 
-FEWEST_TO_ADD = 16
+MIN_TO_ADD = 16
 
 
 def quadratic_lasso(B: np.ndarray, gradient: np.ndarray, start: np.ndarray, l1: np.ndarray) -> np.ndarray:
     """The x that minimises gradient . (x - start) + (x - start)' B (x - start) / 2 + l1 . |x|."""
-    x, sign = start, np.sign(start)
+    x = start
+    sign = np.sign(start)
     settled = False  # whether x is the optimum for the present signs
     for turn in range(20 + 5 * len(x)):
         slope = gradient + B @ (x - start)
         if settled or turn == 0:
             pull = np.where(sign == 0, np.abs(slope) - l1 * (1 + 1e-10), 0)
-            entering = np.argsort(-pull)[: max(FEWEST_TO_ADD, np.count_nonzero(sign))]
+            entering = np.argsort(-pull)[: max(MIN_TO_ADD, np.count_nonzero(sign))]
             entering = entering[pull[entering] > 0]
             sign[entering] = -np.sign(slope[entering])
             if settled and not len(entering):
                 break
         active = np.flatnonzero(sign)
-        x, settled = x.copy(), True
+        x = x.copy()
+        settled = True
         if len(active):
             face = B[active][:, active]
             x[active], leaving = _descend(face, (slope + l1 * sign)[active], x[active], sign[active])

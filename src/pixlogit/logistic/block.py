@@ -51,7 +51,8 @@ class Block:
     def gram(self, theta: np.ndarray, centre: np.ndarray, columns: Columns, dtype: Any) -> np.ndarray:
         """The sum of h * (x - centre)(x - centre)' over the rows, for some of the columns."""
         h = self.curvature(theta)
-        X, centre = self.X if isinstance(columns, slice) else self.X[:, columns], centre[columns]
+        X = self.X if isinstance(columns, slice) else self.X[:, columns]
+        centre = centre[columns]
         if sparse.issparse(X):
             # Centring would fill the matrix, so the product is expanded.
             X, centre, _ = _without_offsets(X, h, centre)
@@ -59,7 +60,8 @@ class Block:
             return (X.T @ (sparse.diags_array(h) @ X)).toarray() - cross - cross.T
         counts = h > np.finfo(dtype).eps ** 2 * h.max()
         if not counts.all():
-            X, h = X[counts], h[counts]
+            X = X[counts]
+            h = h[counts]
         with np.errstate(over="ignore", invalid="ignore"):  # the caller tries again in double precision
             # Centred before it is rounded, or a column such as a date would lose its digits.
             A = np.subtract(X, centre.astype(X.dtype), out=np.empty_like(X, dtype=dtype))

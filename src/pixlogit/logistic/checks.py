@@ -22,7 +22,8 @@ def is_dask(X: Any) -> bool:
 
 def checked_rows(X: Matrix, y: Any, sample_weight: Any) -> Rows:
     """X's values are not read here. A NaN or an infinity shows in the first gradient, at no cost."""
-    X, y = _floating(X), np.asarray(y)
+    X = _floating(X)
+    y = np.asarray(y)
     if X.ndim != 2 or 0 in X.shape:
         raise PixlogitError(f"X has shape {X.shape}. It needs at least one row and one column.")
     if y.shape != X.shape[:1]:
@@ -30,7 +31,8 @@ def checked_rows(X: Matrix, y: Any, sample_weight: Any) -> Rows:
     yes = y == 1
     if not (known := yes | (y == 0)).all():
         raise PixlogitError(f"y is {y[known.argmin()]} in row {known.argmin()}. Labels must be 0 or 1.")
-    sign, weight = 2 * yes.view(np.int8) - 1, checked_weights(sample_weight, len(y))
+    sign = 2 * yes.view(np.int8) - 1
+    weight = checked_weights(sample_weight, len(y))
     if is_dask(X):
         from pixlogit.logistic.dask_rows import DaskRows
 
@@ -84,4 +86,6 @@ def refuse_non_finite(rows: Rows) -> None:
 
 
 def _named(value: float) -> str:
-    return "NaN" if np.isnan(value) else "infinity" if np.isinf(value) else f"{value:g}"
+    if np.isnan(value):
+        return "NaN"
+    return "infinity" if np.isinf(value) else f"{value:g}"

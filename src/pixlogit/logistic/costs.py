@@ -9,8 +9,8 @@ from pixlogit.logistic.rows import Rows
 WIDEST_MATRIX = 4096
 # The error of a sampled Hessian falls with the rows for each column.
 ROWS_PER_COLUMN = 20
-FEWEST_SAMPLED = 4000
-MOST_SAMPLED_ENTRIES = 100_000_000
+MIN_SAMPLED = 4000
+MAX_SAMPLED_ENTRIES = 100_000_000
 
 # In the time that a gradient spends on one dense entry.
 CALL = 200_000
@@ -23,9 +23,9 @@ DENSE_PRODUCT = 1 / 80
 
 def sample_size(rows: Rows, width: int, enlargement: int = 1) -> int:
     """How many rows stand for the rest. It is all of them when a copy would save little or be too large."""
-    least = max(FEWEST_SAMPLED, ROWS_PER_COLUMN * (rows.d if rows.is_sparse else width))
-    size = enlargement * max(least, min(rows.n // 20, 2000 * width, MOST_SAMPLED_ENTRIES // 5 // rows.d))
-    return size if size <= min(rows.n / 5, MOST_SAMPLED_ENTRIES * rows.n / max(rows.entries, 1)) else rows.n
+    least = max(MIN_SAMPLED, ROWS_PER_COLUMN * (rows.d if rows.is_sparse else width))
+    size = enlargement * max(least, min(rows.n // 20, 2000 * width, MAX_SAMPLED_ENTRIES // 5 // rows.d))
+    return size if size <= min(rows.n / 5, MAX_SAMPLED_ENTRIES * rows.n / max(rows.entries, 1)) else rows.n
 
 
 def gram_price(objective: Objective, width: int) -> float:
@@ -55,7 +55,8 @@ def may_be_low_rank(objective: Objective) -> bool:
 
 def exact_products(objective: Objective) -> float:
     """The multiplications in one exact Newton step."""
-    n, d = objective.rows.n, objective.rows.d
+    n = objective.rows.n
+    d = objective.rows.d
     return min(n, d) ** 2 * (n + d) if may_be_low_rank(objective) else d**2 * (n + d)
 
 

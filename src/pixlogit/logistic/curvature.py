@@ -10,7 +10,7 @@ import numpy as np
 
 from pixlogit.logistic import costs
 from pixlogit.logistic.block import Columns
-from pixlogit.logistic.directions import Pair, orthant_wise, proximal_newton, two_loop
+from pixlogit.logistic.directions import CurvaturePair, orthant_wise, proximal_newton, two_loop
 from pixlogit.logistic.hessian import Centring, Diagonal, Gram
 from pixlogit.logistic.low_rank import LowRank
 from pixlogit.logistic.objective import Objective, Point, steepest_slope
@@ -41,7 +41,7 @@ class Curvature:
 
     def __init__(self, objective: Objective, here: Point, inherited: Gram | None, exactly: bool = False) -> None:
         self.objective = objective
-        self.pairs: deque[Pair] = deque(maxlen=MEMORY)
+        self.pairs: deque[CurvaturePair] = deque(maxlen=MEMORY)
         self.falls: list[float] = []  # of the objective, at each step
         self.decrement = np.inf  # at the last step
         self.age = 0  # of the Hessian, in steps
@@ -53,14 +53,18 @@ class Curvature:
         return isinstance(self.hessian, Diagonal)
 
     def measure(self, here: Point, exactly: bool = False) -> None:
-        old, self.hessian, self.age = self.hessian, self._measured(here, exactly), 0
+        old = self.hessian
+        self.hessian = self._measured(here, exactly)
+        self.age = 0
         # A matrix knows more than the old steps can tell it. A diagonal does not.
         kept = self.pairs if self.is_diagonal and not exactly else []
         self.pairs = deque((self._recentred(pair, old.centring) for pair in kept), MEMORY)
 
     def _measured(self, here: Point, exactly: bool) -> Hessian:
         """The best kind of Hessian that costs no more than the steps so far, or a small advance."""
-        objective, rows, theta = self.objective, self.objective.rows, here.theta
+        objective = self.objective
+        rows = self.objective.rows
+        theta = here.theta
         advance = SPARSE_ADVANCE if rows.is_sparse else DENSE_ADVANCE
         budget = max(EXACT_ADVANCE if exactly else advance, len(self.falls))
         if costs.may_be_low_rank(objective):
@@ -81,7 +85,7 @@ class Curvature:
             return costs.low_rank_price(self.objective.rows, len(self.hessian.kept))
         return costs.gram_price(self.objective, len(self.hessian.diagonal))
 
-    def _recentred(self, pair: Pair, old: Centring) -> Pair:
+    def _recentred(self, pair: CurvaturePair, old: Centring) -> CurvaturePair:
         shift = Centring(self.hessian.centring.centre - old.centre, 0)
         return shift.step(pair[0]), shift.gradient(pair[1])
 
@@ -102,8 +106,12 @@ class Curvature:
         return np.sort(np.argpartition(-priority, width)[:width])
 
     def move(self, here: Point) -> Move:
-        objective, hessian, centring = self.objective, self.hessian, self.hessian.centring
-        l2, l1, coef = objective.l2, objective.l1, here.theta[:-1]
+        objective = self.objective
+        hessian = self.hessian
+        centring = self.hessian.centring
+        l2 = objective.l2
+        l1 = objective.l1
+        coef = here.theta[:-1]
         gradient = centring.gradient(here.gradient)
         if not l1:
             rescale = isinstance(hessian, Diagonal)
@@ -134,7 +142,8 @@ class Curvature:
     def learn(self, here: Point, there: Point, move: Move) -> None:
         """Record a step. Measure again once slow steps have cost as much as that would."""
         centring = self.hessian.centring
-        step, change = there.theta - here.theta, there.gradient - here.gradient
+        step = there.theta - here.theta
+        change = there.gradient - here.gradient
         self.pairs.append((centring.step(step), centring.gradient(change)))
         self.falls.append(max(0.0, here.value - there.value))
         self.age += 1

@@ -12,15 +12,16 @@ from pixlogit.logistic.active_set import quadratic_lasso
 from pixlogit.logistic.hessian import Diagonal, Gram
 from pixlogit.logistic.objective import steepest_slope
 
-Pair = tuple[np.ndarray, np.ndarray]  # a step, and the change of the gradient over it
+CurvaturePair = tuple[np.ndarray, np.ndarray]  # a step, and the change of the gradient over it
 
 
 def two_loop(
-    gradient: np.ndarray, pairs: Sequence[Pair], solve: Callable[[np.ndarray], np.ndarray], rescale: bool
+    gradient: np.ndarray, pairs: Sequence[CurvaturePair], solve: Callable[[np.ndarray], np.ndarray], rescale: bool
 ) -> np.ndarray:
     """The L-BFGS direction (Nocedal and Wright, Numerical Optimization, algorithm 7.4)."""
     curved = [(s, y, sy) for s, y in pairs if (sy := s @ y) > 0]
-    q, alphas = -gradient, []
+    q = -gradient
+    alphas = []
     for s, y, sy in reversed(curved):
         alphas.append(s @ q / sy)
         q -= alphas[-1] * y
@@ -34,7 +35,7 @@ def two_loop(
 
 
 def orthant_wise(
-    gradient: np.ndarray, coef: np.ndarray, pairs: Sequence[Pair], hessian: Diagonal, l2: float, l1: float
+    gradient: np.ndarray, coef: np.ndarray, pairs: Sequence[CurvaturePair], hessian: Diagonal, l2: float, l1: float
 ) -> np.ndarray:
     """L-BFGS on the coefficients that are free to move, where the l1 term is linear (OWL-QN).
 
@@ -50,7 +51,7 @@ def orthant_wise(
 
 
 def proximal_newton(
-    gradient: np.ndarray, coef: np.ndarray, pairs: Sequence[Pair], hessian: Gram, l2: float, l1: float
+    gradient: np.ndarray, coef: np.ndarray, pairs: Sequence[CurvaturePair], hessian: Gram, l2: float, l1: float
 ) -> np.ndarray:
     """The exact minimum of the model plus the l1 term, over the Hessian's columns."""
     hessian.factorise(l2)
@@ -60,7 +61,8 @@ def proximal_newton(
     B = np.eye(len(moving))
     B[:-1, :-1] = matrix
     for step, change in pairs:
-        s, y = step[moving] / scale, change[moving] * scale
+        s = step[moving] / scale
+        y = change[moving] * scale
         Bs = B @ s
         if min(s @ y, s @ Bs) > 0:
             B += np.column_stack([y / (s @ y), -Bs / (s @ Bs)]) @ np.array([y, Bs])

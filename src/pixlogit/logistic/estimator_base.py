@@ -127,7 +127,8 @@ class BinaryLogistic(ClassifierMixin, BaseEstimator):
 
     def _keep(self, fit: Fit) -> None:
         theta = self._theta(fit)
-        self.coef_, self.intercept_ = theta[None, :-1], theta[-1:]
+        self.coef_ = theta[None, :-1]
+        self.intercept_ = theta[-1:]
         self.status_ = fit.status.value
         if fit.status is Status.OUT_OF_STEPS:
             warn(f"The fit ran out of steps after {fit.steps}, short of the optimum. Raise max_iter.")

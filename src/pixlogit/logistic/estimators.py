@@ -65,7 +65,8 @@ class LogisticRegression(BinaryLogistic):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, yes, weight = self._checked(X, y, sample_weight)
-        (X, fit_intercept), (C, l1_ratio) = self._for_solver(X), self._penalised(self.C, self.l1_ratio)
+        X, fit_intercept = self._for_solver(X)
+        C, l1_ratio = self._penalised(self.C, self.l1_ratio)
         start = None
         if self.warm_start and getattr(self, "coef_", np.empty(0)).size == X.shape[1]:
             start = Fit(self.coef_[0], float(self.intercept_[0]), Status.CONVERGED, 0)
@@ -148,9 +149,12 @@ class LogisticRegressionCV(BinaryLogistic):
         labels = self.classes_[yes.astype(int)]
         folds = list(check_cv(self.cv, labels, classifier=True).split(X, labels, groups))
         shape = len(folds), len(self.l1_ratios_), len(self.Cs_)
-        self.scores_, self.n_iter_ = np.empty(shape), np.empty(shape, dtype=int)
+        self.scores_ = np.empty(shape)
+        self.n_iter_ = np.empty(shape, dtype=int)
         thetas = np.empty((*shape, X.shape[1] + 1))
-        order, best, unfinished = np.argsort(self.Cs_), None, 0
+        order = np.argsort(self.Cs_)
+        best = None
+        unfinished = 0
         with own_threads():
             solver_X, fit_intercept = self._for_solver(X)
             rows = checked_rows(solver_X, yes, self._with_class_weight(yes, weight))
@@ -169,7 +173,9 @@ class LogisticRegressionCV(BinaryLogistic):
             if best is None:
                 raise PixlogitError("Cs is empty. Give at least one value of C.")
             _, stage, path = best
-            self.C_, self.l1_ratio_, self.oof_scores_ = stage.C, float(path.l1_ratio), stage.scores
+            self.C_ = stage.C
+            self.l1_ratio_ = float(path.l1_ratio)
+            self.oof_scores_ = stage.scores
             self._keep(path.refit(stage) if self.refit else self._mean_of_the_best(thetas))
         self.coefs_paths_ = thetas[..., None, : X.shape[1] + self.fit_intercept]
         if self.use_legacy_attributes is True:
@@ -181,11 +187,14 @@ class LogisticRegressionCV(BinaryLogistic):
     def _scores(self, stage: Stage, X: Matrix, labels: np.ndarray, folds: Folds, weight: np.ndarray | None) -> Any:
         if self.scoring in ("default", "neg_log_loss"):
             return -stage.losses
-        scorer, model = check_scoring(LogisticRegression(), self.scoring), LogisticRegression()
+        scorer = check_scoring(LogisticRegression(), self.scoring)
+        model = LogisticRegression()
         scores = []
         for fit, (_, held) in zip(stage.fits, folds, strict=True):
             theta = self._theta(fit)
-            model.classes_, model.coef_, model.intercept_ = self.classes_, theta[None, :-1], theta[-1:]
+            model.classes_ = self.classes_
+            model.coef_ = theta[None, :-1]
+            model.intercept_ = theta[-1:]
             weights = {} if weight is None else {"sample_weight": weight[held]}
             scores.append(scorer(model, X[held], labels[held], **weights))
         return scores
@@ -194,7 +203,8 @@ class LogisticRegressionCV(BinaryLogistic):
         """Without a refit, each fold gives its own best fit."""
         best = self.scores_.transpose(0, 2, 1).reshape(len(thetas), -1).argmax(axis=1)
         k, j = np.divmod(best, len(self.l1_ratios_))
-        self.C_, self.l1_ratio_ = float(self.Cs_[k].mean()), float(self.l1_ratios_[j].mean())
+        self.C_ = float(self.Cs_[k].mean())
+        self.l1_ratio_ = float(self.l1_ratios_[j].mean())
         theta = thetas[np.arange(len(thetas)), j, k].mean(axis=0)
         return Fit.at(theta, Status.CONVERGED, 0)
 

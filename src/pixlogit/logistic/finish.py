@@ -41,7 +41,8 @@ def _saturated_rows_are_separable(objective: Objective, theta: np.ndarray) -> bo
 
     The candidate is the weighted least-squares fit to those margins that holds all the others at zero.
     """
-    rows, origin = objective.rows, np.zeros_like(theta)
+    rows = objective.rows
+    origin = np.zeros_like(theta)
     margin = rows.margins(theta)
     saturated = margin > SATURATED
     if not saturated.any():

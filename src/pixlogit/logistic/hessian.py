@@ -67,7 +67,10 @@ class Gram:
     """The matrix leaves out the penalty, so one serves a whole stretch of the penalty path."""
 
     def __init__(self, rows: Rows, theta: np.ndarray, centring: Centring, columns: Columns, double: bool) -> None:
-        self.rows, self.theta, self.centring, self.columns = rows, theta, centring, columns
+        self.rows = rows
+        self.theta = theta
+        self.centring = centring
+        self.columns = columns
         width = len(centring.centre[columns])
         small = rows.n * width**2 < FLOPS_WORTH_SINGLE
         self._sum(np.float64 if double or small or rows.is_sparse else np.float32)
@@ -77,7 +80,9 @@ class Gram:
         return self.matrix.dtype == np.float64
 
     def _sum(self, dtype: type) -> None:
-        theta, centre, columns = self.theta, self.centring.centre, self.columns
+        theta = self.theta
+        centre = self.centring.centre
+        columns = self.columns
         self.matrix = self.rows.total(lambda block: block.gram(theta, centre, columns, dtype))
         self.diagonal = self.centring.pin_constants(self.matrix.diagonal(), columns)
         self._l2: float | None = None

@@ -29,21 +29,25 @@ class LowRank:
 
     @np.errstate(over="ignore", invalid="ignore")  # An overflow leaves the result unusable.
     def __init__(self, rows: Rows, theta: np.ndarray, l2: float, fit_intercept: bool, exactly: bool) -> None:
-        X, self.theta = rows.X, theta
+        X = rows.X
+        self.theta = theta
         h = rows.whole.curvature(theta)
         mass = max(h.sum(), 1e-300)
         centre = ((h / mass).astype(X.dtype) @ X) * fit_intercept
         self.centring = Centring(centre.astype(float), mass)
         if "lengths" not in rows.memo:
             rows.memo["lengths"] = np.einsum("ij,ij->i", X, X, dtype=float)
-        lengths, offset = rows.memo["lengths"], self.centring.centre @ self.centring.centre
+        lengths = rows.memo["lengths"]
+        offset = self.centring.centre @ self.centring.centre
         # Rounding must not make a row far from the origin look close to the centre.
         size = h * (np.abs(lengths - 2 * (X @ centre) + offset) + 8 * np.finfo(X.dtype).eps * lengths) / l2
         chance = np.minimum(1, np.ceil(size) if exactly else OVERSAMPLING * size)
         # Systematic sampling: a row is kept when the running total of the chances passes a whole number.
         self.kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0))
-        self._rows, self._h = rows, h[self.kept] / chance[self.kept]
-        self.range, self._offset = size.sum(), mass * offset / l2
+        self._rows = rows
+        self._h = h[self.kept] / chance[self.kept]
+        self.range = size.sum()
+        self._offset = mass * offset / l2
         single = self.range < SINGLE_RANGE and lengths.max() < 1e30 and not exactly
         self._dtype = np.float32 if single else np.float64
 
@@ -58,10 +62,12 @@ class LowRank:
         A *= np.sqrt(self._h / l2).astype(self._dtype)[:, None]
         inner = A @ A.T
         inner.flat[:: len(A) + 1] += 1
-        self._A, self._factor = A, linalg.cho_factor(inner.T, True, True, check_finite=False)[0]
+        self._A = A
+        self._factor = linalg.cho_factor(inner.T, True, True, check_finite=False)[0]
 
     def solve(self, vector: np.ndarray, l2: float) -> np.ndarray:
-        A, coef = self._A, vector[:-1] / l2
+        A = self._A
+        coef = vector[:-1] / l2
         if len(A):
             coef -= cholesky_solve(self._factor, A @ coef.astype(A.dtype)).astype(A.dtype) @ A
         return np.append(coef, vector[-1] / self.centring.mass)

@@ -14,9 +14,9 @@ from pixlogit.logistic.objective import Objective, Point
 SUFFICIENT_DECREASE = 1e-4
 ROUNDING = 1e-9
 FLATTER = 0.9
-MOST_TRIALS = 25
+MAX_TRIALS = 25
 # A Hessian whose age leaves the gap in doubt by more than this factor is measured again.
-MOST_DOUBT = 300
+MAX_DOUBT = 300
 
 
 def minimise(
@@ -32,7 +32,8 @@ def minimise(
 
     for step in range(1, max_steps + 1):
         if objective.dtype == np.float32 and (stalled or curvature.hessian.magnifies_rounding(objective.l2)):
-            objective = curvature.objective = replace(objective, dtype=np.float64)
+            objective = replace(objective, dtype=np.float64)
+            curvature.objective = objective
             here = objective.at(here.theta)
         if not objective.penalised and _separates(objective, here):
             return end(here.theta, Status.SEPARABLE, step)
@@ -46,7 +47,7 @@ def minimise(
             gap = curvature.gap(here, move)
             if gap <= target:
                 return end(move.to(1) if trusted else here.theta, Status.CONVERGED, step)
-            if gap > MOST_DOUBT * target and not curvature.is_diagonal:
+            if gap > MAX_DOUBT * target and not curvature.is_diagonal:
                 curvature.measure(here)
                 continue
 
@@ -54,7 +55,8 @@ def minimise(
         reliable &= length == 1
         if there:
             curvature.learn(here, there, move)
-            here, stalled = there, False
+            here = there
+            stalled = False
         elif not stalled:
             curvature.measure(here, exactly=True)
             stalled = True
@@ -71,11 +73,15 @@ def line_search(objective: Objective, here: Point, move: Move) -> tuple[Point | 
     step that stops well short of the wall learns nothing, and the next runs into it again.
     """
     rounding = here.value * (1e-7 if objective.dtype == np.float32 else ROUNDING)
-    best, short, long, length = None, 0.0, np.inf, 1.0
-    for _ in range(MOST_TRIALS if move.decrement > 0 else 0):
+    best = None
+    short = 0.0
+    long = np.inf
+    length = 1.0
+    for _ in range(MAX_TRIALS if move.decrement > 0 else 0):
         theta = move.to(length)
         there = objective.at(theta)
-        before, after = (objective.first_order_change(p.gradient, here.theta, theta) for p in (here, there))
+        before = objective.first_order_change(here.gradient, here.theta, theta)
+        after = objective.first_order_change(there.gradient, here.theta, theta)
         change = there.value - here.value
         if abs(change) < rounding:
             change = (before + after) / 2  # The trapezoid rule has the digits that the values lack.
@@ -84,7 +90,8 @@ def line_search(objective: Objective, here: Point, move: Move) -> tuple[Point | 
         elif after >= FLATTER * before or (objective.l1 and length == 1):
             return there, length
         else:
-            best, short = there, length
+            best = there
+            short = length
 
         if long == np.inf:
             length *= 4

@@ -41,7 +41,8 @@ class Objective:
         return self.l2 > 0 or self.l1 > 0
 
     def at(self, theta: np.ndarray) -> Point:
-        coef, dtype = theta[:-1], self.dtype
+        coef = theta[:-1]
+        dtype = self.dtype
         sums = self.rows.total(lambda block: block.loss_and_gradient(theta, dtype))
         value = sums[0] + self.l2 / 2 * (coef @ coef) + self.l1 * np.abs(coef).sum()
         gradient = sums[1:]

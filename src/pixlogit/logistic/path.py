@@ -65,12 +65,14 @@ def cross_validate(
         rows = checked_rows(X, y, sample_weight)
         path = Path(rows, folds, rows.weight, l1_ratio, fit_intercept)
         stages = path.walk(Cs)
-        best, index = next(stages), 0
+        best = next(stages)
+        index = 0
         losses = [best.losses]
         for stage in stages:
             losses.append(stage.losses)
             if stage.pooled_loss < best.pooled_loss * (1 - (MEANINGFUL_GAIN if patience else 0)):
-                best, index = stage, len(losses) - 1
+                best = stage
+                index = len(losses) - 1
             elif patience and len(losses) - 1 - index >= patience:
                 break
         walked = np.array(Cs[: len(losses)], dtype=float)
@@ -98,7 +100,10 @@ class Path:
         self.scoring_weight = scoring_weight
         if not sum(scoring_weight[held].sum() for held in self.held_out):
             raise PixlogitError("The folds hold out no row with a weight above zero, so no C can be scored.")
-        self.l1_ratio, self.fit_intercept, self.tol, self.max_steps = l1_ratio, fit_intercept, tol, max_steps
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.tol = tol
+        self.max_steps = max_steps
         # With many rows to a column the folds are alike, and one Hessian serves them all.
         self.alike = rows.n >= ALIKE_ROWS_PER_COLUMN * rows.d
 
@@ -118,20 +123,22 @@ class Path:
             yield self._scored(C, fits)
 
     def _guess(self, trails: list[list[np.ndarray]], k: int) -> np.ndarray | None:
-        own, neighbour = trails[k], trails[k - 1]
-        if self.alike and k and not own:
+        trail = trails[k]
+        neighbour = trails[k - 1]
+        if self.alike and k and not trail:
             return neighbour[-1]
-        if not own:
+        if not trail:
             return None
         if self.alike and k:  # Move as the fold before has just moved.
-            guess = own[-1] + neighbour[-1] - neighbour[-2]
-        elif len(own) >= 3:  # Go on in the same direction, slowing down if the path is.
-            earlier, later = own[-2] - own[-3], own[-1] - own[-2]
-            guess = own[-1] + later * min(1, np.linalg.norm(later) / (np.linalg.norm(earlier) + 1e-300))
+            guess = trail[-1] + neighbour[-1] - neighbour[-2]
+        elif len(trail) >= 3:  # Go on in the same direction, slowing down if the path is.
+            earlier = trail[-2] - trail[-3]
+            later = trail[-1] - trail[-2]
+            guess = trail[-1] + later * min(1, np.linalg.norm(later) / (np.linalg.norm(earlier) + 1e-300))
         else:
-            return own[-1]
+            return trail[-1]
         if self.l1_ratio:
-            guess[:-1] *= guess[:-1] * own[-1][:-1] > 0
+            guess[:-1] *= guess[:-1] * trail[-1][:-1] > 0
         return guess
 
     def _fit_fold(self, rows: Rows, C: float, guess: np.ndarray | None, gram: Gram | None) -> tuple[Fit, Gram | None]:
@@ -144,14 +151,17 @@ class Path:
 
     def _scored(self, C: float, fits: list[Fit]) -> Stage:
         rows = self.rows
-        sums, times = np.zeros(rows.n), np.zeros(rows.n)
-        losses, weights = np.zeros(len(fits)), np.zeros(len(fits))
+        sums = np.zeros(rows.n)
+        times = np.zeros(rows.n)
+        losses = np.zeros(len(fits))
+        weights = np.zeros(len(fits))
         for k, (fit, held) in enumerate(zip(fits, self.held_out, strict=True)):
             margin = rows.margins(fit.theta)[held]
             sums[held] += margin * rows.sign[held]
             times[held] += 1
             weight = self.scoring_weight[held]
-            losses[k], weights[k] = weight @ loss_and_error(margin)[0], weight.sum()
+            losses[k] = weight @ loss_and_error(margin)[0]
+            weights[k] = weight.sum()
         with np.errstate(invalid="ignore"):
             return Stage(float(C), fits, losses / weights, losses.sum() / weights.sum(), sums / times)
 

@@ -54,7 +54,8 @@ class Rows:
     @cached_property
     def class_totals(self) -> tuple[float, float]:
         """The weight of the "no" rows and of the "yes" rows."""
-        no, yes = (np.einsum("i,i", self.weight, self.sign == sign) for sign in (-1, 1))
+        no = np.einsum("i,i", self.weight, self.sign == -1)
+        yes = np.einsum("i,i", self.weight, self.sign == 1)
         return float(no), float(yes)
 
     def weighted(self, weight: np.ndarray) -> Rows:
@@ -103,8 +104,11 @@ class Rows:
             return self.X[a:b]
         # SciPy's own slicing looks at every entry's column, and its constructor would copy the slices.
         starts = self.X.indptr[a : b + 1]
-        span, piece = slice(starts[0], starts[-1]), sparse.csr_array((b - a, self.d))
-        piece.data, piece.indices, piece.indptr = self.X.data[span], self.X.indices[span], starts - starts[0]
+        span = slice(starts[0], starts[-1])
+        piece = sparse.csr_array((b - a, self.d))
+        piece.data = self.X.data[span]
+        piece.indices = self.X.indices[span]
+        piece.indptr = starts - starts[0]
         return piece
 
 

@@ -36,7 +36,9 @@ def _sample(rows: Rows, size: int, chance_of: Callable[[Block], np.ndarray]) -> 
         rows.memo["rare"] = _nearly_constant_columns(rows)
     columns, usual, counts = rows.memo["rare"]
     rare = (counts > 0) & (counts * size < ROWS_PER_RARE_COLUMN * rows.n)
-    columns, usual, boost = columns[rare], usual[rare], ROWS_PER_RARE_COLUMN / counts[rare]
+    columns = columns[rare]
+    usual = usual[rare]
+    boost = ROWS_PER_RARE_COLUMN / counts[rare]
 
     def draw(block: Block) -> list[Block]:
         chance = chance_of(block)

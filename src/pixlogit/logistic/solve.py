@@ -62,7 +62,8 @@ def descend(
     null, null_value = objective.null_model()
     here = objective.at(null if theta is None else np.append(theta[:-1], theta[-1] * objective.fit_intercept))
     if theta is not None and not here.value <= 2 * null_value:
-        here, gram = objective.at(null), None
+        here = objective.at(null)
+        gram = None
     if not np.abs(here.gradient).max() < LARGEST_GRADIENT:
         refuse_non_finite(objective.rows)
         raise PixlogitError("X or the weights hold numbers too large to compute with. Scale them down.")

@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from pixlogit.data.photos.source import is_url, printable
-from pixlogit.data.tables.options import TableOptions
-from pixlogit.evaluation.outcome import Outcome
+from pixlogit.core.evaluation.result import RunResult
+from pixlogit.core.options import TableOptions
+from pixlogit.photos.read.source import is_url
+from pixlogit.support.files import printable
 
 _TARGETS = ("min_recall", "min_precision", "threshold")
 
 
 class Commands:
-    def __init__(self, outcome: Outcome) -> None:
-        self._outcome = outcome
-        self._run = outcome.invocation
+    def __init__(self, result: RunResult) -> None:
+        self._result = result
+        self._run = result.invocation
         self.hidden: list[str] = []  # the inputs of which only the name is given
         self._data = [self._shown(path) for path in self._run.data]
         self._model = self._run.model and self._shown(self._run.model)
@@ -46,7 +47,7 @@ class Commands:
             keywords = "".join(f", {name}={value!r}" for name, value in options.items())
             return f"pixlogit.{self._run.verb}({'' if is_training else 'model, '}data{keywords})"
         if is_training:
-            options = options | {"output": f"{self._outcome.title.lstrip('-')}-{suffix}.pixlogit"}
+            options = options | {"output": f"{self._result.title.lstrip('-')}-{suffix}.pixlogit"}
         return _joined([self._run.verb, *([] if is_training else [str(self._model)]), *self._data], options)
 
     @property
@@ -54,9 +55,9 @@ class Commands:
         return self._line(self._run.options, "again")
 
     def at(self, threshold: float) -> str:
-        """The run at another threshold. The user's own costs stay, as the figures are weighed by them."""
+        """The run at another threshold. The user's own costs stay, as the metrics are weighed by them."""
         suffix = f"at-{threshold:.3g}"
-        if threshold == self._outcome.model.threshold:
+        if threshold == self._result.model.threshold:
             return self._line(self._run.options, suffix)
         options = {name: value for name, value in self._run.options.items() if name not in _TARGETS}
         if self._run.verb == "evaluate" or options.keys() & {"cost_fp", "cost_fn"}:
@@ -68,7 +69,7 @@ class Commands:
 
     def explain(self, row: int) -> str | None:
         """For a row of a table, if the model and the table each have a file."""
-        table = self._outcome.data.dataset.items
+        table = self._result.data.dataset.items
         if not (self._model and self._data):
             return None
         place = 0 if table.origins is None else list(dict.fromkeys(table.origins)).index(table.origins[row])

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.evaluation.findings import Curve, Grid
+from pixlogit.core.evaluation.findings import Curve, Grid
 
 _FACTORS = (1.2, 1.5, 2, 3, 5, 10, 30, 100, 1000, 100_000)
 

@@ -11,7 +11,8 @@ Record = dict[str, Any]
 
 
 def records_csv(records: Iterable[Record], header: Sequence[str] = ()) -> str:
-    records, file = list(records), io.StringIO()
+    records = list(records)
+    file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(header or records[0])
     writer.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in one.values()] for one in records)

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from pixlogit.model.pictures import data_url, heat_limit, heat_map_png
-from pixlogit.model.trace import Trace
+from pixlogit.core.trace import Trace
+from pixlogit.photos.heat_map import heat_limit, heat_map_png
 from pixlogit.report.pages import render
 from pixlogit.report.text import columns
 from pixlogit.support.errors import PixlogitError
+from pixlogit.support.pictures import data_url
 
 
 def trace_text(trace: Trace, features: str) -> str:
@@ -17,7 +18,8 @@ def trace_text(trace: Trace, features: str) -> str:
 
 
 def trace_file(trace: Trace, features: str, path: Path) -> bytes:
-    terms, kind = trace.terms, path.suffix.lower()
+    terms = trace.terms
+    kind = path.suffix.lower()
     if kind == ".png" and terms.view:
         sums = f"intercept {trace.intercept:+.2f}, terms {trace.score - trace.intercept:+.2f}, score {trace.score:+.2f}"
         ends = (trace.negative, trace.positive) if trace.threshold is None else ("no", "yes")

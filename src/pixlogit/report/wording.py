@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixlogit.evaluation.assessment import LabelledData
-from pixlogit.evaluation.metrics import Estimate
-from pixlogit.evaluation.outcome import Outcome
-from pixlogit.fitting.options import ThresholdOptions
+from pixlogit.core.evaluation.labelled_data import LabelledData
+from pixlogit.core.evaluation.result import RunResult
+from pixlogit.core.metrics import Estimate
+from pixlogit.core.options import ThresholdOptions
 
 _DECIMALS = ("auc", "log_loss", "brier", "cost")
 
@@ -23,13 +23,13 @@ def interval(name: str, estimate: Estimate | None) -> str:
 
 
 @dataclass(frozen=True)
-class FigureRow:
+class MetricRow:
     label: str
     meaning: str
     cells: list[str]  # the model's value, its interval, and each baseline's value
 
 
-def figure_names(data: LabelledData, options: ThresholdOptions) -> dict[str, tuple[str, str]]:
+def metric_names(data: LabelledData, options: ThresholdOptions) -> dict[str, tuple[str, str]]:
     """For each figure, its name and what it means."""
     labels = {"accuracy": ("Accuracy", "the share of decisions that are right")}
     for prefix, label in (("", 1), ("negative_", 0)):
@@ -47,17 +47,18 @@ def figure_names(data: LabelledData, options: ThresholdOptions) -> dict[str, tup
             f"for each item, at {options.cost_fp:g} a false alarm and {options.cost_fn:g} a miss",
         ),
     }
-    if len(data.classes) > 2:
+    if data.task.positive is None:
         labels["auc"] = ("AUC", "how well it tells each class from the rest, on average: 0.5 is guessing, 1 is perfect")
     return labels
 
 
-def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
-    assessment = outcome.assessment
-    labels = figure_names(outcome.data, assessment.options)
-    values, others = assessment.metrics.values(), [b.metrics.values() for b in assessment.baselines]
+def metric_rows(result: RunResult) -> dict[str, MetricRow]:
+    assessment = result.assessment
+    labels = metric_names(result.data, assessment.options)
+    values = assessment.metrics.values()
+    others = [b.metrics.values() for b in assessment.baselines]
     return {
-        name: FigureRow(
+        name: MetricRow(
             label,
             meaning,
             [number(name, values[name]), interval(name, assessment.metrics.estimates[name])]
@@ -68,45 +69,49 @@ def figure_rows(outcome: Outcome) -> dict[str, FigureRow]:
     }
 
 
-def class_rows(outcome: Outcome) -> list[list[str]]:
+def class_rows(result: RunResult) -> list[list[str]]:
     """For each class: its name, its scored items, and its recall and precision, each with its interval."""
-    metrics, rows = outcome.assessment.metrics, []
-    for name, count, figures in zip(
-        outcome.model.classes, metrics.confusion.sum(axis=1), metrics.by_class, strict=True
+    metrics = result.assessment.metrics
+    rows = []
+    for name, count, estimates in zip(
+        result.model.classes, metrics.confusion.sum(axis=1), metrics.by_class, strict=True
     ):
         rows.append([name, f"{count:,}"])
-        for estimate in (figures["recall"], figures["precision"]):
+        for estimate in (estimates["recall"], estimates["precision"]):
             rows[-1] += [number("share", estimate and estimate.value), interval("share", estimate)]
     return rows
 
 
-def confusion_sentences(outcome: Outcome) -> list[str]:
-    data, scored = outcome.data, outcome.assessment.scored
+def confusion_sentences(result: RunResult) -> list[str]:
+    data = result.data
+    scored = result.assessment.scored
     sentences = []
-    for rows in outcome.illustrations.confusions:
-        label, (said,) = data.y[rows[0]], scored.predicted[scored.rows == rows[0]]
+    for rows in result.illustrations.confusions:
+        label = data.y[rows[0]]
+        (said,) = scored.predicted[scored.rows == rows[0]]
         sentences.append(
             f"{len(rows):,} of {np.sum(scored.y == label):,} {data.quoted(label)} taken for {data.quoted(said)}"
         )
     return sentences
 
 
-def threshold_sentence(outcome: Outcome) -> str:
-    """A target's promise is about data like the training data, so it is repeated only where the figures bear it out."""
-    model, target = outcome.model, outcome.assessment.options.target
-    reason = model.record.fit.get("threshold_reason", "as saved")
-    if target and (not outcome.assessment.is_training or any(f.kind == "threshold" for f in outcome.findings)):
+def threshold_sentence(result: RunResult) -> str:
+    """A target's promise is about data like the training data, so it is repeated only where the metrics bear it out."""
+    model = result.model
+    target = result.assessment.options.target
+    reason = model.metadata.fit.get("threshold_reason", "as saved")
+    if target and (not result.assessment.is_training or any(f.kind == "threshold" for f in result.findings)):
         reason = f"chosen in training, to aim at a {target[0]} of {100 * target[1]:g}%"
-    return f"It says {outcome.data.quoted(1)} from a probability of {model.threshold:.3g} ({reason})."
+    return f"It says {result.data.quoted(1)} from a probability of {model.threshold:.3g} ({reason})."
 
 
-def weighting_sentence(outcome: Outcome) -> str | None:
+def weighting_sentence(result: RunResult) -> str | None:
     """Why the shares do not follow from the counts beside them."""
-    data = outcome.data
+    data = result.data
     reasons = []
-    if prevalence := outcome.assessment.options.prevalence:
+    if prevalence := result.assessment.options.prevalence:
         reasons.append(f"for a use in which {100 * prevalence:g}% are {data.quoted(1)} (--prevalence)")
-    if data.dataset.weights is not None and np.ptp(outcome.assessment.scored.cases) > 0:
+    if data.dataset.weights is not None and np.ptp(result.assessment.scored.cases) > 0:
         reasons.append("by the cases that each row stands for (--weights)")
     if not reasons:
         return None
@@ -116,18 +121,22 @@ def weighting_sentence(outcome: Outcome) -> str | None:
     )
 
 
-def verdict_details(outcome: Outcome) -> list[str]:
+def verdict_details(result: RunResult) -> list[str]:
     """A few plain sentences to stand under the verdict."""
-    assessment, data = outcome.assessment, outcome.data
-    metrics, accuracy, sentences = assessment.metrics, assessment.metrics["accuracy"], []
-    if assessment.rare_class is None and f"{accuracy.value:.1%}" not in outcome.verdict.message:
+    assessment = result.assessment
+    data = result.data
+    metrics = assessment.metrics
+    accuracy = assessment.metrics["accuracy"]
+    sentences = []
+    if assessment.rare_class is None and f"{accuracy.value:.1%}" not in result.verdict.message:
         sentences.append(
             f"Scored on {data.count(len(assessment.scored.rows))}, the model was right "
             f"{accuracy.value:.1%} of the time; on more like them, expect {accuracy.low:.0%} to {accuracy.high:.0%}."
         )
     label = 1 if assessment.rare_class is None else assessment.rare_class
-    recall, precision = (metrics.by_class[label][name] for name in ("recall", "precision"))
-    if recall and outcome.model.is_binary:
+    recall = metrics.by_class[label]["recall"]
+    precision = metrics.by_class[label]["precision"]
+    if recall and result.model.positive:
         said = (
             f", and when it said {data.quoted(label)} it was right {precision.value:.0%} of the time"
             if precision
@@ -138,7 +147,7 @@ def verdict_details(outcome: Outcome) -> list[str]:
         )
     if assessment.rare_class is not None:
         sentences.append("Where a class is this rare, accuracy says little: most answers are right without any model.")
-    if confusions := confusion_sentences(outcome):
+    if confusions := confusion_sentences(result):
         sentences.append(f"Its commonest mistake: {confusions[0]}.")
     if prevalence := assessment.options.prevalence:
         sentences.append(f"The shares are weighted for a use in which {100 * prevalence:g}% are {data.quoted(1)}.")

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the layers pass to each other."""
+"""The kinds of array that the packages pass to each other."""
 
 from typing import Any
 
@@ -10,3 +10,11 @@ Indices = NDArray[np.intp]
 Floats = NDArray[np.floating]
 Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
+
+_ROWS_AT_ONCE = 8192
+
+
+def product(X: Matrix, coef: Floats) -> Floats:
+    """X @ coef in float64, a block of rows at a time, so that a large float32 matrix is never copied whole."""
+    starts = range(0, max(X.shape[0], 1), _ROWS_AT_ONCE)
+    return np.concatenate([X[start : start + _ROWS_AT_ONCE] @ coef for start in starts])

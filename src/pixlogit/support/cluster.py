@@ -114,7 +114,8 @@ def map_cluster(client: Any, work: Callable[[T, int], R], items: Iterable[T]) ->
 
     from distributed import KilledWorker
 
-    stream, run = iter(items), _checked()
+    stream = iter(items)
+    run = _checked()
     batches = iter(lambda: list(islice(stream, _BATCH)), [])
 
     def submit(batch: list[T]) -> Any:

@@ -1,14 +1,17 @@
 """The errors that a user can act on."""
 
 import shlex
-from collections.abc import Iterable, Sequence
-from difflib import get_close_matches
+from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
 
 class PixlogitError(ValueError):
     """Bad input. The message gives the fault, the actual values and the next step."""
+
+
+class Unreadable(PixlogitError):
+    """One item cannot be used. The message is the reason."""
 
 
 class NotInData(PixlogitError):
@@ -38,14 +41,6 @@ def counted(count: int, noun: str) -> str:
 def typed(name: str) -> str:
     """A name as the value of an option, ready for a shell."""
     return shlex.quote(name) if "'" in name else f"'{name}'"
-
-
-def refuse_unknown(function: str, keywords: Iterable[str], known: Sequence[str]) -> None:
-    for keyword in keywords:
-        if keyword not in known:
-            close = get_close_matches(keyword, known, 1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"Its options are {', '.join(known)}."
-            raise TypeError(f"{function}() has no option {keyword!r}. {hint}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

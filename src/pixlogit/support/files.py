@@ -128,7 +128,12 @@ def spare_name(path: Path) -> Path:
     return next(other for other in numbered(path, path.suffix, 2) if not os.path.lexists(other))
 
 
-def numbered(path: Path, ending: str, start: int = 1) -> Iterator[Path]:
-    """`a.jpg`, `a-2.jpg`, `a-3.jpg` and so on, for an `ending` of ".jpg"."""
+def numbered(path: Path, extension: str, start: int = 1) -> Iterator[Path]:
+    """`a.jpg`, `a-2.jpg`, `a-3.jpg` and so on, for an `extension` of ".jpg"."""
     for number in count(start):
-        yield path if number == 1 else path.with_name(f"{path.name.removesuffix(ending)}-{number}{ending}")
+        yield path if number == 1 else path.with_name(f"{path.name.removesuffix(extension)}-{number}{extension}")
+
+
+def printable(name: str) -> str:
+    """A file name in some old encoding, with its stray bytes spelled out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace").replace("\r", "\\r")

@@ -15,7 +15,7 @@ _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 15.0
 
 
-class Troubles:
+class RepeatedWarnings:
     """For work that goes on unattended: each trouble is told when it begins, and not at every try."""
 
     def __init__(self) -> None:
@@ -34,7 +34,8 @@ class Troubles:
 
 def track(results: Iterable[T], what: str, total: int | None = None) -> Iterator[T]:
     """Pass results on. Long work gets a bar on a terminal, and a line now and then elsewhere."""
-    start = last_line = time.monotonic()
+    start = time.monotonic()
+    last_line = start
     bar = None
     try:
         for done, result in enumerate(results, 1):

@@ -1,1 +1,1 @@
-"""The two servers, `label` and `serve`."""
+"""What the servers of `label` and `serve` share: a guard, and the styles of their pages."""

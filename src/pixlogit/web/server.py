@@ -13,6 +13,7 @@ from importlib.resources import files
 from typing import Any
 
 import uvicorn
+from pydantic import ValidationError
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -20,13 +21,12 @@ from starlette.middleware import Middleware
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
-from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pixlogit.support.errors import PixlogitError
 
 LOOPBACK = "127.0.0.1"
-MOST_BYTES = 64_000_000  # of a request
+MAX_BYTES = 64_000_000  # of a request
 
 _HEADERS = {"x-content-type-options": "nosniff", "referrer-policy": "same-origin", "cache-control": "no-store"}
 _FAULT_PAGE = """<!doctype html>
@@ -56,7 +56,8 @@ class Access:
     open_paths: Sequence[str] = ()
 
     def check(self, request: Request) -> None:
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        host = request.headers.get("host", "")
+        origin = request.headers.get("origin")
         name, _, port = host.rpartition(":")
         # Another site can point its own name at this computer, or have a browser send a request here.
         if self.loopback and not is_loopback(name if port.isdecimal() else host):
@@ -67,9 +68,9 @@ class Access:
             if not secrets.compare_digest(self.key_of(request).encode(errors="replace"), self.key.encode()):
                 raise HTTPException(401, self.refusal)
         length = request.headers.get("content-length", "")
-        if length.isdecimal() and int(length) > MOST_BYTES:
+        if length.isdecimal() and int(length) > MAX_BYTES:
             raise HTTPException(
-                413, f"The request has {int(length) / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:.0f}."
+                413, f"The request has {int(length) / 1e6:,.0f} MB, and the limit is {MAX_BYTES / 1e6:.0f}."
             )
 
 
@@ -101,6 +102,8 @@ def as_json(content: Any, status: int = 200, headers: Any = None) -> Response:
 
 def _fault(request: Request, error: Exception) -> Response:
     """A page for a person who has opened the address, and JSON for a program."""
+    if isinstance(error, ValidationError):
+        error = HTTPException(400, f"The request is not valid ({first_fault(error)}).")
     if not isinstance(error, HTTPException):
         error = HTTPException(400, str(error))
     is_opened = request.scope["path"] == "/" or "text/html" in request.headers.get("accept", "")
@@ -109,27 +112,28 @@ def _fault(request: Request, error: Exception) -> Response:
     return as_json({"error": error.detail}, error.status_code, error.headers)
 
 
-def parsed_json(body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError) as error:
-        raise PixlogitError(f"The request is not valid JSON: {error}.") from error
+def guarded_by(access: Access) -> dict[str, Any]:
+    """The arguments that put an application behind the guard, and have it tell its faults in our way."""
+    return {
+        "middleware": [Middleware(_Guard, access), Middleware(RequestBodyLimitMiddleware, MAX_BYTES)],
+        "exception_handlers": dict.fromkeys((HTTPException, PixlogitError, ValidationError, ClientDisconnect), _fault),
+    }
 
 
-def make_app(routes: list[Route], access: Access) -> Starlette:
-    return Starlette(
-        routes=routes,
-        middleware=[Middleware(_Guard, access), Middleware(RequestBodyLimitMiddleware, MOST_BYTES)],
-        exception_handlers=dict.fromkeys((HTTPException, PixlogitError, ClientDisconnect), _fault),
-    )
+def first_fault(error: ValidationError) -> str:
+    """Where a request is wrong, and how."""
+    fault = error.errors()[0]
+    return ": ".join([*(repr(step)[:60] for step in fault["loc"][:2]), fault["msg"]])
 
 
-def page(name: str, *scripts: str) -> Response:
+def page(package: str, name: str, *more_scripts: str) -> Response:
     """One file, which may run its own script and reach its own server, and nothing else."""
-    assets = files("pixlogit.web") / "assets"
-    sheets = files("pixlogit.report") / "templates" / "base.css", assets / "app.css"
+    shared = files("pixlogit.web") / "assets"
+    assets = files(package) / "assets"
+    sheets = [files("pixlogit.report") / "templates" / "base.css", shared / "app.css"]
+    scripts = [shared / "common.js", *(assets / f"{script}.js" for script in (name, *more_scripts))]
     style = "\n".join(sheet.read_text("utf-8") for sheet in sheets)
-    script = "\n".join((assets / f"{one}.js").read_text("utf-8") for one in ("common", *scripts))
+    script = "\n".join(script.read_text("utf-8") for script in scripts)
     html = (assets / f"{name}.html").read_text("utf-8").replace("/* style */", style).replace("/* script */", script)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = (

@@ -7,24 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.data.classes import same_class
-from pixlogit.data.labelled import data_title
-from pixlogit.data.outputs import check_output
-from pixlogit.data.photos.source import printable
-from pixlogit.data.tables.options import TableOptions
-from pixlogit.evaluation.comparison import Comparison
-from pixlogit.evaluation.stress import HeldOut, predict_held_out
-from pixlogit.model.model import Model, load
-from pixlogit.model.pictures import fitted
+from pixlogit.core.classes import same_class
+from pixlogit.core.evaluation.comparison import Comparison
+from pixlogit.core.evaluation.held_out import predict_held_out
+from pixlogit.core.evaluation.labelled_data import LabelledData
+from pixlogit.core.evaluation.stress import HeldOut
+from pixlogit.core.items import LoadedItems
+from pixlogit.core.model import Model
+from pixlogit.core.options import TableOptions, TrainOptions
+from pixlogit.core.splitting.split import Split, split_for_a_saved_model
 from pixlogit.report.comparison import changed_csv, comparison_html, comparison_text
-from pixlogit.splitting.plan import plan_for_a_saved_model
-from pixlogit.splitting.relations import Relations
 from pixlogit.support import notebook
 from pixlogit.support.arrays import Indices
 from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError, some_of
-from pixlogit.support.files import PathLike, write_text
-from pixlogit.workflows.new_data import NewData, meet, read_for, threshold_options
+from pixlogit.support.files import PathLike, printable, write_text
+from pixlogit.support.pictures import resize_to_fit
+from pixlogit.workflows.eval_data import EvalData, load_eval_data, read_for, threshold_options
+from pixlogit.workflows.kinds import load
+from pixlogit.workflows.outputs import check_output
+from pixlogit.workflows.read import data_title
 from pixlogit.workflows.run import beside, paths_among
 
 _PICTURES = 48
@@ -66,47 +68,74 @@ def compare(
     group_by: Any = None,
     precision: str = "fast",
     cluster: str | None = None,
-    **table_options: str | None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    photo_folder: str | None = None,
 ) -> Compared:
     """`b` is the new model. Its classes, its costs and its way of reading the labels hold for both."""
-    old, new = (one if isinstance(one, Model) else load(one) for one in (a, b))
-    names = [one.fingerprint if isinstance(one, Model) else printable(Path(one).name) for one in (a, b)]
+    old = a if isinstance(a, Model) else load(a)
+    new = b if isinstance(b, Model) else load(b)
     places = _places(old, new)
-    given = {"target": target, "photo_column": photo_column, "group_by": group_by}
-    dataset = read_for(new, data, labels, given, TableOptions.from_keywords(compare, table_options))
+    table = TableOptions(sheet, encoding, delimiter, decimal, date_order, photo_folder)
+    dataset = read_for(new, data, labels, group_by, TrainOptions(target=target, photo_column=photo_column, table=table))
     with running(precision, cluster) as runtime:
-        for_a, for_b = (meet(model, dataset, group_by, runtime) for model in (old, new))
-        if not len(rows := np.intersect1d(for_a.rows, for_b.rows)):
-            raise PixlogitError(f"One model or the other was trained on every {dataset.noun} here. Name others.")
-        dataset, y = for_b.data.dataset, for_b.data.y
-        relations = Relations(for_b.pool, rows, y, [dataset.keys, dataset.repeats], seed=0)
-        rows, plan = relations.rows, plan_for_a_saved_model(relations, y).weighted(dataset.weights)
-        first = predict_held_out(for_a.pool, [HeldOut(rows, old)], y, plan)
+        for_a = load_eval_data(old, dataset, group_by, runtime)
+        for_b = load_eval_data(new, dataset, group_by, runtime)
+        split = _unseen_by_both(for_a, for_b)
+        first = predict_held_out(for_a.loaded.items, [HeldOut(split.test, old)], for_b.data.y, split)
         first = replace(first, proba=first.proba[:, np.argsort(places)], predicted=places[first.predicted])
-        second = predict_held_out(for_b.pool, [HeldOut(rows, new)], y, plan)
-
-    unusable, left_out = for_a.data.unusable | for_b.data.unusable, for_a.data.left_out | for_b.data.left_out
-    labelled = replace(for_b.data, unusable=unusable, left_out=left_out)
+        second = predict_held_out(for_b.loaded.items, [HeldOut(split.test, new)], for_b.data.y, split)
+    labelled = replace(
+        for_b.data,
+        unusable=for_a.data.unusable | for_b.data.unusable,
+        left_out=for_a.data.left_out | for_b.data.left_out,
+    )
     notes = [
-        *dataset.notes,
-        f"Scored on {labelled.count(len(rows))}"
-        + (f", without the {len(left_out):,} that either model may have been trained on" if left_out else "")
-        + (f"; {len(unusable):,} could not be used." if unusable else "."),
-        *_cautions("A", old, for_a, rows),
-        *_cautions("B", new, for_b, rows),
+        *labelled.dataset.notes,
+        _scored_note(labelled, split.test),
+        *_cautions("A", old, for_a, split.test),
+        *_cautions("B", new, for_b, split.test),
     ]
     comparison = Comparison(
-        (names[0], names[1]), data_title(data), labelled, threshold_options(new), first, second, notes, {}
+        (_name(a), _name(b)), data_title(data), labelled, threshold_options(new), first, second, notes, {}
     )
-    images = {row: for_b.pool.preview(row) for row in rows[comparison.changed[:_PICTURES]].tolist()}
-    previews = {row: image and fitted(image, 400) for row, image in images.items()}
-    return Compared(replace(comparison, previews=previews), paths_among(a, b, data))
+    return Compared(_with_previews(comparison, for_b.loaded.items), paths_among(a, b, data))
+
+
+def _name(model: Model | PathLike) -> str:
+    return model.fingerprint if isinstance(model, Model) else printable(Path(model).name)
+
+
+def _unseen_by_both(for_a: EvalData, for_b: EvalData) -> Split:
+    dataset = for_b.data.dataset
+    rows = np.intersect1d(for_a.rows, for_b.rows)
+    if not len(rows):
+        raise PixlogitError(f"One model or the other was trained on every {dataset.noun} here. Name others.")
+    return split_for_a_saved_model(for_b.loaded.relations(rows), dataset.y).weighted(dataset.weights)
+
+
+def _scored_note(data: LabelledData, rows: Indices) -> str:
+    note = f"Scored on {data.count(len(rows))}"
+    if data.left_out:
+        note += f", without the {len(data.left_out):,} that either model may have been trained on"
+    if data.unusable:
+        note += f"; {len(data.unusable):,} could not be used"
+    return f"{note}."
+
+
+def _with_previews(comparison: Comparison, loaded: LoadedItems) -> Comparison:
+    rows = comparison.b.rows[comparison.changed[:_PICTURES]].tolist()
+    images = {row: loaded.preview(row) for row in rows}
+    return replace(comparison, previews={row: image and resize_to_fit(image, 400) for row, image in images.items()})
 
 
 def _places(old: Model, new: Model) -> Indices:
     """Where each of the old model's classes is among the new one's."""
-    if old.encoder.noun != new.encoder.noun:
-        raise PixlogitError(f"One model is for {old.encoder.noun}s and the other for {new.encoder.noun}s.")
+    if old.noun != new.noun:
+        raise PixlogitError(f"One model is for {old.noun}s and the other for {new.noun}s.")
     places = [place for name in old.classes for place in same_class(name, new.classes)]
     if len(old.classes) != len(new.classes) or sorted(places) != list(range(len(new.classes))):
         raise PixlogitError(
@@ -116,9 +145,10 @@ def _places(old: Model, new: Model) -> Indices:
     return np.array(places)
 
 
-def _cautions(name: str, model: Model, new: NewData, rows: Indices) -> list[str]:
-    data, notes = new.data, []
-    if related := int(np.isin(data.dataset.key_hashes(rows), model.record.keys).sum()):
+def _cautions(name: str, model: Model, new: EvalData, rows: Indices) -> list[str]:
+    data = new.data
+    notes = []
+    if related := int(np.isin(data.dataset.key_hashes(rows), model.metadata.keys).sum()):
         notes.append(f"{name} was trained on the subjects of {data.count(related)}, which may flatter it.")
     if new.seen.unknown.any():
         notes.append(f"Equal rows are common here, so it cannot be known whether {name} was trained on some of these.")

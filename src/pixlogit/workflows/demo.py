@@ -6,14 +6,16 @@ import numpy as np
 from PIL import Image
 from sklearn.datasets import load_digits
 
-from pixlogit.data.outputs import check_output
-from pixlogit.model.model import load
-from pixlogit.model.prediction import Prediction
+from pixlogit.core.prediction import Prediction
+from pixlogit.workflows.kinds import load
+from pixlogit.workflows.outputs import check_output
 from pixlogit.workflows.run import Run
 from pixlogit.workflows.train import train
 
 FOLDER = Path("pixlogit-demo")
-DIGITS, NEW, MODEL = FOLDER / "handwritten-digits", FOLDER / "new", FOLDER / "digits.pixlogit"
+DIGITS = FOLDER / "handwritten-digits"
+NEW = FOLDER / "new"
+MODEL = FOLDER / "digits.pixlogit"
 REPORT = Path("demo.report.html")
 
 _CLASSES = {3: "three", 8: "eight"}  # a pair that is easy to confuse

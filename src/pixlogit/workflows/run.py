@@ -8,66 +8,62 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from pixlogit.data.dataset import Dataset, several
-from pixlogit.data.outputs import check_output
-from pixlogit.encoders.pool import Pool
-from pixlogit.evaluation.findings import Finding
-from pixlogit.evaluation.outcome import Outcome
-from pixlogit.evaluation.verdict import Verdict
-from pixlogit.model.model import Model
+from pixlogit.core.dataset import several
+from pixlogit.core.evaluation.findings import Finding
+from pixlogit.core.evaluation.result import RunResult
+from pixlogit.core.evaluation.verdict import Verdict
+from pixlogit.core.model import Model
 from pixlogit.report.items import items_csv
 from pixlogit.report.terminal import summary_text
 from pixlogit.report.training import report_html
 from pixlogit.support import notebook
-from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, PathLike, numbered, write_text
+from pixlogit.workflows.outputs import check_output
 
 
 @dataclass(frozen=True, repr=False)
 class Run:
-    outcome: Outcome
+    result: RunResult
     inputs: Sequence[Path] = ()  # which saving must not harm
 
     @property
     def model(self) -> Model:
-        return self.outcome.model
+        return self.result.model
 
     @property
     def test(self) -> dict[str, float | None]:
-        """The figures on held-out items, by name."""
-        return self.outcome.assessment.metrics.values()
+        """The metrics on held-out items, by name."""
+        return self.result.assessment.metrics.values()
 
     @property
     def verdict(self) -> Verdict:
-        return self.outcome.verdict
+        return self.result.verdict
 
     @property
     def findings(self) -> list[Finding]:
-        return self.outcome.findings
+        return self.result.findings
 
     def to_json(self) -> dict[str, Any]:
-        return self.outcome.to_json()
+        return self.result.to_json()
 
     def __repr__(self) -> str:
-        return summary_text(self.outcome)
+        return summary_text(self.result)
 
     def _repr_html_(self) -> str:
-        return notebook.frame(report_html(self.outcome))
+        return notebook.frame(report_html(self.result))
 
     def save_report(self, path: PathLike, *, replace: bool = True) -> None:
         check_output(Path(path), replace, self.inputs)
-        write_text(path, report_html(self.outcome), replace)
+        write_text(path, report_html(self.result), replace)
 
     def save(self, path: PathLike, *, replace: bool = True) -> None:
         """Write the model file and then, beside it, the report and the list of items."""
         model, report, items = outputs(Path(path))
         check_output(model, True, self.inputs)
         self._save_model(model, replace)
-        outcome = self.outcome
-        saved = dataclasses.replace(outcome, invocation=dataclasses.replace(outcome.invocation, model=str(model)))
+        result = self.result
+        saved = dataclasses.replace(result, invocation=dataclasses.replace(result.invocation, model=str(model)))
         failures = []
         for output, make in ((report, report_html), (items, items_csv)):
             try:
@@ -81,7 +77,7 @@ class Run:
 
     def save_items(self, path: PathLike, *, replace: bool = True) -> None:
         check_output(Path(path), replace, self.inputs)
-        write_text(path, items_csv(self.outcome), replace)
+        write_text(path, items_csv(self.result), replace)
 
     def _save_model(self, path: Path, replace: bool) -> None:
         """If another run has taken the name meanwhile, neither model is lost."""
@@ -105,9 +101,3 @@ def beside(report: Path) -> Path:
 
 def paths_among(*inputs: Any) -> list[Path]:
     return [Path(one).absolute() for given in inputs for one in several(given) if isinstance(one, str | os.PathLike)]
-
-
-def sift(dataset: Dataset, pool: Pool) -> tuple[Indices, dict[int, str]]:
-    """The rows that can be trained or scored on, and why each of the others cannot."""
-    unusable = pool.errors | dataset.unlabelled
-    return np.delete(np.arange(len(dataset.labels)), list(unusable)), unusable

@@ -1,0 +1,1 @@
+"""From a split's training rows to calibrated scores and a threshold."""

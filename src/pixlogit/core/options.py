@@ -1,0 +1,175 @@
+"""What the user can ask for, checked before any work starts."""
+
+import codecs
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.errors import PixlogitError
+
+
+@dataclass(frozen=True)
+class ThresholdOptions:
+    """What the user said about mistakes, and about the items to come."""
+
+    cost_fp: float = 1.0
+    cost_fn: float = 1.0
+    min_recall: float | None = None
+    min_precision: float | None = None
+    prevalence: float | None = None
+    threshold: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            option = "--" + name.replace("_", "-")
+            is_cost = name.startswith("cost")
+            if value is not None and not (1e-9 <= value <= 1e12 if is_cost else 0 < value < 1):
+                allowed = "above 0, from 1e-9 to 1e12" if is_cost else "a share between 0 and 1, such as 0.9 for 90%"
+                raise PixlogitError(f"{option} is {value:g}. It must be {allowed}.")
+        if self.min_recall and self.min_precision:
+            raise PixlogitError("One threshold cannot serve both --min-recall and --min-precision. Choose one.")
+        if self.threshold and self.target:
+            raise PixlogitError(f"--threshold and --min-{self.target[0]} each set the threshold. Choose one.")
+
+    @property
+    def break_even(self) -> float:
+        """The probability at which a yes and a no cost the same."""
+        return float(self.cost_fp / (self.cost_fp + self.cost_fn))
+
+    @property
+    def target(self) -> tuple[str, float] | None:
+        if self.min_recall:
+            return "recall", self.min_recall
+        return ("precision", self.min_precision) if self.min_precision else None
+
+    def weights(self, y: Indices, cases: Floats | None = None) -> Floats:
+        """Makes a sample, whose items stand for so many `cases`, stand for items with the stated share of positives."""
+        cases = np.ones(len(y)) if cases is None or not len(y) else cases / cases.mean()
+        if self.prevalence is None or not len(y) or y.min() == y.max():
+            return cases
+        rate = np.average(y, weights=cases)
+        return cases * np.where(y == 1, self.prevalence / rate, (1 - self.prevalence) / (1 - rate))
+
+
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "point": "."}
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """What the user said about a file that could be read in more than one way."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    photo_folder: str | None = None  # where the paths of a list of photos start
+
+    def __post_init__(self) -> None:
+        for name in ("delimiter", "decimal"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, _NAMED.get(given, given))
+        mark = self.delimiter
+        if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
+            raise PixlogitError(f"--delimiter is '{mark}'. Give one character, such as ';', or the word tab.")
+        if self.decimal not in (None, ".", ","):
+            raise PixlogitError(f"--decimal is '{self.decimal}'. Choose point or comma.")
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise PixlogitError(f"--date-order is '{self.date_order}'. Choose dmy or mdy.")
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+            except LookupError:
+                raise PixlogitError(
+                    f"--encoding is '{self.encoding}', which is unknown. Try utf-8, utf-16 or cp1252."
+                ) from None
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    """The options of `train`, named as on the command line."""
+
+    target: str | None = None
+    photo_column: str | None = None
+    columns: str | Sequence[str] | None = None
+    ignore: str | Sequence[str] | None = None
+    positive: str | None = None
+    features: str | None = None
+    size: int | None = None
+    tiles: int = 1
+    crop: str | Sequence[float] | None = None
+    group_by: str | None = None
+    order_by: str | None = None
+    weights: str | None = None
+    linear: bool = False
+    test_fraction: float = 0.2
+    seed: int = 0
+    augment: bool = False
+    precision: str = "fast"
+    threshold: ThresholdOptions = field(default_factory=ThresholdOptions)
+    table: TableOptions = field(default_factory=TableOptions)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.test_fraction < 1:
+            raise PixlogitError(
+                f"--test-fraction is {self.test_fraction:g}. Give a share from 0 to under 1, such as 0.2."
+            )
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "TrainOptions":
+        """From the arguments of `train`. None stands for the default, and NumPy's values become Python's."""
+        names = cls().flat()
+        given = {name: np.asarray(arguments[name]).tolist() for name in names if arguments.get(name) is not None}
+        if "positive" in given:
+            given["positive"] = str(given["positive"])
+        threshold = {name: given.pop(name) for name in vars(ThresholdOptions()) if name in given}
+        table = {name: given.pop(name) for name in vars(TableOptions()) if name in given}
+        return cls(**given, threshold=ThresholdOptions(**threshold), table=TableOptions(**table))
+
+    def flat(self) -> dict[str, Any]:
+        settings = asdict(self)
+        return settings.pop("threshold") | settings.pop("table") | settings
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        defaults = TrainOptions().flat()
+        return {name: value for name, value in self.flat().items() if value != defaults[name]}
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    threshold: float | None = None
+    review: tuple[float, float] | None = None
+    reasons: bool = False
+    spot: bool = False
+    precision: str = "fast"
+    cluster: str | None = None
+    # Only the command has the rest.
+    photo_column: str | None = None
+    sort_into: Path | None = None
+    link: bool = False
+    watch: Path | None = None  # the model's file, by which a restart is known
+
+    def __post_init__(self) -> None:
+        if self.link and not self.sort_into:
+            raise PixlogitError("--link goes with --sort-into.")
+
+
+def parse_band(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        low, high = map(float, text.split(","))
+        if 0 <= low <= high <= 1:
+            return low, high
+    raise PixlogitError(f"--review is '{text}'. Give two probabilities, the lower first, such as 0.2,0.8.")
+
+
+def names_in(names: str | Sequence[str] | None) -> Sequence[str] | None:
+    """Column names, as a list or as they are typed: `age,sex`."""
+    return names.split(",") if isinstance(names, str) else names

@@ -1,0 +1,1 @@
+"""Which items train, which test, and which form the folds."""

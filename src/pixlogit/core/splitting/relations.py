@@ -1,0 +1,58 @@
+"""Which items are copies of each other, and which are related."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from pixlogit.core.splitting.folds import random_keys
+from pixlogit.core.splitting.groups import join, renumber
+from pixlogit.support.arrays import Indices, Mask
+
+
+class Relations:
+    """Copies and groups among the usable items, by their fingerprints and keys. Photos add what looks alike."""
+
+    def __init__(self, loaded: Any, usable: Indices, y: Indices, ties: Sequence[Indices | None], seed: int) -> None:
+        """Items that share a code in any of `ties` are related."""
+        given = [codes for codes in ties if codes is not None]
+        self._loaded = loaded
+        self._y = y
+        self._keys = reduce(join, given) if given else None
+        self.sort_keys = random_keys(loaded.fingerprints, seed)
+        self.rows = usable[np.argsort(self.sort_keys[usable], kind="stable")]
+
+        copies = self._find_copies()
+        self.copies = np.full(len(y), -1)
+        self.copies[self.rows] = copies
+        one_label = np.zeros(len(copies), np.intp)
+        one_label[copies] = y[self.rows]
+        contradicted = copies[one_label[copies] != y[self.rows]]
+        self.conflicted = np.zeros(len(y), bool)  # has a copy with another label
+        self.conflicted[self.rows] = np.isin(copies, contradicted)
+
+    def tied(self, rows: Indices) -> Indices:
+        """A code for each of `rows`, which copies and items with the same key share."""
+        return self.copies[rows] if self._keys is None else join(self.copies[rows], self._keys[rows])
+
+    def groups(self, rows: Indices, labelled: bool = True) -> tuple[Indices, bool]:
+        """The group of every item, found among `rows` alone, and -1 for the others; and `Split.recut`."""
+        # Numbered by first appearance, which no name or order of files can change.
+        _, first, codes = np.unique(self.tied(rows), return_index=True, return_inverse=True)
+        found, recut = self._find_groups(rows, renumber(first[codes]), labelled)
+        groups = np.full(len(self._y), -1)
+        groups[rows] = found
+        return groups, recut
+
+    def have_relatives(self, rows: Indices, others: Indices) -> Mask:
+        """Which of `rows` are related to one of `others`."""
+        if self._keys is None:
+            return np.zeros(len(rows), bool)
+        return np.isin(self._keys[rows], self._keys[others])
+
+    def _find_copies(self) -> Indices:
+        return renumber(self._loaded.fingerprints[self.rows])
+
+    def _find_groups(self, rows: Indices, tied: Indices, labelled: bool) -> tuple[Indices, bool]:
+        return tied, False

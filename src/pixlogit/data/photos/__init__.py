@@ -1,1 +1,0 @@
-"""Photos: where they are, which class each has, and their pixels."""

@@ -1,1 +1,0 @@
-"""Tables, from a file or a data frame to columns of numbers, dates and levels."""

@@ -1,1 +1,0 @@
-"""Features of photos: a pretrained backbone, a thumbnail, or one contrast."""

@@ -1,1 +1,0 @@
-"""Figures, baselines, stress tests and findings. Returns data and prints nothing."""

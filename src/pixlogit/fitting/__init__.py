@@ -1,1 +1,0 @@
-"""From training rows to weights: penalty, calibration and threshold."""

@@ -1,1 +1,0 @@
-"""From features to scores, and the terms that add up to them."""

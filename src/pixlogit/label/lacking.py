@@ -1,0 +1,40 @@
+"""Whether there are enough labels to train on. It takes only the answers, so it is known before any photo is read."""
+
+from collections import defaultdict
+
+from pixlogit.core.splitting.split import MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
+from pixlogit.label.session import Session
+from pixlogit.support.errors import counted, some_of
+
+
+def lacking(session: Session) -> str | None:
+    """Why `train` would refuse the labels."""
+    classes = session.store.classes
+    used = {answer.label for answer in session.store.answers.values()} - {""}
+    wanted = [name for name in classes if name in used or len(used) < 2]
+    if len(wanted) < 2:
+        return "Name at least two classes."
+    groups = _training_groups(session)
+    missing = {name: MIN_PER_CLASS - len(groups[name]) for name in wanted}
+    if short := [f"{count} more of '{name}'" for name, count in missing.items() if count > 0]:
+        rest = f", and more of {counted(len(short) - 3, 'other')}" if short[3:] else ""
+        return f"To finish, it needs {' and '.join(short[:3])}{rest}."
+    if alike := [name for name in wanted if len(set(groups[name])) < MIN_GROUPS_PER_CLASS]:
+        return f"To finish, it needs {some_of(alike)} from another burst or of another subject."
+    return None
+
+
+def _training_groups(session: Session) -> dict[str, list[str]]:
+    """By class, the group of each photo that is readable, and neither in the audit sample nor related to it."""
+    errors = session.errors()
+    usable = [
+        (answer.group or photo, answer)
+        for photo, answer in session.store.answers.items()
+        if answer.label and session.rows.get(photo) not in errors
+    ]
+    audited = {group for group, answer in usable if answer.audit}
+    groups = defaultdict(list)
+    for group, answer in usable:
+        if group not in audited:
+            groups[answer.label].append(group)
+    return groups

@@ -1,1 +1,0 @@
-"""A model in a form that other programs run: ONNX, SQL or a workbook."""

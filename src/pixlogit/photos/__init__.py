@@ -1,0 +1,1 @@
+"""Everything about photos, from their files to a model's export."""

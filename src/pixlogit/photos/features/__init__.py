@@ -1,0 +1,1 @@
+"""From a photo to the numbers that the heads score."""

@@ -1,0 +1,82 @@
+"""Whether a weak model of photos would gain from seeing them in more detail: tried on a sample, and not guessed."""
+
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from pixlogit.core.checks.evidence import Evidence
+from pixlogit.core.evaluation.findings import Finding
+from pixlogit.core.fitting.problem import Problem
+from pixlogit.core.options import ThresholdOptions
+from pixlogit.core.splitting.folds import make_folds, rank_within_class
+from pixlogit.core.splitting.split import Split
+from pixlogit.core.task import Task
+from pixlogit.photos.backbone.tiles import MAX_TILES
+from pixlogit.photos.features.extractor import Extractor
+from pixlogit.photos.features.items import LoadedPhotos, read_for_training
+from pixlogit.photos.fit import PhotoFitter
+from pixlogit.support.arrays import Floats, Indices
+
+_TILES_TO_TRY = 900  # in all: about as long as reading that many photos
+_MIN_PHOTOS = 60
+_MAX_TIMES = 9  # the present number of tiles
+
+
+def suggest_resolution(evidence: Evidence) -> list[Finding]:
+    if not (evidence.assessment.is_training and evidence.assessment.weak):
+        return []
+    loaded = cast(LoadedPhotos, evidence.loaded)
+    y = evidence.data.y
+    split = evidence.split
+    config = loaded.extraction.config
+    left, top, right, bottom = config.crop
+    extractor = config.extractor
+    area = float(np.median([loaded.embeddings[row].width * loaded.embeddings[row].height for row in split.train]))
+    area *= (right - left) * (bottom - top)
+    if (closer := _closer(extractor, area)) is None:
+        return []
+    count = max(_TILES_TO_TRY // closer.tiles, _MIN_PHOTOS) if closer.costly else _TILES_TO_TRY
+    rows = split.train[
+        np.argsort(rank_within_class(y[split.train]), kind="stable")[: min(count, max(len(split.train) // 2, 200))]
+    ]
+    seen_closer = read_for_training(
+        [loaded.photos[row] for row in rows], replace(config, extractor=closer), loaded.runtime
+    )
+    if seen_closer.errors:
+        return []
+
+    folds = make_folds(y[rows], split.groups[rows], split.sort_keys[rows])
+    places = np.arange(len(rows))
+    sample = Split(rows, rows[:0], folds, split.groups, split.sort_keys, split.method)
+    before = _losses(loaded, y, evidence.data.task, sample)
+    after = _losses(seen_closer, y[rows], evidence.data.task, replace(sample, train=places, groups=split.groups[rows]))
+    gains = np.bincount(split.groups[rows], before - after)
+    if gains.sum() < max(2 * np.linalg.norm(gains), 0.1 * before.sum()):
+        return []
+    option = f"--tiles {closer.tiles}" if closer.costly else f"--size {closer.size}"
+    message = (
+        f"The model sees too little detail: on a sample of {len(rows):,} photos, {option} lowered the log loss from "
+        f"{before.mean():.2f} to {after.mean():.2f}."
+    )
+    slower = (
+        f" Each photo then takes about {closer.tiles / extractor.tiles:.0f} times as long." if closer.costly else ""
+    )
+    return [Finding("resolution", "warning", message, f"Train again with {option}.{slower}")]
+
+
+def _closer(extractor: Extractor, area: float) -> Extractor | None:
+    """The next setting, if photos of this many pixels have at least twice as many as are seen now."""
+    times = area / extractor.detail**2
+    if times < 2 or extractor.width == 1:
+        return None
+    if extractor.costly:
+        closer = replace(extractor, tiles=min(extractor.tiles * (_MAX_TIMES if times > 16 else 4), MAX_TILES))
+    else:
+        closer = replace(extractor, size=min(2 * extractor.size, extractor.sizes[-1]))
+    return None if closer == extractor else closer
+
+
+def _losses(loaded: LoadedPhotos, y: Indices, task: Task, split: Split) -> Floats:
+    proba = PhotoFitter(loaded, Problem(y, task, split, ThresholdOptions())).fit_heads().out_of_fold
+    return -np.log(proba[np.arange(len(proba)), y[split.train]].clip(1e-15))

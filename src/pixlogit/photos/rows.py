@@ -1,0 +1,65 @@
+"""The rows that `predict` writes for photos, and their sorted copies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap, tee
+
+from pixlogit.core.drift import DriftMonitor
+from pixlogit.core.model import Model
+from pixlogit.core.options import PredictOptions, TableOptions
+from pixlogit.core.prediction import Prediction, Row
+from pixlogit.photos.read.source import Photo, read_once
+from pixlogit.photos.sort.sorter import Sorted, Sorter
+from pixlogit.support.errors import PixlogitError
+from pixlogit.support.files import printable
+from pixlogit.support.parallel import map_threads
+
+NOT_COPIED = "not copied"
+
+
+class PhotoRows:
+    def __init__(
+        self, model: Model, inputs: Sequence[str | Photo], options: PredictOptions, monitor: DriftMonitor
+    ) -> None:
+        self.model = model
+        self.options = options
+        self.monitor = monitor
+        self.sorter = options.sort_into and Sorter(options.sort_into, model, inputs, options.link)
+
+    def scored(self, photos: Iterable[Photo], live: bool = False) -> Iterator[tuple[Photo, Prediction]]:
+        """Every photo, as soon as its prediction is known."""
+        options = self.options
+        sorter = self.sorter
+        if sorter:
+            photos = sorter.originals(photos)
+        if sorter or options.spot:
+            photos = map(read_once, photos) if live else map_threads(read_once, photos)
+        originals, photos = tee(photos)
+        predictions = self.model.predictions(photos, options, TableOptions(), self.monitor, live)
+        return zip(originals, predictions, strict=True)
+
+    def row(self, photo: Photo, prediction: Prediction) -> Row:
+        """This also makes its copy."""
+        row = prediction.to_dict() | (Sorted()._asdict() if self.sorter else {})
+        if self.options.spot:
+            row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
+        if self.sorter and not photo.error:
+            try:
+                row |= self._sorted(self.sorter, photo, prediction)._asdict()
+            except (PixlogitError, OSError) as error:
+                row["error"] = row["error"] or printable(f"{NOT_COPIED}: {getattr(error, 'strerror', error)}")
+        row["action"] = row.pop("action")  # the last column
+        return row
+
+    @staticmethod
+    def _sorted(sorter: Sorter, photo: Photo, prediction: Prediction) -> Sorted:
+        if prediction.error and sorter.is_a_sidecar(photo):
+            return Sorted()
+        is_sure = prediction.action == prediction.label and not prediction.unfamiliar
+        return sorter.place(photo, prediction.label if is_sure else None)
+
+    def columns(self) -> list[str]:
+        unread = Photo("", error="no photo")
+        return list(next(self.of([unread], live=True)))
+
+    def of(self, photos: Iterable[Photo], live: bool = False) -> Iterator[Row]:
+        return starmap(self.row, self.scored(photos, live))

@@ -1,0 +1,100 @@
+"""From photos to log-odds: an encoder, and one head or more."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from pixlogit.core.drift import DriftStatistic
+from pixlogit.core.model_file import Document, under_prefix, with_prefix
+from pixlogit.core.scorer import Calibration, Description, Explanation, Scorer, Scores
+from pixlogit.core.task import Task
+from pixlogit.photos.features.embedding import ExtractionConfig
+from pixlogit.photos.features.encoder import PhotoEncoder
+from pixlogit.photos.features.items import LoadedPhotos
+from pixlogit.photos.heads.base import PatchHead, PhotoBatch, PhotoHead
+from pixlogit.photos.heads.catalogue import HEADS
+from pixlogit.photos.heat_map import outline_of_spot
+from pixlogit.support.arrays import Arrays, Floats, Indices
+from pixlogit.support.parallel import Runtime
+
+if TYPE_CHECKING:
+    from pixlogit.core.onnx_graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoScorer(Scorer[LoadedPhotos]):
+    encoder: PhotoEncoder
+    heads: tuple[PhotoHead, ...]
+
+    noun = "photo"
+
+    @property
+    def name(self) -> str:
+        return self.encoder.config.extractor.name
+
+    @property
+    def patch_heads(self) -> list[PatchHead]:
+        return [head for head in self.heads if isinstance(head, PatchHead)]
+
+    def extraction(self, runtime: Runtime) -> ExtractionConfig:
+        """How photos are read for this scorer."""
+        return ExtractionConfig.of(self.encoder.config, runtime, tuple(head.patch_scorer for head in self.patch_heads))
+
+    def decision_function(self, loaded: LoadedPhotos, rows: Indices) -> Scores:
+        photos = PhotoBatch(self.encoder, loaded, rows)
+        log_odds = self.calibration.combine([head.decision_function(photos) for head in self.heads])
+        return Scores(log_odds, self.encoder.unfamiliar(loaded, rows, photos.X))
+
+    def explain(self, loaded: LoadedPhotos, rows: Indices, contrast: Floats) -> Explanation:
+        """Of one photo."""
+        (row,) = rows
+        photo = PhotoBatch(self.encoder, loaded, rows)
+        parts = self.encoder.parts(loaded, row)
+        averages, terms = zip(*(head.explain(photo, parts, contrast[0]) for head in self.heads), strict=True)
+        slopes = np.array(self.calibration.slopes)
+        intercepts = contrast @ self.calibration.intercept + slopes @ averages
+        explanation = Explanation(parts.names, intercepts, (slopes @ np.array(terms))[None], view=parts.view)
+        if not self.patch_heads:
+            return explanation
+        evidence = self.evidence(loaded, row, int(contrast.argmax()))
+        spot = self.encoder.locate(loaded, row, int(evidence.argmax()))
+        return replace(explanation, outline=outline_of_spot(evidence, parts.view.grid), spot=spot)
+
+    def evidence(self, loaded: LoadedPhotos, row: int, output: int) -> Floats:
+        """For each patch, from the first head that scores patches."""
+        return self.patch_heads[0].evidence(PhotoBatch(self.encoder, loaded, np.array([row])), output)
+
+    def drift_statistics(self, loaded: LoadedPhotos, rows: Indices) -> Iterator[DriftStatistic]:
+        return self.encoder.drift_statistics(loaded, rows)
+
+    def describe(self, task: Task) -> Description:
+        method = ", and also ".join(head.describe(task) for head in reversed(self.heads))
+        return Description(self.encoder.describe(), [f"It {method}."])
+
+    def state(self) -> tuple[Document, Arrays]:
+        features, arrays = self.encoder.state()
+        arrays = with_prefix("features.", arrays)
+        heads = []
+        for number, (head, slope) in enumerate(zip(self.heads, self.calibration.slopes, strict=True)):
+            heads.append({"kind": head.kind, "slope": slope})
+            arrays |= with_prefix(f"heads.{number}.", head.state())
+        return {"features": features, "heads": heads}, arrays
+
+    @classmethod
+    def restore(cls, document: Document, arrays: Arrays, calibration: Calibration) -> Self:
+        encoder = PhotoEncoder.restore(document["features"], under_prefix("features.", arrays))
+        by_kind = {head.kind: head for head in HEADS}
+        heads = tuple(
+            by_kind[head["kind"]].restore(under_prefix(f"heads.{number}.", arrays), encoder, len(calibration.intercept))
+            for number, head in enumerate(document["heads"])
+        )
+        return cls(calibration, encoder, heads)
+
+    def add_to_graph(self, graph: Graph) -> tuple[str, str]:
+        features = self.encoder.add_to_graph(graph)
+        scores = [head.add_to_graph(graph, features) for head in self.heads]
+        return self.calibration.add_to_graph(graph, scores), features.unfamiliar

@@ -1,0 +1,1 @@
+"""`--sort-into`: a folder of copies for each class."""

@@ -1,0 +1,1 @@
+"""`predict --watch`: the photos that arrive in a folder."""

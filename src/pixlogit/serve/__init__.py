@@ -1,0 +1,1 @@
+"""`pixlogit serve`: a model over HTTP."""

@@ -1,0 +1,58 @@
+"""Serving a model of photos: one photo to a request."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fastapi import Request
+from pydantic import BaseModel, Field
+from starlette.datastructures import UploadFile
+from starlette.exceptions import HTTPException
+
+from pixlogit.core.drift import DriftMonitor
+from pixlogit.core.options import PredictOptions
+from pixlogit.core.prediction import Prediction, Row
+from pixlogit.photos.features.items import LoadedPhotos
+from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.read.source import Photo
+from pixlogit.serve.api import Answer, Api, answer_type
+from pixlogit.support.errors import PixlogitError
+
+
+class _PhotoAnswer(Answer):
+    action: str = Field(description="The label, or 'review' for a photo that is unfamiliar, unreadable or in doubt")
+    spot_x: int | None = Field(None, description="The most telling spot, if the model looks for one")
+    spot_y: int | None = None
+
+
+class PhotoApi(Api):
+    async def read(self, request: Request) -> Photo:
+        kind = request.headers.get("content-type", "").lower()
+        if kind.startswith("application/json"):
+            raise HTTPException(415, "This model is for photos. Send a photo's bytes, or upload it in a form.")
+        if not kind.startswith("multipart/form-data"):
+            return Photo("photo", image=await request.body())
+        async with request.form(max_files=8, max_fields=32) as form:
+            files = [value for _, value in form.multi_items() if isinstance(value, UploadFile)]
+            if len(files) != 1:
+                raise PixlogitError(f"The form has {len(files)} files. Upload one photo at a time.")
+            return Photo(files[0].filename or "photo", image=await files[0].read())
+
+    def for_model(self, model: PhotoModel, items: Photo) -> Photo:
+        return items
+
+    def rows(
+        self, model: PhotoModel, loaded: LoadedPhotos, options: PredictOptions, monitor: DriftMonitor
+    ) -> Iterator[Row]:
+        for prediction in Prediction.of_each(model.predict_columns(loaded, options, monitor)):
+            yield prediction.to_dict(spot=True)
+
+    def answer(self, rows: list[Row]) -> tuple[Row, int]:
+        return rows[0], 422 if rows[0]["error"] else 200
+
+    def inputs(self, model: PhotoModel) -> dict[str, Any]:
+        return {"takes": "photos"}
+
+    def schemas(self, model: PhotoModel) -> tuple[dict[str, Any], type[BaseModel]]:
+        photo = {"type": "string", "format": "binary"}
+        form = {"type": "object", "properties": {"file": photo}}
+        return {"application/octet-stream": photo, "multipart/form-data": form}, answer_type(model, _PhotoAnswer)

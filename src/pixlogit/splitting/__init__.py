@@ -1,1 +1,0 @@
-"""Copies, groups of similar items, the test split and the folds."""

@@ -1,0 +1,1 @@
+"""Everything about tables, from their files to a model's export."""

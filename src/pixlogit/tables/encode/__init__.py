@@ -1,0 +1,1 @@
+"""From columns to the features of a linear model."""

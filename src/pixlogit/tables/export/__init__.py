@@ -1,0 +1,1 @@
+"""A table's model as an SQL query or a scorecard."""

@@ -1,0 +1,1 @@
+"""From files and data frames to columns whose cells have a meaning."""

@@ -1,0 +1,1 @@
+"""How rows are related: by subject, in time, or as copies."""
