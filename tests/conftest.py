@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from samples import stand_in_weights, write_shapes
+from steps import fit_model
 from threadpoolctl import threadpool_limits
 from web.client import Client
 
@@ -68,6 +69,11 @@ def stand_in(_stand_in_file, monkeypatch):
 def shapes(tmp_path_factory):
     """Two class folders, `disc` and `not_disc`, large enough for a test split. Do not change it."""
     return write_shapes(tmp_path_factory.mktemp("data") / "shapes", 110, 120)
+
+
+@pytest.fixture(scope="session")
+def shapes_model(shapes):
+    return fit_model(shapes, features="pixels")
 
 
 @dataclass
@@ -161,3 +167,10 @@ def tab(_browser):
         )
         yield context.new_page()
     assert not faults
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"real_data", "_browser"} & set(item.fixturenames):
+            item.add_marker("slow")

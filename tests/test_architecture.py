@@ -57,6 +57,7 @@ class SquaresHead(WholePhotoHead):
         return graph.op("MatMul", graph.op("Mul", features.X, features.X), self.coef.astype(np.float32))
 
 
+@pytest.mark.slow
 def test_a_new_head_is_trained_saved_explained_and_exported(extend, tmp_path):
     extend(HEADS, SquaresHead)
     marks = [None, "white", None, "black"] * 30
@@ -92,6 +93,7 @@ def test_a_new_check_reaches_the_verdict(extend):
     assert run.verdict.level == "caution"
 
 
+@pytest.mark.slow
 def test_no_line_packs_several_assignments():
     packed = [
         f"{path.name}:{node.lineno}"

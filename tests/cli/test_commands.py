@@ -15,6 +15,7 @@ def trained(cli, shapes):
     return cli("train", shapes, "--features", "pixels", "--json").json
 
 
+@pytest.mark.slow
 def test_train_writes_three_files_that_agree_with_predict(cli, trained, shapes):
     assert sorted(path.name for path in Path().iterdir()) == [
         "shapes.items.csv",
@@ -33,6 +34,7 @@ def test_train_writes_three_files_that_agree_with_predict(cli, trained, shapes):
     assert all(a == b for a, b in tested)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["m.pixlogit", "m.report.html", "m.items.csv"])
 def test_an_output_is_replaced_only_with_force_and_checked_first(cli, shapes, name):
     Path(name).write_text("mine")
@@ -55,6 +57,7 @@ def test_predict_gives_every_input_a_row_in_order(cli, trained):
     assert rows_of(cli("predict", "shapes.pixlogit", "b.png", "--threshold", 0).out)[0]["label"] == "disc"
 
 
+@pytest.mark.slow
 def test_predict_streams(trained):
     taken = []
     endless = (taken.append(n) or shape(n, True) for n in range(10_000))
@@ -62,6 +65,7 @@ def test_predict_streams(trained):
     assert 0 < len(taken) < 2000
 
 
+@pytest.mark.slow
 def test_a_table_that_lists_photos(cli):
     write_shapes("data/all", 12, 12)
     lines = [
@@ -79,6 +83,7 @@ def test_a_table_that_lists_photos(cli):
     assert {path.name for path in Path("sorted").iterdir()} == {"class .._yes", "no"}
 
 
+@pytest.mark.slow
 def test_info_shows_what_the_file_holds(cli, trained):
     about = cli("info", "shapes.pixlogit", "--json").json
     assert (about["format"], about["test"], about["counts"]["train"]) == (
@@ -89,6 +94,7 @@ def test_info_shows_what_the_file_holds(cli, trained):
     assert about["fingerprint"] in cli("info", "shapes.pixlogit").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -111,6 +117,7 @@ def test_bad_input_gets_one_message(cli, trained, arguments, cause):
     assert result.err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_the_demo_runs_twice_and_spares_a_users_own_report(cli):
     first = cli("demo")
     second = cli("demo")
@@ -143,6 +150,7 @@ def test_help_loads_nothing_heavy():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
 
 
+@pytest.mark.slow
 def test_predicting_photos_loads_no_library_of_training(trained, shapes):
     command = [sys.executable, "-X", "importtime", COMMAND, "predict", "shapes.pixlogit", shapes / "disc"]
     loaded = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}

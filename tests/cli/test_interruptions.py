@@ -12,8 +12,11 @@ from unittest.mock import Mock
 import psutil
 import pytest
 from samples import COMMAND, rows_of, write_shapes
+from steps import fit_model
 
 import pixlogit
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -97,7 +100,7 @@ def test_the_model_is_saved_though_its_report_does_not_fit(folder, shapes):
 @pytest.mark.parametrize("room", [3_000, 200_000])
 def test_a_workbook_on_a_full_disk(folder, room):
     Path("t.csv").write_text("x,y\n" + "".join(f"{n * 7919 % 1000 / 7},{n % 3 % 2}\n" for n in range(3000)))
-    pixlogit.train("t.csv", target="y").model.save("t.pixlogit")
+    fit_model("t.csv", target="y").save("t.pixlogit")
     Path("scratch").mkdir()
     before = files()
     process = start(

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from samples import write_shapes
 
+pytestmark = pytest.mark.slow
+
 SESSION = """
 import sys
 from pixlogit.cli.main import run

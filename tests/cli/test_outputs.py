@@ -7,6 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 from samples import put, rows_of, shape, write_shapes
+from steps import fit_model
 
 import pixlogit
 from pixlogit.support.files import AlreadyExists, atomic, write_text
@@ -16,7 +17,7 @@ from pixlogit.workflows import train
 @pytest.fixture
 def data(cli):
     write_shapes("data", 6, 6)
-    pixlogit.train("data", features="pixels").model.save("m")
+    fit_model("data", features="pixels").save("m")
     return "data"
 
 
@@ -60,6 +61,7 @@ def test_of_two_writers_the_second_is_refused(tmp_path, monkeypatch, has_links):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"quick"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "name"),
     [
@@ -88,6 +90,7 @@ def test_a_looping_link_is_one_message(cli, data):
     assert (result.code, result.err) == (1, "Error: Cannot write loop: Too many levels of symbolic links.\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["photos", "table"])
 def test_a_name_that_is_not_utf8(cli, kind, monkeypatch):
     monkeypatch.setattr("pixlogit.support.progress.log.propagate", False)  # xdist cannot pass such a log on

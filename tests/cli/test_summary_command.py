@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import cases
+from steps import fit_model
 
 import pixlogit
 
@@ -81,6 +82,7 @@ def test_blanks_and_stray_words_are_left_out_and_counted(frame):
     assert result.deviance == pytest.approx(pixlogit.summary(frame[5:], "left").deviance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("common", "rare", "positive", "event"),
     [
@@ -95,7 +97,7 @@ def test_blanks_and_stray_words_are_left_out_and_counted(frame):
 def test_train_and_summary_take_the_same_class_as_yes(frame, common, rare, positive, event):
     frame = first_rows(frame, 40, left="yes").with_columns(pl.col("left").replace({"yes": common, "no": rare}))
     result = pixlogit.summary(frame, "left", positive=positive)
-    assert result.positive == pixlogit.train(frame, target="left", positive=positive).model.positive == event
+    assert result.positive == fit_model(frame, target="left", positive=positive).positive == event
     assert (result["amount"].estimate > 0) == (event == common)
 
 

@@ -12,6 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from samples import write_shapes
+from steps import fit_model
 from tables.table_samples import customers, respell, save
 
 import pixlogit
@@ -24,7 +25,7 @@ ADDED = ["probability", "label", "unfamiliar", "reason_1", "reason_2", "reason_3
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("table")
-    pixlogit.train(save(folder / "a.csv", ROWS), target="churn").model.save(folder / "a.pixlogit")
+    fit_model(save(folder / "a.csv", ROWS), target="churn").save(folder / "a.pixlogit")
     return folder / "a.pixlogit"
 
 
@@ -32,6 +33,7 @@ def records(text, **style):
     return list(csv.DictReader(io.StringIO(text), **style))
 
 
+@pytest.mark.slow
 def test_train_predict_explain_and_evaluate_agree(cli, tmp_path):
     path = save(tmp_path / "a.csv", [["Our customers"], [], *ROWS, [*NEW[1][:5], ""]])
     trained = cli("train", path, "--target", "churn", "--json").json
@@ -53,9 +55,7 @@ def test_train_predict_explain_and_evaluate_agree(cli, tmp_path):
 
 def test_neither_order_of_rows_nor_a_frame_changes_the_model(model):
     shuffled = pd.DataFrame(ROWS[1:], columns=ROWS[0]).sample(frac=1, random_state=0)
-    assert pixlogit.train(shuffled, target="churn").model.scorer.coef == pytest.approx(
-        pixlogit.load(model).scorer.coef, abs=1e-3
-    )
+    assert fit_model(shuffled, target="churn").scorer.coef == pytest.approx(pixlogit.load(model).scorer.coef, abs=1e-3)
 
 
 def test_rows_come_back_as_written(cli, model, tmp_path):
@@ -128,6 +128,7 @@ def test_a_column_that_gives_the_answer_away(cli, tmp_path, leak):
     assert ["after" in finding["message"] for finding in findings if finding["kind"] == "leak"] == [True]
 
 
+@pytest.mark.slow
 def test_the_export_takes_one_input_for_each_column(cli, model, tmp_path):
     assert cli("export", model, save(tmp_path / "new.csv", NEW), "-o", "m.onnx").code == 0
     inputs = {
@@ -145,10 +146,11 @@ def test_the_export_takes_one_input_for_each_column(cli, model, tmp_path):
 
 def test_a_column_named_like_an_output_is_exported(tmp_path):
     rows = [["id", "probability", *ROWS[0][2:]], *respell(ROWS, int, float)[1:]]
-    pixlogit.train(save(tmp_path / "a.csv", rows), target="churn").model.export(tmp_path / "m.onnx")
+    fit_model(save(tmp_path / "a.csv", rows), target="churn").export(tmp_path / "m.onnx")
     assert onnxruntime.InferenceSession(tmp_path / "m.onnx").get_inputs()[0].name == "input:probability"
 
 
+@pytest.mark.slow
 def test_a_table_that_lists_photos(cli, tmp_path):
     photos = sorted(path for path in write_shapes(tmp_path / "img", 20, 20).rglob("*") if path.is_file())
     rows = [[path.relative_to(tmp_path), n % 20, path.parent.name] for n, path in enumerate(photos)]

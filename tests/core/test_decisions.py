@@ -4,6 +4,7 @@ import pytest
 from samples import kinds, put, scene, shape, write_shapes
 from scipy.special import expit, logit
 from scipy.stats import beta
+from steps import fit_model
 
 import pixlogit
 from pixlogit import PixlogitError
@@ -36,9 +37,10 @@ def test_calibration_never_turns_the_model_upside_down():
 
 
 def test_the_threshold_follows_from_the_costs(shapes):
-    assert pixlogit.train(shapes, features="contrast", cost_fp=2, cost_fn=6).model.threshold == 0.25
+    assert fit_model(shapes, features="contrast", cost_fp=2, cost_fn=6).threshold == 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wish", ["recall", "precision"])
 def test_a_wish_holds_in_nine_samples_of_ten(wish):
     score, y = simulated(200_000)
@@ -53,6 +55,7 @@ def test_a_wish_holds_in_nine_samples_of_ten(wish):
     assert np.median(reached) < 0.87
 
 
+@pytest.mark.slow
 def test_a_wish_that_the_data_cannot_support_is_said(tmp_path):
     run = pixlogit.train(write_shapes(tmp_path, 10, 30), features="pixels", min_recall=0.99)
     (finding,) = [finding for finding in run.findings if finding.kind == "threshold"]
@@ -91,6 +94,7 @@ def test_impossible_wishes_are_named(shapes, options):
         pixlogit.train(shapes, **options)
 
 
+@pytest.mark.slow
 def test_noise_scores_as_chance_and_says_so(tmp_path):
     runs = []
     for seed in range(10):
@@ -104,6 +108,7 @@ def test_noise_scores_as_chance_and_says_so(tmp_path):
     assert {p.probability for run in flat for p in run.model.predict([scene(1), scene(2)])} == {0.5}
 
 
+@pytest.mark.slow
 def test_all_ten_of_a_rare_class_count(cli):
     write_shapes("data", 10, 190)
     result = cli("train", "data", "--features", "pixels", "--json").json
@@ -117,6 +122,7 @@ def test_all_ten_of_a_rare_class_count(cli):
     assert "few_examples" in [finding["kind"] for finding in result["findings"]]
 
 
+@pytest.mark.slow
 def test_variations_train_with_their_originals_and_are_never_scored(shapes, monkeypatch):
     seen = []
     walk = linear.cross_validate
@@ -134,8 +140,8 @@ def test_variations_train_with_their_originals_and_are_never_scored(shapes, monk
         assert not set(trained % n) & set(held_out)
 
 
-def test_unfamiliar_photos_are_flagged(shapes):
-    model = pixlogit.train(shapes, features="pixels").model
+def test_unfamiliar_photos_are_flagged(shapes_model):
+    model = shapes_model
     stripes = np.tile(np.repeat(np.array([0, 255], np.uint8), 6), (48, 5))
     assert model.predict(stripes)[0].unfamiliar
     assert np.mean([p.unfamiliar for p in model.predict([shape(seed, seed % 2) for seed in range(900, 1000)])]) <= 0.03

@@ -11,6 +11,7 @@ from PIL import ImageDraw
 from samples import kinds, put, rows_of, scene
 from scipy.special import softmax
 from sklearn import metrics
+from steps import fit_model
 
 import pixlogit
 from pixlogit import PixlogitError
@@ -48,6 +49,7 @@ def simulated(n, classes=4, seed=0, sharpness=1.0):
     return pd.DataFrame(x, columns=list("abc")).assign(town=np.array(["Oslo", "Lima", "Baku"])[town], y=y), proba
 
 
+@pytest.mark.slow
 def test_photos_from_training_to_sorting(cli, places):
     trained = cli("train", places, "--features", "pixels", "--json").json
     assert (trained["classes"], trained["positive"], trained["threshold"]) == (sorted(PLACES), None, None)
@@ -72,9 +74,10 @@ def test_photos_from_training_to_sorting(cli, places):
     assert "<top>, left, middle, right" in cli("info", "places.pixlogit").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["pixels", None])
 def test_the_trace_and_the_export_agree_with_predict(cli, places, stand_in, features):
-    pixlogit.train(places, features=features, size=28).model.save("m")
+    fit_model(places, features=features, size=28).save("m")
     path = put(marked(900, "right"), "new.png")
     model = pixlogit.load("m")
     (prediction,) = model.predict(path, precision="f32")
@@ -102,6 +105,7 @@ def test_the_report(cli, places, page, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [4, 30])
 def test_a_table_comes_near_the_true_probabilities(cli, classes):
     table, _ = simulated(6000, classes, sharpness=0.6)
@@ -130,6 +134,7 @@ def test_the_softmax_undoes_a_known_distortion_and_never_turns_round():
     assert (slope, softmax(offsets)) == (0, pytest.approx(np.bincount(table.y) / 30_000, abs=1e-3))
 
 
+@pytest.mark.slow
 def test_the_figures_are_scikit_learns_and_their_intervals_cover_the_truth():
     def figures(n, seed):
         table, proba = simulated(n, seed=seed, sharpness=2)
@@ -152,6 +157,7 @@ def test_the_figures_are_scikit_learns_and_their_intervals_cover_the_truth():
         assert np.mean([run[name].low <= value <= run[name].high for run in runs]) >= 0.93, name
 
 
+@pytest.mark.slow
 def test_noise_scores_as_chance_and_says_so():
     runs = [pixlogit.train(simulated(150, seed=seed, sharpness=0)[0], target="y") for seed in range(10)]
     assert np.mean([run.test["accuracy"] for run in runs]) == pytest.approx(0.25, abs=0.04)
@@ -163,12 +169,12 @@ def test_costs_and_targets_need_a_positive_class(option):
     table, _ = simulated(200)
     with pytest.raises(PixlogitError, match=f"--{option.replace('_', '-')} needs .* --positive"):
         pixlogit.train(table, target="y", **{option: 0.8})
-    assert pixlogit.train(table, target="y", positive=2, **{option: 0.8}).model.classes == ("not 2", "2")
+    assert fit_model(table, target="y", positive=2, **{option: 0.8}).classes == ("not 2", "2")
 
 
 def test_refusals_name_the_class_or_the_limit():
     table, _ = simulated(200)
-    model = pixlogit.train(table, target="y").model
+    model = fit_model(table, target="y")
     with pytest.raises(PixlogitError, match="--positive"):
         model.predict(table, threshold=0.3)
     typed = table.assign(y=table.y.astype(str).mask(table.index < 2, "thre"))
@@ -180,6 +186,7 @@ def test_refusals_name_the_class_or_the_limit():
         pixlogit.train({"x": np.arange(1005) % 7, "y": np.arange(1005) % 201}, target="y")
 
 
+@pytest.mark.slow
 def test_a_class_of_two_groups_does_not_spoil_the_others():
     table, _ = simulated(400, sharpness=3)
     table = table.assign(who=np.where(table.y == 0, table.index % 2, table.index + 2))
@@ -188,6 +195,7 @@ def test_a_class_of_two_groups_does_not_spoil_the_others():
     assert "y = 0 in 2 groups" in " ".join(finding.message for finding in run.findings)
 
 
+@pytest.mark.slow
 def test_a_class_that_comes_from_another_source_is_a_shortcut(tmp_path):
     for number, place in enumerate(list(PLACES) * 15):
         put(marked(number, place), tmp_path / place / f"{number}.{'jpg' if place == 'left' else 'png'}")

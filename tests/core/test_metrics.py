@@ -55,6 +55,7 @@ def test_a_perfect_score_keeps_an_interval_that_counts_groups():
     assert grouped["accuracy"].low == pytest.approx(0.025 ** (1 / 10))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("groups", "size", "sharpness", "offset"), [(50, 1, 2, 0), (200, 1, 8, -4), (30, 8, 3, 0)])
 def test_the_intervals_cover_the_truth(groups, size, sharpness, offset):
     rng = np.random.default_rng(0)

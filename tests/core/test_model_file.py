@@ -96,6 +96,7 @@ JSON = st.recursive(
 ARRAYS = [np.zeros(0), np.ones(3, np.uint8), np.ones((2, 2)), np.full(16, np.nan), np.zeros(16, np.float32)]
 
 
+@pytest.mark.slow
 @SEEDED
 @given(st.data())
 def test_a_well_signed_file_of_nonsense_is_refused_or_works(saved, data):

@@ -5,17 +5,16 @@ import numpy as np
 import onnxruntime
 import pytest
 from samples import shape, write_shapes
+from steps import fit_model
 
-import pixlogit
 from pixlogit.photos.features.thumbnails import Pixels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("crop", [None, "0.13,0.2,0.9,0.77"])
 @pytest.mark.parametrize(("features", "size"), [(None, 56), ("pixels", None), ("contrast", None)])
 def test_the_export_agrees_with_the_model(tmp_path, stand_in, features, size, crop):
-    model = pixlogit.train(
-        write_shapes(tmp_path / "data", 15, 15), features=features, size=size, crop=crop, cost_fn=3
-    ).model
+    model = fit_model(write_shapes(tmp_path / "data", 15, 15), features=features, size=size, crop=crop, cost_fn=3)
     model.export(tmp_path / "m.onnx")
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
     assert session.get_modelmeta().custom_metadata_map["fingerprint"] == model.fingerprint
@@ -32,8 +31,8 @@ def test_the_export_agrees_with_the_model(tmp_path, stand_in, features, size, cr
     assert {prediction.unfamiliar for prediction in expected} == {True, False}
 
 
-def test_an_export_that_disagrees_is_not_written(cli, shapes, monkeypatch):
-    pixlogit.train(shapes, features="pixels").model.save("m")
+def test_an_export_that_disagrees_is_not_written(cli, shapes_model, monkeypatch):
+    shapes_model.save("m")
     right = Pixels.add_to_graph
     monkeypatch.setattr(
         Pixels, "add_to_graph", lambda self, graph, frame: right(self, graph, graph.op("Mul", frame, 0.9))
@@ -43,8 +42,9 @@ def test_an_export_that_disagrees_is_not_written(cli, shapes, monkeypatch):
     assert not Path("m.onnx").exists()
 
 
+@pytest.mark.slow
 def test_the_users_photos_join_the_check(cli, shapes):
-    pixlogit.train(shapes, features="contrast").model.save("m")
+    fit_model(shapes, features="contrast").save("m")
     assert (
         cli("export", "m", shapes / "disc", "--json").json["items"]
         == cli("export", "m", "--force", "--json").json["items"] + 110
@@ -52,6 +52,6 @@ def test_the_users_photos_join_the_check(cli, shapes):
 
 
 def test_a_missing_extra_prints_its_install_command(cli, shapes, monkeypatch):
-    pixlogit.train(shapes, features="contrast").model.save("m")
+    fit_model(shapes, features="contrast").save("m")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert 'pip install ".[export]"' in cli("export", "m").err

@@ -32,6 +32,7 @@ def test_every_released_file_is_there():
     assert {(path.parent.name, path.stem) for path in FILES} == FINGERPRINTS.keys()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_opens_whole_and_predicts_the_same(path, request, tmp_path):
     expected = json.loads(path.with_name("expected.json").read_text(encoding="utf-8"))[path.stem]

@@ -2,14 +2,15 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import put, rows_of, shape, write_shapes
+from steps import fit_model
 
-import pixlogit
 from pixlogit.core.activations import sigmoid
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("features", "size", "terms"), [(None, None, 256), ("pixels", 12, 144), ("contrast", None, 1)])
 def test_the_terms_add_up_to_the_prediction(cli, tmp_path, stand_in, features, size, terms):
-    pixlogit.train(write_shapes(tmp_path / "data", 10, 10), features=features, size=size).model.save("m")
+    fit_model(write_shapes(tmp_path / "data", 10, 10), features=features, size=size).save("m")
     put(shape(99, True, (300, 100)), "new.png")
     trace = cli("explain", "m", "new.png", "--json").json
     assert len(trace["terms"]) == terms
@@ -22,7 +23,7 @@ def test_the_terms_add_up_to_the_prediction(cli, tmp_path, stand_in, features, s
 
 
 def test_the_heat_map_lies_on_the_evidence_in_the_upright_photo(cli, shapes):
-    pixlogit.train(shapes, features="pixels", size=16).model.save("m")
+    fit_model(shapes, features="pixels", size=16).save("m")
     exif = Image.Exif()
     exif[274] = 6
     put(shape(999, False, (400, 200)).transpose(Image.Transpose.ROTATE_90), "turned.jpg", exif=exif)
@@ -35,7 +36,7 @@ def test_the_heat_map_lies_on_the_evidence_in_the_upright_photo(cli, shapes):
 
 
 def test_the_page_shows_the_photo_and_the_sum(cli, shapes, page, tmp_path):
-    pixlogit.train(shapes, features="pixels", crop=(0.1, 0, 1, 0.9)).model.save("m")
+    fit_model(shapes, features="pixels", crop=(0.1, 0, 1, 0.9)).save("m")
     put(shape(999, True), "<b>.png")
     trace = cli("explain", "m", "<b>.png", "-o", "trace.html", "--json").json
     page.goto((tmp_path / "trace.html").as_uri())
@@ -44,12 +45,13 @@ def test_the_page_shows_the_photo_and_the_sum(cli, shapes, page, tmp_path):
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [(["none.png"], "no such file"), (["a.png", "-o", "a.pdf"], ".png or"), (["a.png", "--row", 1], "--row")],
 )
 def test_explain_refuses_plainly(cli, shapes, arguments, cause):
-    pixlogit.train(shapes, features="contrast").model.save("m")
+    fit_model(shapes, features="contrast").save("m")
     put(shape(0, True), "a.png")
     result = cli("explain", "m", *arguments)
     assert result.code == 1

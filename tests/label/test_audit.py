@@ -21,6 +21,7 @@ def audit_finding(run):
     return finding
 
 
+@pytest.mark.slow
 def test_all_folder_labels_of_the_audit_are_offered_for_review_without_a_guess(label):
     write_plain_to_see(200, folders=True)
     client = label(classes=())
@@ -52,6 +53,7 @@ def test_all_folder_labels_of_the_audit_are_offered_for_review_without_a_guess(l
     assert {saved()[name]["label"] for name in wrong} == {"disc"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [("defect", "good"), ("dent", "scratch", "good")])
 def test_an_audit_of_one_class_or_of_none_is_a_stop(tmp_path, classes):
     lines = ["photo,label,audit"]
@@ -88,6 +90,7 @@ def test_thirty_unrelated_photos_with_five_of_each_class_suffice():
     assert [suffices(25, 5), suffices(24, 5), suffices(60, 4)] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_with_no_spot_check_left_the_card_and_finish_both_ask_for_photos(label):
     write_plain_to_see(100)
     client = label()
@@ -104,6 +107,7 @@ def test_with_no_spot_check_left_the_card_and_finish_both_ask_for_photos(label):
     assert f"If the pile has none left, first {finish['advice'].lower().partition(' to ')[0]}" in finding.advice
 
 
+@pytest.mark.slow
 def test_the_card_says_you_can_finish_only_when_the_audit_suffices(label):
     write_plain_to_see(400)
     client = label()
@@ -122,6 +126,7 @@ def test_the_card_says_you_can_finish_only_when_the_audit_suffices(label):
     assert client.json("/state")["score"]["advice"].startswith("Finish advises against")
 
 
+@pytest.mark.slow
 def test_a_model_that_only_guesses_is_not_said_to_be_ready(label):
     write_plain_to_see(400)
     client = label()

@@ -20,6 +20,7 @@ def classes(client):
     return {one["name"]: one["count"] for one in client.json("/state")["classes"]}
 
 
+@pytest.mark.slow
 def test_sorted_copies_leave_their_class_folder_and_keep_the_others(label):
     write_plain_to_see(30, folders=True)
     put(scene(90, low=0, high=100), "pile/plain/lot-1/disc-90.png")
@@ -32,6 +33,7 @@ def test_sorted_copies_leave_their_class_folder_and_keep_the_others(label):
     assert sorted_copies(client) == (expected | {"disc/lot-1/disc-90.png"}, [])
 
 
+@pytest.mark.slow
 def test_a_photo_that_changes_after_finish_costs_its_own_copy_alone(label):
     write_plain_to_see(80)
     client = label()
@@ -51,6 +53,7 @@ def test_a_photo_that_changes_after_finish_costs_its_own_copy_alone(label):
     assert {f"review/{damaged.name}", f"plain/{replaced.name}", f"plain/{relabelled.name}"} <= copies
 
 
+@pytest.mark.slow
 def test_renamed_merged_and_removed_classes_stay_so(label):
     write_plain_to_see(20, folders=True)
     put(scene(50), "pile/ring/50.png")
@@ -92,6 +95,7 @@ def test_a_confirmed_doubt_stays_confirmed_until_it_is_undone(label):
     assert [photo["name"] for photo in label(classes=()).photos("doubted", 10)] == [p["name"] for p in (second, *rest)]
 
 
+@pytest.mark.slow
 def test_the_last_finish_outlasts_a_restart_and_stands_for_the_same_content(label):
     write_plain_to_see(40, folders=True)
     finish = label(classes=()).finish()

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import COMMAND, kinds, put, rows_of, scene, shape, write_shapes
+from steps import fit_model
 from web.client import Client, encoded, saved, truth, write_pile, write_plain_to_see
 
 import pixlogit
 from pixlogit.label.session import Session
 
 
+@pytest.mark.slow
 def test_the_audit_is_fixed_by_content_and_steers_nothing(label):
     write_pile(100, 200)
     client = label()
@@ -45,6 +47,7 @@ def test_the_audit_is_fixed_by_content_and_steers_nothing(label):
     assert {photo["name"][2:] for photo in other.photos("checks", 200)} == audit | marked
 
 
+@pytest.mark.slow
 def test_finish_is_train_on_the_file_and_changes_no_original(label, cli):
     write_pile(60, 90)
     Path("pile/broken.jpg").write_bytes(b"\xff\xd8\xff")
@@ -74,6 +77,7 @@ def test_finish_is_train_on_the_file_and_changes_no_original(label, cli):
     assert client.finish()["model"].endswith("pile-2.pixlogit")
 
 
+@pytest.mark.slow
 def test_probabilities_that_do_not_fit_the_audit_are_a_finding(stand_in, tmp_path):
     lines = ["photo,label,audit"]
     for number in range(160):  # nothing to see, and 1 in 2 against 1 in 20
@@ -128,7 +132,7 @@ def test_no_edit_in_a_spreadsheet_moves_a_class_to_another_key(label, cli, shape
     ]:
         path.write_text(path.read_text().replace(",Disc ,", ",disc,").replace(*edit))
         assert [(one["name"], one["count"]) for one in client.json("/state")["classes"]] == list(classes.items())
-    pixlogit.train(shapes, features="contrast").model.save("m")
+    fit_model(shapes, features="contrast").save("m")
     assert "holds labels" in cli("predict", "m", "pile", "-o", path, "--force").err
     assert [cli("predict", "m", "pile", "-o", "guessed.labels.csv", "--force").code for _ in range(2)] == [0, 0]
 
@@ -204,6 +208,7 @@ def test_copies_take_one_answer_and_steps_can_be_undone(label):
     assert saved() == before
 
 
+@pytest.mark.slow
 def test_class_folders_are_a_start_and_a_wrong_label_is_doubted(label):
     for number in range(200):  # a weak network tells dark from light without fail
         name = f"not_disc/disc-{number}" if number < 4 else f"{'disc' if number < 100 else 'not_disc'}/{number}"
@@ -251,6 +256,7 @@ def test_a_skip_in_a_stale_tab_leaves_the_label_given_meanwhile(label):
     assert [row["label"] for row in saved().values()] == [""]
 
 
+@pytest.mark.slow
 def test_a_rare_class_is_found_and_said_to_be_unmeasured(label):
     write_pile(12, 288)
     client = label()
@@ -260,6 +266,7 @@ def test_a_rare_class_is_found_and_said_to_be_unmeasured(label):
     assert state["score"]["unmeasured"] == ["disc"]
 
 
+@pytest.mark.slow
 def test_it_says_when_labels_have_stopped_helping(label):
     write_plain_to_see(150)
     client = label()
@@ -281,6 +288,7 @@ def test_photos_show_before_any_is_read_and_a_deep_one_too(label):
     assert [row["audit"] for row in saved().values()] == ["no"]
 
 
+@pytest.mark.slow
 def test_a_burst_is_one_group_and_added_photos_stay_in_their_folder(label):
     Path("pile").mkdir()
     client = label()
@@ -334,6 +342,7 @@ def test_nobody_else_gets_in(label):
     assert not saved()
 
 
+@pytest.mark.slow
 def test_the_command_prints_its_address_and_a_kill_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PIXLOGIT_WEIGHTS", str(tmp_path))  # where there are none

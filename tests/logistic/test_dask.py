@@ -12,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from pixlogit import LogisticRegression, LogisticRegressionCV, PixlogitError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def in_this_thread():

@@ -25,6 +25,7 @@ WEIGHT = np.random.default_rng(0).uniform(0, 2, len(y))
 GROUPS = np.arange(len(y)) ** 2 // 3000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LogisticRegressionCV(Cs=3)], ids=repr)
 def test_scikit_learns_checks(estimator):
     results = check_estimator(estimator, on_skip=None)
@@ -170,6 +171,7 @@ def test_a_scikit_learn_script_needs_only_another_import(options, form):
     assert_allclose(np.r_[ours.coef_[0], ours.intercept_], np.r_[theirs.coef_[0], theirs.intercept_], atol=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 @pytest.mark.parametrize(
     "options",

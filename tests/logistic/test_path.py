@@ -19,6 +19,7 @@ def every_third(rows):
     return [(np.flatnonzero(rows % 3 != k), np.flatnonzero(rows % 3 == k)) for k in range(3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("shape", "form", "l1_ratio"),
     [

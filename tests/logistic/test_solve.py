@@ -153,6 +153,7 @@ def test_a_very_strong_penalty_leaves_the_base_rate(l1_ratio):
     assert_allclose(special.expit(X @ fit.coef + fit.intercept), 0.7, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_sorted_rows_with_twenty_positives_in_a_million_and_a_rare_column():
     X = np.random.default_rng(0).normal(size=(1_000_000, 15))
     y = (np.arange(len(X)) >= len(X) - 20).astype(int)
@@ -291,6 +292,7 @@ def test_x_is_neither_copied_nor_made_dense(shape, share):
     assert peak < share * (X.data.nbytes if sparse.issparse(X) else X.nbytes)
 
 
+@pytest.mark.slow
 def test_fits_in_several_threads_agree_and_leave_blas_as_it_was():
     X, y = generate(30_000, 60)
     with threadpool_limits(2):

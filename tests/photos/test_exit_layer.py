@@ -20,6 +20,7 @@ def four_layers(tmp_path, monkeypatch):
     monkeypatch.setenv("PIXLOGIT_WEIGHTS", str(tmp_path))
 
 
+@pytest.mark.slow
 def test_a_plain_mark_stops_the_network_early_and_predict_gives_what_training_saw(four_layers, tmp_path):
     for n in range(100):
         put(part(n, ("red", None)[n % 2]), tmp_path / "data" / ("train", "test")[n >= 60] / f"{n % 2}/{n}.png")

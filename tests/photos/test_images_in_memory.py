@@ -12,6 +12,7 @@ from samples import shape
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from steps import fit_model
 
 import pixlogit
 from pixlogit import PixlogitError
@@ -30,17 +31,16 @@ def png(image):
 def test_paths_with_labels_give_the_model_of_their_folders(shapes):
     paths = sorted(shapes.glob("*/*"), reverse=True)
     frame = pd.DataFrame({"path": paths, "label": [path.parent.name for path in paths]})
-    expected = pixlogit.train(shapes, **QUICK).model.fingerprint
-    assert pixlogit.train(frame.path, labels=frame.label, **QUICK).model.fingerprint == expected
-    assert (
-        pixlogit.train(pl.Series(map(str, paths)), pl.Series(frame.label.tolist()), **QUICK).model.fingerprint
-        == expected
-    )
+    expected = fit_model(shapes, **QUICK).fingerprint
+    assert fit_model(frame.path, labels=frame.label, **QUICK).fingerprint == expected
+    assert fit_model(pl.Series(map(str, paths)), pl.Series(frame.label.tolist()), **QUICK).fingerprint == expected
 
 
+@pytest.mark.slow
 def test_every_form_of_the_same_pixels_gives_the_same_model(tmp_path):
     run = pixlogit.train(IMAGES, labels=LABELS, **QUICK)
     assert (run.model.positive, run.test["accuracy"]) == ("disc", 1)
+    expected = fit_model(IMAGES, labels=LABELS, **QUICK).fingerprint
     arrays = list(map(np.asarray, IMAGES))
     for images in (
         arrays,
@@ -49,11 +49,12 @@ def test_every_form_of_the_same_pixels_gives_the_same_model(tmp_path):
         pd.Series(IMAGES, index=range(90, 30, -2)),
         pd.Series(arrays),
     ):
-        assert pixlogit.train(images, labels=np.array(LABELS), **QUICK).model.fingerprint == run.model.fingerprint
+        assert fit_model(images, labels=np.array(LABELS), **QUICK).fingerprint == expected
     run.save(tmp_path / "m.pixlogit")
     assert pixlogit.load(tmp_path / "m.pixlogit").predict(shape(99, True))[0].label == "disc"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "stored", [lambda image: image, np.asarray, png, lambda image: {"bytes": png(image), "path": None}]
 )
@@ -102,7 +103,7 @@ def test_embed_gives_the_vectors_behind_a_model_with_all_layers(stand_in, monkey
     monkeypatch.setattr("pixlogit.photos.fit.PhotoFitter.select_exit_layer", lambda _, whole: whole)
     X = pixlogit.embed(IMAGES, size=28)
     assert (X.shape, X.dtype) == ((30, 64), np.float32)
-    assert X.mean(axis=0) == pytest.approx(pixlogit.train(IMAGES, LABELS, size=28).model.scorer.encoder.mean, abs=1e-5)
+    assert X.mean(axis=0) == pytest.approx(fit_model(IMAGES, LABELS, size=28).scorer.encoder.mean, abs=1e-5)
     assert np.array_equal(pixlogit.embed(IMAGES[3], size=28), X[3:4])
     with pytest.raises(PixlogitError, match=r"1 of 2 photos cannot be read \(gone\.png: no such file"):
         pixlogit.embed([IMAGES[0], "gone.png"], size=28)

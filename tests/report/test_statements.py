@@ -48,6 +48,7 @@ def test_every_command_runs_as_shown_and_keeps_the_users_costs(cli, page):
             assert f"{100 * run_as_shown(cli, command)['probability']:.1f}" == given
 
 
+@pytest.mark.slow
 def test_a_run_on_a_frame_is_repeated_in_python(tmp_path):
     data = cases(200)
     run = pixlogit.train(data, target="y", cost_fn=2)
@@ -127,6 +128,7 @@ def test_a_name_with_two_spaces_keeps_both(cli, page):
     assert "a b.png" not in text
 
 
+@pytest.mark.slow
 def test_the_result_of_a_wide_table_is_not_pushed_off_the_screen(cli):
     cases(400, width=170).write_csv("t.csv")
     lines = cli("train", "t.csv", "--target", "y", "--linear").out.splitlines()

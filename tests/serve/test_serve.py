@@ -14,6 +14,7 @@ import pytest
 from PIL import Image, ImageEnhance
 from playwright.sync_api import expect
 from samples import COMMAND, cases, days, shape, wait_until
+from steps import fit_model
 from web.client import Client, encoded
 
 import pixlogit
@@ -26,13 +27,13 @@ KEY = "k" * 16
 
 
 @pytest.fixture(scope="module")
-def photos(shapes):
-    return pixlogit.train(shapes, features="pixels").model
+def photos(shapes_model):
+    return shapes_model
 
 
 @pytest.fixture(scope="module")
 def rows():
-    return pixlogit.train(cases(400, plan=["basic", "gold"] * 200), target="y").model
+    return fit_model(cases(400, plan=["basic", "gold"] * 200), target="y")
 
 
 @pytest.fixture
@@ -73,9 +74,10 @@ def test_bytes_and_forms_get_the_fields_of_predict(serve, photos):
     assert serve(photos, review=(0.5, 1)).json("/predict", DISC)["action"] == "review"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["pixels", "contrast", None])
 def test_a_blank_or_covered_frame_is_for_review(serve, shapes, stand_in, features):
-    model = pixlogit.train(shapes, features=features, size=56).model
+    model = fit_model(shapes, features=features, size=56)
     rng = np.random.default_rng(0)
     client = serve(model)
     light = 1 - np.sum((np.indices((480, 640)).T - [240, 320]) ** 2, axis=2).T[..., None] / 6e5
@@ -169,6 +171,7 @@ def test_a_new_file_takes_over_and_a_damaged_one_does_not(serve, photos, rows):
     assert [client.json("/health")[key] for key in ("fingerprint", "problem")] == [photos.fingerprint, None]
 
 
+@pytest.mark.slow
 def test_drift_shows_in_the_latest_photos_and_passes(serve, photos):
     client = serve(photos)
     found = []
@@ -198,6 +201,7 @@ def test_the_front_page(serve, photos, rows, tab, monkeypatch):
     expect(tab.locator("#answer")).to_contain_text("x0 (+")
 
 
+@pytest.mark.slow
 def test_the_command(photos, tmp_path, cli):
     photos.save("m.pixlogit")
     environment = os.environ | {"PIXLOGIT_CACHE": str(tmp_path / "cache")}
@@ -220,7 +224,7 @@ def test_a_model_of_text_is_served_and_one_ambiguous_date_costs_its_row(serve):
     table = cases(400, strength=0, born=rng.permutation(days(400, 15_000, "1950-01-01")))
     words = ["the", "a", "service", "was", "very", "today", "staff", "food", "place"]
     remarks = [" ".join([*rng.choice(words, 6), ("awful", "great")[y]]) for y in table["y"]]
-    model = pixlogit.train(table.select("born", "y", remark=pl.Series(remarks)), target="y").model
+    model = fit_model(table.select("born", "y", remark=pl.Series(remarks)), target="y")
     rows = [{"born": day, "remark": "the food was great"} for day in ("1970-01-05", "04/03/1970", "05/03/1970")]
     answers = serve(model).json("/predict", rows)["predictions"]
     assert answers[0]["probability"] == pytest.approx(model.predict(rows[0])[0].probability)
@@ -253,7 +257,7 @@ def test_the_page_shows_only_the_latest_photo_by_the_model_that_answered(serve, 
     tab.wait_for_timeout(300)
     assert tab.inner_html("#shown") == shown
 
-    pixlogit.train(shapes, features="pixels", positive="not_disc").model.save("m.pixlogit")
+    fit_model(shapes, features="pixels", positive="not_disc").save("m.pixlogit")
     choose("first.png", DISC)
     expect(tab.locator("#answer b")).to_have_text("disc")
     expect(tab.locator(".bar", has_text="not_disc")).to_contain_text(re.compile(r"c\d%$"))

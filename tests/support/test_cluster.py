@@ -16,6 +16,8 @@ from samples import part, rows_of, write_shapes
 
 import pixlogit
 
+pytestmark = pytest.mark.slow
+
 
 def free_port():
     with socket.socket() as probe:

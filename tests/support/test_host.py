@@ -9,6 +9,8 @@ from samples import put, shape, write_shapes
 
 import pixlogit
 
+pytestmark = pytest.mark.slow
+
 START = """
 import sys, numpy as np, pixlogit
 from pixlogit.photos.backbone.weights import BACKBONES, Backbone

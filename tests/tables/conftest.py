@@ -2,8 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import cases, days
-
-import pixlogit
+from steps import fit_model
 
 PLAN = 'the "plan"; DROP TABLE items --'
 LEVELS = ["O'Neil", '=1+1 "x"', "a*", "Zürich\\", None]
@@ -37,7 +36,7 @@ def rows(count, seed):
 
 @pytest.fixture(scope="session")
 def curved_model():
-    model = pixlogit.train(rows(5000, 0), target="y", cost_fn=2).model
+    model = fit_model(rows(5000, 0), target="y", cost_fn=2)
     assert len(model.scorer.encoder.pairs) >= 2
     assert any(getattr(own, "knots", None) for own in model.scorer.encoder.columns)
     assert model.scorer.encoder.by_name["date"].cycles == ["weekday", "month"]

@@ -25,6 +25,7 @@ def changes(model, items):
     return [change.name for change in batch.changes()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "name"),
     [
@@ -55,6 +56,7 @@ def test_the_commands_say_so(cli, camera, tmp_path):
     assert "drift" in [finding["kind"] for finding in scored["findings"]]
 
 
+@pytest.mark.slow
 def test_a_table_names_the_columns_that_changed(caplog):
     def rows(count, seed):
         plans = np.random.default_rng(seed + 999).choice([*"abcde"], count, p=[0.5, 0.3, 0.1, 0.07, 0.03])
@@ -80,6 +82,7 @@ def test_the_paired_test_is_exact_and_counts_groups():
     assert np.mean(np.array(null) < 0.05) == pytest.approx(0.05, abs=0.03)
 
 
+@pytest.mark.slow
 def test_compare_names_the_better_model_on_rows_that_neither_has_seen(cli, tmp_path):
     for week in range(3):
         table = cases(600, week)
@@ -116,6 +119,7 @@ def test_compare_refuses_models_of_different_questions(camera):
         pixlogit.compare(rows, other, table)
 
 
+@pytest.mark.slow
 def test_next_weeks_photos_can_be_added(cli, tmp_path):
     write_shapes("may/line", 12, 12)
     write_shapes("june/line", 0, 8, seed=100, names=("", "Not_Disc"))
@@ -131,6 +135,7 @@ def test_next_weeks_photos_can_be_added(cli, tmp_path):
         assert fault in cli("train", *data, "-o", "x.pixlogit").err
 
 
+@pytest.mark.slow
 def test_tables_that_are_written_in_different_ways_give_the_model_of_one(tmp_path):
     table = cases(600, date=days(600), plan=["a", "b", "c"] * 200).with_columns(pl.col("x1").round(3))
     table[:200].write_csv(tmp_path / "a.csv", date_format="%m/%d/%Y")

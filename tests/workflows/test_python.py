@@ -54,6 +54,7 @@ def test_results_show_themselves_in_a_notebook(run, page, shapes):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [320, 320]
 
 
+@pytest.mark.slow
 def test_the_report_reads_no_photo_and_runs_no_network(shapes, stand_in, monkeypatch, tmp_path):
     paths = sorted(shapes.glob("*/*"))[::6]
     run = pixlogit.train(paths, labels=np.arange(len(paths)) % 2, size=28)

@@ -87,9 +87,9 @@ def train(
 
 def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str, invocation: Invocation) -> RunResult:
     kind = kind_of(dataset)
-    dataset, task, meaning = _choose_task(dataset, options)
+    dataset, task, meaning = choose_task(dataset, options)
     loaded = kind.load(dataset, options, runtime)
-    data, relations, split = _split(loaded, task, options)
+    data, relations, split = split_data(loaded, task, options)
     problem = Problem(data.y, task, split, options.threshold)
     trained = kind.fit(loaded.items, problem, options)
     held_out = fit_held_out(split, trained.fit_again, trained.fitted.model)
@@ -97,8 +97,9 @@ def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str
     other_splits = OtherSplits(
         data.dataset, loaded.items, problem, partial(loaded.relations, seed=options.seed), trained.fit_again
     )
+    model = with_its_history(trained.fitted.model, loaded, split, options)
     evidence = TrainingEvidence(
-        model=_with_its_history(trained.fitted.model, loaded, split, assessment, options),
+        model=model.with_metadata(test=assessment.metrics.values()),
         data=data,
         loaded=loaded.items,
         relations=relations,
@@ -132,7 +133,7 @@ def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str
     )
 
 
-def _choose_task(dataset: Dataset, options: TrainOptions) -> tuple[Dataset, Task, str]:
+def choose_task(dataset: Dataset, options: TrainOptions) -> tuple[Dataset, Task, str]:
     """The dataset with the model's classes, the task, and a sentence about it. It refuses early what cannot work."""
     if dataset.in_test is not None and "test_fraction" in options.changed():
         if dataset.actively_sampled:
@@ -153,7 +154,7 @@ def _choose_task(dataset: Dataset, options: TrainOptions) -> tuple[Dataset, Task
     return dataset, task_for(classes), f"Yes means '{classes[1]}' ({why}), and no means '{classes[0]}'."
 
 
-def _split(loaded: LoadedData, task: Task, options: TrainOptions) -> tuple[LabelledData, Relations, Split]:
+def split_data(loaded: LoadedData, task: Task, options: TrainOptions) -> tuple[LabelledData, Relations, Split]:
     """Before anything is learned: in time, if the rows have one. Related items stay on one side."""
     dataset = loaded.dataset
     usable, unusable = dataset.usable_rows(loaded.items.errors)
@@ -201,9 +202,7 @@ def _without_similar(assessment: Assessment, task: Task, split: Split) -> Metric
     return task.metrics(unrelated, assessment.options) if 0 < len(unrelated.rows) < len(scored.rows) else None
 
 
-def _with_its_history(
-    model: Model, loaded: LoadedData, split: Split, assessment: Assessment, options: TrainOptions
-) -> Model:
+def with_its_history(model: Model, loaded: LoadedData, split: Split, options: TrainOptions) -> Model:
     dataset = loaded.dataset
     ordered_by = dataset.times.column if dataset.times and split.in_time else None
     return model.with_metadata(
@@ -213,5 +212,4 @@ def _with_its_history(
         classes=dataset.classes,
         settings=replace(options, **dataset.reading).flat() | {"photo_folder": None},  # a model holds no path
         fit=model.metadata.fit | {"method": split.method, "ordered_by": ordered_by},
-        test=assessment.metrics.values(),
     )

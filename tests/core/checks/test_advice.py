@@ -33,6 +33,7 @@ def kinds(result):
     return {one["kind"] for one in result["findings"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--ignore", "patient_id")])
 def test_a_named_subject_is_grouped_however_few_there_are(cli, options):
     result = train(cli, noise_by_subject("patient_id"), *options)
@@ -42,6 +43,7 @@ def test_a_named_subject_is_grouped_however_few_there_are(cli, options):
     assert not any("--ignore" in one["advice"] for one in result["findings"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["leak", "repeated_id"])
 def test_a_column_that_may_be_a_subject_is_to_be_grouped_by_and_not_ignored(cli, kind):
     table = noise_by_subject("batch")
@@ -52,6 +54,7 @@ def test_a_column_that_may_be_a_subject_is_to_be_grouped_by_and_not_ignored(cli,
     assert "use" not in (result["verdict"]["level"], train(cli, table, "--ignore", "batch")["verdict"]["level"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [1, 0.5], ids=["the whole class", "half of it"])
 def test_ignoring_a_leak_gives_the_honest_score_and_keeps_what_was_ignored_before(cli, share, rng):
     table = cases(900, offset=-1.5)
@@ -61,6 +64,7 @@ def test_ignoring_a_leak_gives_the_honest_score_and_keeps_what_was_ignored_befor
     assert train(cli, leaky, *options)["test"] == train(cli, table.drop("x3"))["test"]
 
 
+@pytest.mark.slow
 def test_dropping_a_redundant_column_keeps_the_subjects_apart(cli):
     table = noise_by_subject("patient", 40).with_columns(twice=2 * pl.col("m0"))
     assert "redundant" in kinds(train(cli, table))
@@ -73,6 +77,7 @@ def test_no_advice_takes_copies_apart(cli):
     assert not any("--group-by none" in one["advice"] for one in result["findings"])
 
 
+@pytest.mark.slow
 def test_ordering_by_a_date_in_doubt_gives_the_score_of_the_latest_rows(cli, rng):
     table = cases(2000, strength=0, signup=days(2000))
     turned = pl.col("x0") * pl.when(pl.int_range(2000) < 1600).then(3).otherwise(-3)
@@ -83,6 +88,7 @@ def test_ordering_by_a_date_in_doubt_gives_the_score_of_the_latest_rows(cli, rng
     assert after["verdict"]["level"] == "stop"
 
 
+@pytest.mark.slow
 def test_the_one_column_that_will_do_is_scored_with_the_subjects_apart(cli, rng):
     table = cases(1200, width=30, patient=np.arange(1200) // 10, strength=0)
     table = table.with_columns(y=(pl.col("x0").gt(0).cast(int) * 3 - 1.5 > rng.logistic(size=1200)).cast(int))
@@ -91,6 +97,7 @@ def test_the_one_column_that_will_do_is_scored_with_the_subjects_apart(cli, rng)
     assert result["intervals"]["auc"][0] < 0.82  # the best that can be had
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [("--cost-fn", "20"), ("--min-recall", "0.7")])
 def test_a_cost_or_a_target_moves_the_threshold_and_not_the_ranking(cli, options):
     table = cases(3000, strength=0.7, offset=-3.5)
@@ -112,6 +119,7 @@ def test_one_class_against_the_rest_does_not_turn_noise_into_a_model(cli, rng):
     assert train(cli, table, "--positive", "1", "--min-recall", "0.8")["verdict"]["level"] == "stop"
 
 
+@pytest.mark.slow
 def test_an_unreadable_column_taken_as_labels_is_no_evidence(cli, rng):
     pressure = [f"{high}/{low}" for high, low in rng.integers(60, 180, (400, 2))]
     table = cases(400, strength=0, pressure=pressure)
@@ -119,6 +127,7 @@ def test_an_unreadable_column_taken_as_labels_is_no_evidence(cli, rng):
     assert train(cli, table, options[0], options[1].replace("NAME", "pressure"))["verdict"]["level"] == "stop"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", [("--augment",), ("--size", "64"), ("--crop", "0.2,0.2,0.8,0.8"), ("--group-by", r"^\d+")]
 )
@@ -141,6 +150,7 @@ def test_an_option_that_is_given_twice_is_never_dropped_in_silence(cli):
     assert [term["name"] for term in result.json["terms"][1:]] == ["x0", "x3"]
 
 
+@pytest.mark.slow
 def test_numbered_lots_are_doubted_as_named_ones_are(cli):
     table = noise_by_subject("cage").with_columns(pl.col("cage").str.slice(1).cast(int) + 1)
     assert advised(train(cli, table, "--ignore", "cage"), "repeated_id") == ["--group-by", "cage"]

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 from samples import cases, kinds, part, put, rows_of, shape, write_shapes
 from sklearn.metrics import roc_auc_score
+from steps import fit_model
 
 import pixlogit
 from pixlogit.core.drift import REFERENCE_COLUMNS, DriftStatistic, learn_reference
@@ -17,7 +18,7 @@ from pixlogit.core.metrics import Estimate
 
 def test_with_many_classes_all_below_the_upper_limit_are_reviewed():
     images = [shape(n, n % 2) for n in range(200)]
-    model = pixlogit.train(images, labels=[n % 10 for n in range(200)], features="pixels", size=8).model
+    model = fit_model(images, labels=[n % 10 for n in range(200)], features="pixels", size=8)
     predictions = [one for one in model.predict(images, review=(0.3, 0.8)) if not one.unfamiliar]
     assert min(one.probability for one in predictions) < 0.3 < max(one.probability for one in predictions) < 0.8
     assert {one.action for one in predictions} == {"review"}
@@ -59,13 +60,14 @@ def test_evaluate_refuses_a_bad_weight_and_does_without_absent_ones(grouped, rng
     def table(seed):
         return cases(400, seed, who=np.arange(400) // 4, w=rng.uniform(1, 3, 400))
 
-    model = pixlogit.train(table(0), target="y", weights="w", group_by="who").model
+    model = fit_model(table(0), target="y", weights="w", group_by="who")
     with pytest.raises(pixlogit.PixlogitError, match="'-1' in row 1"):
         pixlogit.evaluate(model, table(1).with_columns(w=pl.Series([-1.0] + [2.0] * 399)), **grouped)
     assert pixlogit.evaluate(model, table(1).drop("who")).result.data.dataset.weights is not None
     assert pixlogit.evaluate(model, table(1).drop("w"), **grouped).result.data.dataset.keys is not None
 
 
+@pytest.mark.slow
 def test_evaluate_leaves_out_resized_copies_and_no_new_smooth_photo(rng):
     def blob(label):
         down, across = np.mgrid[:64, :64] / 64 - rng.uniform(0.2, 0.8, (2, 1, 1))
@@ -76,7 +78,7 @@ def test_evaluate_leaves_out_resized_copies_and_no_new_smooth_photo(rng):
         return Image.fromarray(rng.integers(0, 256, (16, 16, 3), np.uint8)).resize((128, 96))
 
     old = [blob(n % 2) for n in range(40)] + [detailed() for _ in range(40)]
-    model = pixlogit.train(old, labels=[0, 1] * 40, features="pixels", size=8).model
+    model = fit_model(old, labels=[0, 1] * 40, features="pixels", size=8)
     new = [blob(n % 2) for n in range(400)] + [image.resize((96, 72)) for image in old[40:]]
     assert sorted(pixlogit.evaluate(model, new, [0, 1] * 220).result.data.left_out) == list(range(400, 440))
 
@@ -92,6 +94,7 @@ def test_photos_that_come_in_lots_say_less_about_what_is_usual(rng):
     assert in_lots[REFERENCE_COLUMNS - 2] < 30 < 900 < alone[REFERENCE_COLUMNS - 2]
 
 
+@pytest.mark.slow
 def test_a_defect_that_the_model_misses_is_called_that(cli):
     write_shapes("parts", 60, 60, names=("defective", "good"))
     put(shape(900, False), "parts/defective/faint.png")
@@ -108,6 +111,7 @@ def test_a_curve_that_has_reached_the_top_is_flat(before, after, rising):
     assert still_improving([(50, Estimate(before, 0, 1)), (100, Estimate(after, 0, 1))]) == rising
 
 
+@pytest.mark.slow
 def test_the_patch_head_has_a_status_of_its_own(stand_in, monkeypatch):
     images = [part(n, (255, 0, 0) if n % 2 else None) for n in range(80)]
     assert "not_converged" not in kinds(pixlogit.train(images, labels=[0, 1] * 40, size=112))

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from PIL import Image
 from samples import kinds, put, scene, shape, write_shapes
+from steps import fit_model
 
 import pixlogit
 
@@ -17,6 +18,7 @@ def test_a_clean_set_gets_no_findings(shapes):
     assert names == ["lighting", "shift", "noise", "blur", "compression", "background"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cue", "write"),
     [
@@ -45,6 +47,7 @@ def test_wrong_labels_are_pointed_out(tmp_path, shapes):
     assert len(named) > len(moved) / 2
 
 
+@pytest.mark.slow
 def test_a_model_that_leans_on_exact_positions_is_fragile(tmp_path):
     for number in range(120):
         image = np.array(scene(number, (40, 40), 100, 140))
@@ -54,6 +57,7 @@ def test_a_model_that_leans_on_exact_positions_is_fragile(tmp_path):
     assert "shift 100%" in finding.message
 
 
+@pytest.mark.slow
 def test_evaluate_leaves_what_the_model_has_seen_unscored(cli, shapes):
     trained = cli("train", shapes, "--features", "pixels", "--json").json
     again = cli("evaluate", "shapes.pixlogit", shapes, "--json").json
@@ -69,7 +73,7 @@ def test_evaluate_leaves_what_the_model_has_seen_unscored(cli, shapes):
 def test_evaluate_knows_a_resized_training_photo_and_matches_classes_by_name(tmp_path):
     detailed = Image.fromarray(np.random.default_rng(0).integers(0, 256, (15, 20, 3), np.uint8)).resize((256, 192))
     put(detailed, tmp_path / "old/not_disc/detailed.png")
-    model = pixlogit.train(write_shapes(tmp_path / "old", 15, 15), features="pixels").model
+    model = fit_model(write_shapes(tmp_path / "old", 15, 15), features="pixels")
     write_shapes(tmp_path / "new", 0, 10, seed=500, names=("", "NOT_DISC"))
     put(detailed.resize((128, 96)), tmp_path / "new/NOT_DISC/copy.jpg", quality=70)
     run = pixlogit.evaluate(model, tmp_path / "new")
@@ -82,14 +86,14 @@ def test_evaluate_knows_a_training_photo_whose_tones_have_shifted_a_little(tmp_p
     grain = np.random.default_rng(0).integers(0, 100, (15, 20, 3)) + np.linspace(0, 140, 20)[:, None]
     detailed = Image.fromarray(grain.astype(np.uint8)).resize((256, 192))
     put(detailed, tmp_path / "old/not_disc/detailed.png")
-    model = pixlogit.train(write_shapes(tmp_path / "old", 15, 15), features="pixels").model
+    model = fit_model(write_shapes(tmp_path / "old", 15, 15), features="pixels")
     write_shapes(tmp_path / "new", 0, 10, seed=500, names=("", "not_disc"))
     put(detailed.point(lambda level: level * 1.03), tmp_path / "new/not_disc/copy.jpg")
     assert pixlogit.evaluate(model, tmp_path / "new").to_json()["counts"]["test"] == 10
 
 
 def test_evaluate_refuses_other_classes_and_the_training_set(tmp_path):
-    model = pixlogit.train(write_shapes(tmp_path / "old", 8, 8), features="pixels").model
+    model = fit_model(write_shapes(tmp_path / "old", 8, 8), features="pixels")
     with pytest.raises(pixlogit.PixlogitError, match="Nothing is left"):
         pixlogit.evaluate(model, tmp_path / "old")
     with pytest.raises(pixlogit.PixlogitError, match="the data has 'cat'"):
@@ -105,12 +109,12 @@ def test_evaluate_scores_a_training_photo_that_has_since_been_damaged(tmp_path):
         if number % 2:
             detailed.paste("white", (20, 100, 200, 101))
             put(detailed, tmp_path / "new" / "yes" / f"{number}.png")
-    model = pixlogit.train(tmp_path / "old", features="pixels").model
+    model = fit_model(tmp_path / "old", features="pixels")
     assert pixlogit.evaluate(model, tmp_path / "new").to_json()["counts"]["test"] == 10
 
 
 def test_evaluate_notices_the_subjects_of_training(tmp_path):
-    model = pixlogit.train(write_shapes(tmp_path / "old", 30, 30), features="pixels", group_by=r"^\d{3}").model
+    model = fit_model(write_shapes(tmp_path / "old", 30, 30), features="pixels", group_by=r"^\d{3}")
     for number in range(10):
         put(shape(900 + number, True), tmp_path / "new" / "disc" / f"{number:03}.png")
     assert "6 of the 10 scored photos share" in pixlogit.evaluate(model, tmp_path / "new").findings[0].message
@@ -129,6 +133,7 @@ def test_a_thin_crop_still_gets_its_report(tmp_path):
     assert "Its heat map" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "columns"), [(220_000, 2), (300, 100)])
 def test_a_giveaway_is_found_in_a_long_or_a_wide_table(rows, columns):
     rng = np.random.default_rng(0)

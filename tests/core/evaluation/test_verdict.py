@@ -5,6 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import cases, kinds, put, scene, shape, write_shapes
+from steps import fit_model
 
 import pixlogit
 from pixlogit.report.training import report_html
@@ -35,6 +36,7 @@ def test_a_model_that_finds_no_defect_is_stopped_and_its_advice_mends_that(cli):
     assert "--threshold" in lax["findings"][0]["advice"]
 
 
+@pytest.mark.slow
 def test_an_interval_that_covers_the_baseline_is_a_caution():
     results = [pixlogit.train(cases(1000, seed, strength=1, offset=-1), target="y").to_json() for seed in range(6)]
     covered = [
@@ -44,6 +46,7 @@ def test_an_interval_that_covers_the_baseline_is_a_caution():
     assert all(r["verdict"]["level"] == "caution" and "cannot be told from" in r["verdict"]["message"] for r in covered)
 
 
+@pytest.mark.slow
 def test_a_shortcut_that_the_model_far_outdoes_is_only_a_caution(tmp_path):
     for number in range(240):
         yes = number % 2
@@ -54,6 +57,7 @@ def test_a_shortcut_that_the_model_far_outdoes_is_only_a_caution(tmp_path):
     assert (kinds(run)[0], run.verdict.level) == ("shortcut", "caution")
 
 
+@pytest.mark.slow
 def test_many_swapped_labels_are_suspected_before_the_resolution(tmp_path):
     for number, swapped in enumerate(np.random.default_rng(0).random(400) < 0.36):
         put(shape(number, number % 2), tmp_path / f"{(number + swapped) % 2}" / f"{number}.png")
@@ -78,18 +82,20 @@ def test_suspicion_of_a_label_depends_on_neither_costs_nor_prevalence():
 
 
 def test_a_target_that_evaluate_finds_missed_is_no_longer_promised():
-    model = pixlogit.train(cases(2000, strength=4), target="y", positive=1, min_recall=0.95).model
+    model = fit_model(cases(2000, strength=4), target="y", positive=1, min_recall=0.95)
     run = pixlogit.evaluate(model, cases(2000, 1, strength=1.2))
     assert (kinds(run)[0], run.verdict.level) == ("threshold", "stop")
     assert "at least 95%" not in str(run) + report_html(run.result)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [25, 110])
 def test_there_is_one_answer_on_more_data(tmp_path, count):
     page = report_html(pixlogit.train(write_shapes(tmp_path, count, count), features="pixels").result)
     assert ("ollect more" in page) != ("Probably little" in page)
 
 
+@pytest.mark.slow
 def test_a_simple_rule_is_shown_and_can_be_trained(cli):
     table = cases(1000, width=30).with_columns(wait=(pl.col("x1") * 10 + 40).round())
     table.with_columns(y=(pl.col("wait") > 45) ^ (pl.int_range(1000) % 8 == 0)).drop("x1").write_csv("t.csv")

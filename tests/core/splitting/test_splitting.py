@@ -40,6 +40,7 @@ def test_dealing_keeps_groups_whole_and_classes_in_proportion():
     assert [part[y == label].mean() for label in (0, 1)] == pytest.approx([0.2, 0.2], abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_split_depends_on_content_and_seed_alone(tmp_path, shapes):
     for number, path in enumerate(sorted(shapes.glob("*/*"), reverse=True)):
         put(Image.open(path), tmp_path / path.parent.name / f"{number * 7 % 230}.png")
@@ -51,6 +52,7 @@ def test_the_split_depends_on_content_and_seed_alone(tmp_path, shapes):
     assert not np.array_equal(first.metadata.tested_on, reseeded.metadata.tested_on)
 
 
+@pytest.mark.slow
 def test_copies_stay_together_and_conflicts_stay_out_of_the_test(cli, tmp_path, shapes):
     shutil.copytree(shapes, "data")
     for number in range(12):
@@ -83,6 +85,7 @@ def test_a_test_folder_is_all_scored_and_its_copies_leave_training(with_test_fol
     assert "leak" in kinds(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"min_recall": 0.7, "prevalence": 0.1}])
 def test_the_test_labels_choose_nothing(with_test_folder, options):
     before = train(with_test_folder, **options)
@@ -107,6 +110,7 @@ def test_a_test_folder_of_one_class_leaves_figures_undefined(cli, tmp_path):
     assert "undefined" in (tmp_path / "data.report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_relatives_across_a_test_folder_are_a_finding(tmp_path):
     rng = np.random.default_rng(0)
     for subject in range(60):
@@ -122,6 +126,7 @@ def test_relatives_across_a_test_folder_are_a_finding(tmp_path):
     assert "leak" in [finding["kind"] for finding in result["findings"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("yes", [2, 4, 5])
 def test_tiles_of_ten_photos_score_as_ten_photos(tmp_path, yes, monkeypatch):
     for photo in range(10):
@@ -143,6 +148,7 @@ def test_tiles_of_ten_photos_score_as_ten_photos(tmp_path, yes, monkeypatch):
     assert "no_gain" in kinds(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["pixels", None])
 @pytest.mark.parametrize("mark", ["object", "moving object", "scratch"])
 def test_a_fixed_camera_gives_neither_conflicts_nor_one_group(tmp_path, stand_in, mark, features):
@@ -164,6 +170,7 @@ def test_a_fixed_camera_gives_neither_conflicts_nor_one_group(tmp_path, stand_in
         assert run.test["accuracy"] == 1
 
 
+@pytest.mark.slow
 def test_before_and_after_a_scratch_are_not_copies(tmp_path):
     for number in range(15):
         image = scene(number, (480, 360), 120, 220)
@@ -181,6 +188,7 @@ def test_a_class_of_copies_cannot_be_checked(tmp_path):
         train(tmp_path)
 
 
+@pytest.mark.slow
 def test_past_the_limit_of_the_search_a_key_is_needed(shapes, monkeypatch):
     monkeypatch.setattr("pixlogit.photos.groups.MAX_TO_COMPARE", 100)
     with pytest.raises(PixlogitError, match="--group-by"):
@@ -188,6 +196,7 @@ def test_past_the_limit_of_the_search_a_key_is_needed(shapes, monkeypatch):
     assert train(shapes, group_by=r"\d{3}").to_json()["counts"]["groups"] == 23
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("good", "defective"), [(190, 10), (120, 120)])
 def test_a_fixed_camera_with_the_defect_always_in_one_place(tmp_path, good, defective):
     rng = np.random.default_rng(0)

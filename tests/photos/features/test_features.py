@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from samples import put, scene, shape, write_shapes
+from steps import fit_model
 
 import pixlogit
 from pixlogit import PixlogitError
@@ -48,6 +49,7 @@ def test_contrast_is_the_centre_minus_the_rest(size):
     assert vectors([grey], "contrast")[0, 0] == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", ["pixels", None])
 def test_the_outer_tenth_of_a_wide_photo_is_seen(tmp_path, stand_in, features):
     for number in range(30):
@@ -57,6 +59,7 @@ def test_the_outer_tenth_of_a_wide_photo_is_seen(tmp_path, stand_in, features):
     assert pixlogit.train(tmp_path, features=features, size=56).test["accuracy"] > 0.9
 
 
+@pytest.mark.slow
 def test_the_model_remembers_size_and_crop(tmp_path, stand_in):
     run = pixlogit.train(write_shapes(tmp_path / "data", 12, 12), size=60, crop="0.25,0.25,0.75,0.75")
     run.model.save(tmp_path / "m")
@@ -98,6 +101,7 @@ def test_a_damaged_entry_is_computed_again(tmp_path, cache, computed, damage):
     assert len(computed) == 2
 
 
+@pytest.mark.slow
 def test_the_cache_stays_under_its_limit_and_keeps_what_is_used(cache, monkeypatch):
     monkeypatch.setenv("PIXLOGIT_CACHE_MB", "1")
     store = Cache()
@@ -142,7 +146,7 @@ def test_bf16_is_used_only_where_it_is_native(monkeypatch, native, precision, us
 
 
 def test_predict_one_agrees_with_predict_and_compiles_once(tmp_path, stand_in, monkeypatch):
-    model = pixlogit.train(write_shapes(tmp_path / "data", 12, 12), size=56).model
+    model = fit_model(write_shapes(tmp_path / "data", 12, 12), size=56)
     frame = np.asarray(shape(99, True))
     expected = model.predict([frame], precision="f32")[0]
     monkeypatch.setenv("PIXLOGIT_CACHE", str(tmp_path / "cache"))

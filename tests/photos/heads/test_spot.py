@@ -7,6 +7,7 @@ import pytest
 from samples import kinds, part, put, rows_of
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
+from steps import fit_model
 
 import pixlogit
 from pixlogit.photos.backbone.tiles import Tiling
@@ -40,6 +41,7 @@ def test_the_fit_ends_where_the_loss_is_level():
     assert V[0].argmax() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("yes", ["red", "plain"])
 def test_a_small_mark_is_found_whichever_class_is_yes(cli, stand_in, yes, monkeypatch):
     run = trained(positive=yes, crop="0,0,1,0.9")
@@ -74,6 +76,7 @@ def test_a_small_mark_is_found_whichever_class_is_yes(cli, stand_in, yes, monkey
     assert (int(row["spot_x"]), int(row["spot_y"])) == pytest.approx(expected, abs=1)
 
 
+@pytest.mark.slow
 def test_many_classes_each_have_their_spot(stand_in, tmp_path):
     run = trained(("red", "blue", None), 150)
     assert run.test["accuracy"] > 0.9
@@ -85,6 +88,7 @@ def test_many_classes_each_have_their_spot(stand_in, tmp_path):
     assert run.model.export(tmp_path / "m.onnx")["probability_gap"] < 0.01
 
 
+@pytest.mark.slow
 def test_random_labels_score_as_chance(stand_in):
     images = [part(number, "red", (56, 56)) for number in range(80)]
     runs = [pixlogit.train(images, np.random.default_rng(seed).permutation(80) % 2, size=56) for seed in range(5)]
@@ -92,6 +96,7 @@ def test_random_labels_score_as_chance(stand_in):
     assert sum(len(run.model.scorer.patch_heads) for run in runs) <= 1
 
 
+@pytest.mark.slow
 def test_the_test_photos_shape_nothing(stand_in, tmp_path):
     arrays = []
     for marks in (("red", None), (None, "blue")):
@@ -99,14 +104,15 @@ def test_the_test_photos_shape_nothing(stand_in, tmp_path):
         for number in range(60):
             side, own = ("train", ("red", None)) if number < 50 else ("test", marks)
             put(part(number, own[number % 2]), tmp_path / side / f"{number % 2}" / f"{number}.png")
-        model = pixlogit.train(tmp_path, size=112).model
+        model = fit_model(tmp_path, size=112)
         arrays.append(np.r_[model.scorer.patch_heads[0].projection.matrix.ravel(), model.scorer.calibration.slopes])
     assert arrays[0] == pytest.approx(arrays[1])
 
 
+@pytest.mark.slow
 def test_no_probability_depends_on_the_cache_and_predict_stores_no_tokens(stand_in, tmp_path, monkeypatch):
     paths = [put(part(n, ("red", None)[n % 2]), tmp_path / "data" / f"{n % 2}" / f"{n}.png") for n in range(60)]
-    model = pixlogit.train(tmp_path / "data", size=112).model
+    model = fit_model(tmp_path / "data", size=112)
     expected = model.predict(paths)
     monkeypatch.setenv("PIXLOGIT_CACHE", str(tmp_path / "cache"))
     assert model.predict(paths) == model.predict(paths, reasons=True) == expected
@@ -115,9 +121,10 @@ def test_no_probability_depends_on_the_cache_and_predict_stores_no_tokens(stand_
     monkeypatch.setenv("PIXLOGIT_CACHE_MB", "0")
     monkeypatch.setenv("PIXLOGIT_CACHE", str(tmp_path / "none"))
     monkeypatch.setattr("pixlogit.photos.features.items._TOKENS_IN_MEMORY", 0)
-    assert pixlogit.train(tmp_path / "data", size=112).model.fingerprint == model.fingerprint
+    assert fit_model(tmp_path / "data", size=112).fingerprint == model.fingerprint
 
 
+@pytest.mark.slow
 def test_a_sample_of_the_photos_is_enough(stand_in, monkeypatch):
     monkeypatch.setattr("pixlogit.photos.heads.spot_fit._PATCHES_TO_FIT", 64 * 60)
     run = trained(("red", None, None, None), 240)
@@ -153,6 +160,7 @@ def test_tiles_cover_the_frame_in_its_shape(tiles, height, width):
         assert np.diff(starts).max(initial=0) <= 14
 
 
+@pytest.mark.slow
 def test_the_advice_on_resolution_was_tried_and_can_be_followed(stand_in, tmp_path):
     photo = {"size": (280, 224), "radius": 12}
     coarse = trained(photo=photo, size=56)

@@ -59,6 +59,7 @@ def test_a_pgm_of_twelve_bits_is_read_as_such_a_png_is():
         pixels(data[:-9], ranges)
 
 
+@pytest.mark.slow
 def test_a_region_in_pixels(cli):
     for n in range(20):
         put(shape(n, n % 2), f"photos/{('good', 'bad')[n % 2]}/{n}.ppm")

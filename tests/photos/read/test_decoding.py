@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
 from samples import put, scene, shape, write_shapes
+from steps import fit_model
 
 import pixlogit
 from pixlogit.photos.read.decode import decode
@@ -20,7 +21,7 @@ RAMP = np.tile(np.linspace(0, 255, 64).round().astype(np.uint8), (48, 1))
 
 @pytest.fixture(scope="module")
 def model(shapes):
-    return pixlogit.train(shapes, features="pixels", size=16).model
+    return fit_model(shapes, features="pixels", size=16)
 
 
 def pixels(path, levels=None):
@@ -115,7 +116,7 @@ def test_one_range_is_chosen_from_the_training_photos(tmp_path, store, levels):
         grey = np.asarray(shape(number, number % 2).convert("L"))
         put(Image.fromarray(store(grey)), tmp_path / "data" / "train" / f"{number % 2}" / f"{number}.tiff")
     put(Image.fromarray(store(RAMP) + store(RAMP // 2)), tmp_path / "data" / "test" / "1" / "far brighter.tiff")
-    pixlogit.train(tmp_path / "data", features="pixels").model.save(tmp_path / "m")
+    fit_model(tmp_path / "data", features="pixels").save(tmp_path / "m")
     model = pixlogit.load(tmp_path / "m")
     assert model.scorer.encoder.config.ranges == levels
     dim = put(Image.fromarray(store(RAMP // 2)), tmp_path / "dim.tiff")

@@ -89,6 +89,7 @@ def test_the_documented_least_is_enough(tmp_path):
     assert pixlogit.train(write_shapes(tmp_path, 5, 5), features="pixels").to_json()["counts"]["train"] == 10
 
 
+@pytest.mark.slow
 def test_a_review_folder_is_no_class_unless_it_is_asked_for(tmp_path):
     write_shapes(tmp_path, 6, 6)
     write_shapes(tmp_path, 6, 0, seed=100, names=("review", ""))
@@ -144,6 +145,7 @@ def test_the_folder_of_a_list_is_found_or_named(cli, tmp_path):
     assert [row["error"] for row in scored] == [""] * 16
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [(), ("--photo-folder", "images")])
 def test_the_photos_of_a_list_may_lie_in_several_folders(cli, options):
     for n in range(30):

@@ -41,8 +41,8 @@ def server():
         server.shutdown()
 
 
-def test_what_may_pass_is_tried_again_and_the_rest_is_an_error_row(server, shapes):
-    model = pixlogit.train(shapes, features="pixels").model
+def test_what_may_pass_is_tried_again_and_the_rest_is_an_error_row(server, shapes_model):
+    model = shapes_model
     ways = ["403", "404", "429", "busy", "cut", "unsized"]
     rows = model.predict([*(f"{server.url}/{how}/901.png" for how in ways), f"{server.url}/plain/901"])
     assert [row.error for row in rows[:3]] == [
@@ -54,6 +54,7 @@ def test_what_may_pass_is_tried_again_and_the_rest_is_an_error_row(server, shape
     assert [server.asked[how] for how in ways] == [1, 1, 4, 2, 2, 1]
 
 
+@pytest.mark.slow
 def test_training_skips_a_photo_that_is_refused(server):
     urls = [f"{server.url}/{403 if number == 3 else 'plain'}/{number}" for number in range(14)]
     run = pixlogit.train({"url": urls, "y": [0, 1] * 7}, target="y", photo_column="url", features="pixels")

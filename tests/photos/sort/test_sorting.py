@@ -9,14 +9,13 @@ import pytest
 from PIL import Image
 from samples import COMMAND, put, rows_of, shape, write_shapes
 
-import pixlogit
 from pixlogit.photos.sort import sorter as sorting
 
 
 @pytest.fixture(scope="module")
-def model(shapes, tmp_path_factory):
+def model(shapes_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("sorting") / "m.pixlogit"
-    pixlogit.train(shapes, features="pixels").model.save(path)
+    shapes_model.save(path)
     return path
 
 
@@ -54,6 +53,7 @@ def test_no_side_file_is_left_out_for_its_name(cli, model):
     assert {path.read_text(): path.name for path in Path("sorted/disc").glob("*.xmp")} == sides
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_lose_no_photo(model, tmp_path):
     for run in (0, 1):
         for number in range(300):

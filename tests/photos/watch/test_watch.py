@@ -14,10 +14,12 @@ from samples import COMMAND, put, rows_of, scene, shape
 
 import pixlogit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
-def _model(shapes, cli):
-    pixlogit.train(shapes, features="pixels").model.save("m.pixlogit")
+def _model(shapes_model, cli):
+    shapes_model.save("m.pixlogit")
     Path("in").mkdir()
 
 

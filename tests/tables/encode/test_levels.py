@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from steps import fit_model
 from tables.table_samples import save
 
 import pixlogit
@@ -57,11 +58,12 @@ def test_evident_spellings_are_one_level_or_a_blank(cells, count):
     assert len(levels(*cells)) == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [["AA", "Aa", "aa"], ["EU", "NA", "APAC"], ["1,2", "1,3", "2,3"]])
 def test_each_level_keeps_its_own_probability(names, tmp_path):
     rows = [["x", "z", "y"], *zip(np.array(names)[DOSE], RNG.normal(size=600).round(2), Y, strict=True)]
     path = save(tmp_path / "a.csv", rows)
-    pixlogit.train(path, target="y").model.save(tmp_path / "m")
+    fit_model(path, target="y").save(tmp_path / "m")
     model = pixlogit.load(tmp_path / "m")
     alone = [model.predict({"x": name, "z": 0.0})[0].probability for name in names]
     assert alone == pytest.approx([0.12, 0.88, 0.5], abs=0.08)
@@ -85,6 +87,7 @@ def test_ticked_choices_are_no_decimals(cells, other, kind, tmp_path):
     assert read_table(save(tmp_path / "a.csv", [["x", "z"], *([cell, other] for cell in cells * 9)])).kind("x") == kind
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [[3, 1, 2], ["low", "mid", "high"], ["NA", "b", "B"]])
 def test_a_declared_category_keeps_its_levels_and_their_order(names, tmp_path):
     text = list(map(str, names))
@@ -95,7 +98,7 @@ def test_a_declared_category_keeps_its_levels_and_their_order(names, tmp_path):
         result = pixlogit.summary(source, "y")
         assert [term.name for term in result.terms[1:]] == [f"x[{name}]" for name in text[1:]]
         assert [term.estimate for term in result.terms[1:]] == pytest.approx([4, 2], abs=0.6)
-        model = pixlogit.train(source, target="y").model
+        model = fit_model(source, target="y")
         assert [row.probability for row in model.predict({"x": names})] == pytest.approx([0.12, 0.88, 0.5], abs=0.08)
 
 

@@ -4,6 +4,7 @@ import pytest
 from samples import cases, kinds, rows_of
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import log_loss, roc_auc_score
+from steps import fit_model
 
 import pixlogit
 from pixlogit.tables.encode.text import Text
@@ -16,6 +17,7 @@ def bent(count, seed=0):
     return table.with_columns(y=(score > np.random.default_rng(seed + 999).logistic(size=count)) * 1)
 
 
+@pytest.mark.slow
 def test_a_curve_and_a_pair_are_found_and_nothing_else(cli, tmp_path):
     bent(3000).write_csv("t.csv")
     shaped = cli("train", "t.csv", "--target", "y", "--json").json
@@ -40,8 +42,7 @@ def test_a_curve_and_a_pair_are_found_and_nothing_else(cli, tmp_path):
 
 def test_straight_lines_and_noise_stay_as_they_are():
     encoders = [
-        pixlogit.train(cases(600, seed, strength=seed % 2, width=8), target="y").model.scorer.encoder
-        for seed in range(10)
+        fit_model(cases(600, seed, strength=seed % 2, width=8), target="y").scorer.encoder for seed in range(10)
     ]
     assert sum(bool(one.pairs or any(own.knots for own in one.columns)) for one in encoders) <= 1
 
@@ -54,10 +55,10 @@ def test_many_classes_get_curves_too():
 def test_very_many_rows_keep_their_terms_sparse(monkeypatch):
     table = bent(3000)
     new = bent(3000, 1)
-    usual = pixlogit.evaluate(pixlogit.train(table, target="y").model, new).test["log_loss"]
+    usual = pixlogit.evaluate(fit_model(table, target="y"), new).test["log_loss"]
     monkeypatch.setattr("pixlogit.tables.encode.shapes._MAX_DENSE", 0)
     monkeypatch.setattr("pixlogit.tables.fit._ENOUGH_ROWS", 1500)
-    assert pixlogit.evaluate(pixlogit.train(table, target="y").model, new).test["log_loss"] < 1.08 * usual
+    assert pixlogit.evaluate(fit_model(table, target="y"), new).test["log_loss"] < 1.08 * usual
 
 
 def remarks(count, good, bad, filler, joint=" ", seed=0):
@@ -89,6 +90,7 @@ ENGLISH = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("good", "bad", "filler", "joint"),
     [
@@ -126,6 +128,7 @@ def test_the_weights_are_scikit_learns():
     )
 
 
+@pytest.mark.slow
 def test_rare_words_names_and_addresses_stay_out_of_the_model(tmp_path):
     rng = np.random.default_rng(0)
     table = remarks(600, "excellent", "broken", ENGLISH)
@@ -145,8 +148,8 @@ def test_rare_words_names_and_addresses_stay_out_of_the_model(tmp_path):
         c1=pl.Series([f"{rng.choice(first)} {rng.choice(first)} {rng.choice(last)}" for _ in range(600)]),
         c2=pl.Series([f"{n} {rng.choice(last)} Street, flat on the left, Upper Dunwich" for n in range(600)]),
     )
-    run = pixlogit.train(table, target="y", group_by="who", test_fraction=0)
-    run.model.save(tmp_path / "m")
+    model = fit_model(table, target="y", group_by="who", test_fraction=0)
+    model.save(tmp_path / "m")
     saved = (tmp_path / "m").read_bytes().lower()
     assert b"excellent" in saved
     assert not any(word in saved for word in (b"quokka", b"wombat", b"numbat", b"boris", b"dunwich"))

@@ -5,8 +5,7 @@ import numpy as np
 import openpyxl
 import pytest
 from samples import rows_of
-
-import pixlogit
+from steps import fit_model
 
 
 def test_onnx_has_the_curves_and_pairs(curved_model, new_rows, tmp_path):
@@ -43,6 +42,7 @@ def assert_same(scored, expected):
     ]
 
 
+@pytest.mark.slow
 def test_the_scorecard_scores_pasted_rows_in_libreoffice(curved_model, new_rows, tmp_path):
     pasted = new_rows.select(reversed(new_rows.columns)).rename({"x0": "X0"})
     assert_same(
@@ -50,12 +50,13 @@ def test_the_scorecard_scores_pasted_rows_in_libreoffice(curved_model, new_rows,
     )
 
 
+@pytest.mark.slow
 def test_the_scorecard_knows_levels_that_the_spreadsheet_has_turned_into_numbers(tmp_path):
     rng = np.random.default_rng(0)
     codes = rng.integers(0, 3, (4, 900))
     levels = {"share": ["50%", "5%", "all"], "code": ["01", "02", "10"], "paid": ["Yes", "No", "No"], "flag": [1, 0, 0]}
     table = {name: np.array(own)[row] for (name, own), row in zip(levels.items(), codes, strict=True)}
-    model = pixlogit.train(table | {"y": (codes == 0).sum(axis=0) > 1 + rng.logistic(size=900)}, target="y").model
+    model = fit_model(table | {"y": (codes == 0).sum(axis=0) > 1 + rng.logistic(size=900)}, target="y")
     pasted = [[0.5, 1, True, True], [0.05, 2, 0, "no"], [0.7, 10, "No", 0]]
     written = [["50%", "01", "Yes", 1], ["5%", "02", "No", 0], ["70%", "10", "No", 0]]
     expected = model.predict([dict(zip(levels, row, strict=True)) for row in written])
@@ -65,6 +66,6 @@ def test_the_scorecard_knows_levels_that_the_spreadsheet_has_turned_into_numbers
 
 
 def test_what_a_format_cannot_hold_is_refused(cli, shapes):
-    pixlogit.train(shapes, features="contrast").model.save("m")
+    fit_model(shapes, features="contrast").save("m")
     assert "only a model of a table" in cli("export", "m", "-o", "m.sql").err
     assert ".onnx, .sql, .xlsx" in cli("export", "m", "-o", "m.txt").err

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import cases
+from steps import fit_model
 from tables.export import engines
 from tables.table_samples import save
 
@@ -28,6 +29,7 @@ def assert_agrees(model, path, run, dialect, as_text=False):
     assert [row[1:] for row in answers] == [(one.label, one.unfamiliar is not False) for one in expected]
 
 
+@pytest.mark.slow
 @everywhere
 @typed_or_text
 def test_curves_pairs_dates_and_awkward_names(curved_model, new_rows, tmp_path, engine, dialect, as_text):
@@ -60,15 +62,17 @@ def retyped(tmp_path_factory):
     y = np.array(["a", "b", "c"])[((codes.sum(axis=0) + rng.logistic(size=600)) // 2.5).clip(0, 2).astype(int)]
     columns = [np.array(own)[row] for own, row in zip(levels.values(), codes, strict=True)]
     path = save(tmp_path_factory.mktemp("retyped") / "t.csv", [[*levels, "y"], *zip(*columns, y, strict=True)])
-    return pixlogit.train(path, target="y", order_by="none").model, path
+    return fit_model(path, target="y", order_by="none"), path
 
 
+@pytest.mark.slow
 @everywhere
 @typed_or_text
 def test_many_classes_and_the_types_of_a_loader(retyped, engine, dialect, as_text):
     assert_agrees(*retyped, engines.ENGINES[engine], dialect, as_text)
 
 
+@pytest.mark.slow
 @everywhere
 def test_a_cell_that_is_no_amount_costs_its_row_alone(curved_model, new_rows, tmp_path, engine, dialect):
     rows = new_rows[10:18].cast(str)
@@ -87,28 +91,30 @@ def real(request, real_data, tmp_path_factory):
     table = pl.read_csv(real_data / f"{name}.csv", infer_schema=False)
     path = tmp_path_factory.mktemp("real") / "t.csv"
     table[:500].write_csv(path)
-    return pixlogit.train(table[::3], target=target).model, path
+    return fit_model(table[::3], target=target), path
 
 
+@pytest.mark.slow
 @everywhere
 def test_real_tables(real, engine, dialect):
     assert_agrees(*real, engines.ENGINES[engine], dialect)
 
 
+@pytest.mark.slow
 @everywhere
 def test_the_odd_spellings_that_training_met(tmp_path, engine, dialect):
     table = cases(400)
     spellings = ["Acme Inc", "Acme Inc", "Acme Inc.", "Acme  Inc", "O'Neil", "O'Neil", "O’Neil", "O'Neil"]
     table = table.with_columns(firm=pl.Series([spellings[4 * y + row % 4] for row, y in enumerate(table["y"])]))
     table.write_csv(tmp_path / "t.csv")
-    pixlogit.train(tmp_path / "t.csv", target="y").model.save(tmp_path / "m")
+    fit_model(tmp_path / "t.csv", target="y").save(tmp_path / "m")
     assert_agrees(pixlogit.load(tmp_path / "m"), tmp_path / "t.csv", engines.ENGINES[engine], dialect)
 
 
 def test_a_table_to_check_on_is_checked_as_it_is_written(tmp_path):
     table = cases(400)
     table = table.with_columns(firm=pl.col("y").replace_strict({0: "Acme Inc", 1: "Other"}))
-    model = pixlogit.train(table, target="y").model
+    model = fit_model(table, target="y")
     with pytest.raises(pixlogit.PixlogitError, match="Nothing was written"):
         model.export(tmp_path / "q.sql", check=table.with_columns(pl.col("firm").str.replace(" ", "  ")))
 
@@ -131,4 +137,4 @@ def test_the_command(cli, curved_model, new_rows):
 def test_a_scorecard_of_many_classes_is_refused(tmp_path):
     table = cases(900).with_columns(y=pl.col("x0").round().clip(-1, 1).cast(int))
     with pytest.raises(pixlogit.PixlogitError, match="yes against a no"):
-        pixlogit.train(table, target="y").model.export(tmp_path / "m.xlsx")
+        fit_model(table, target="y").export(tmp_path / "m.xlsx")

@@ -8,6 +8,7 @@ import openpyxl
 import pandas as pd
 import polars as pl
 import pytest
+from steps import fit_model
 from tables.table_samples import save, workbook
 
 import pixlogit
@@ -123,9 +124,9 @@ def test_a_point_that_appears_from_a_thousand_on_is_in_doubt(tmp_path):
 
 def test_a_length_of_time_fits_a_column_of_numbers_only_by_its_unit():
     minutes = (100 + 20 * Z).round()
-    named = pixlogit.train({"x": [f"{x:g} min" for x in minutes], "y": Y}, target="y").model
+    named = fit_model({"x": [f"{x:g} min" for x in minutes], "y": Y}, target="y")
     assert named.predict({"x": ["2 h"]}) == named.predict({"x": ["120 min"]})
-    bare = pixlogit.train({"x": minutes, "y": Y}, target="y").model
+    bare = fit_model({"x": minutes, "y": Y}, target="y")
     with pytest.raises(pixlogit.PixlogitError, match="2:00:00"):
         bare.predict_one({"x": timedelta(hours=2)})
 
@@ -160,7 +161,7 @@ def test_several_codes_for_not_known(top, codes):
 
 def test_some_values_in_another_unit_cannot_ruin_the_model():
     x = np.where(np.arange(300) % 20, 1, 1000) * (50 + 10 * Z)
-    low, high = pixlogit.train({"x": x, "y": Y}, target="y").model.predict({"x": [35, 65]})
+    low, high = fit_model({"x": x, "y": Y}, target="y").predict({"x": [35, 65]})
     assert low.probability < 0.3 < 0.7 < high.probability
 
 
@@ -204,6 +205,7 @@ def test_codes_are_still_identifiers(spell):
     assert read(map(spell, RNG.permutation(np.arange(1000, 9999))[:300]))[0] == "identifier"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spell",
     [
@@ -225,7 +227,7 @@ def test_what_cannot_be_read_is_named_with_the_way_out(spell):
 
 
 def test_another_currency_is_an_error():
-    model = pixlogit.train({"x": [f"${x:.2f}" for x in PRICES], "y": Y}, target="y").model
+    model = fit_model({"x": [f"${x:.2f}" for x in PRICES], "y": Y}, target="y")
     plain, *same, other = model.predict({"x": ["1500", "USD 1,500.00", "$1.5k", "1500 €"]})
     assert [row.probability for row in same] == [plain.probability] * 2
     assert other.error == "'1500 €' in 'x' is not a number in $"
@@ -257,6 +259,7 @@ def test_hours_that_show_only_once_they_are_full():
     assert read(["27:03:00", "2 days, 0:00:01", "-0:30:00"] * 5)[1][:3].tolist() == [97_380, 172_801, -1800]
 
 
+@pytest.mark.slow
 def test_times_mean_the_same_in_every_kind_of_file_and_come_back_as_written(cli, tmp_path):
     took = [timedelta(seconds=90_000 + 20_000 * round(z, 2)) for z in Z]
     at = [time(n % 24, 7) for n in range(300)]
@@ -277,7 +280,7 @@ def test_times_mean_the_same_in_every_kind_of_file_and_come_back_as_written(cli,
 
 def test_serial_day_numbers_are_dates_where_training_had_dates(cli, tmp_path):
     days = np.datetime64("2024-01-01") + (100 * Z).astype(int)
-    pixlogit.train({"day": days.astype(str), "y": Y}, target="y").model.save("m")
+    fit_model({"day": days.astype(str), "y": Y}, target="y").save("m")
     model = pixlogit.load("m")
     expected = model.predict({"day": "2024-01-31"})[0].probability
     for source in ({"day": 45322}, {"day": "20240131"}, save(tmp_path / "a.csv", "day\n45322.0\n")):
@@ -298,6 +301,7 @@ def spoiled(values, share=0.0):
     return {"x": wild, "y": y}, {"x": x, "y": y}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("values", "share"),
     [([-999], 0.05), ([999_999_999] * 3, 0), ([-999, -998, 9999], 0.3), ([2.61e7, 1e12, -3e30], 0), ([-5555], 0.05)],
@@ -321,7 +325,7 @@ def test_wild_values_are_named_and_cannot_ruin_the_model(values, share, tmp_path
 
 def test_a_code_that_tells_the_outcome_is_learned_from():
     x = np.where(Y & (RNG.random(300) < 0.6), -999, RNG.integers(0, 5000, 300))
-    coded, usual = pixlogit.train({"x": x, "y": Y}, target="y").model.predict({"x": [-999, 10]})
+    coded, usual = fit_model({"x": x, "y": Y}, target="y").predict({"x": [-999, 10]})
     assert (coded.probability > 0.9, usual.probability < 0.5, coded.unfamiliar) == (True, True, False)
 
 

@@ -75,6 +75,7 @@ MESSY = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", MESSY)
 def test_messy_text_means_the_same(way, clean, tmp_path):
     more_headers = {"row of units": 1, "a survey's three headers": 2, "questions and units": 2}.get(way, 0)
@@ -279,6 +280,7 @@ def test_cells_come_through_as_written(tmp_path_factory, cells):
     assert read_table(path, expect=["n"]).cells.fill_null("").rows() == list(map(tuple, rows))
 
 
+@pytest.mark.slow
 @settings(max_examples=80, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from([*b'a1,,;;"\n\n\r\t .-\0\xe9\xff']), max_size=40))
 def test_any_bytes_are_read_or_refused(tmp_path_factory, content):

@@ -84,6 +84,7 @@ def test_classes():
         classes(*AMOUNTS)
 
 
+@pytest.mark.slow
 def test_columns_and_ignore_overrule_the_guess(tmp_path):
     path = save(tmp_path / "a.csv", customers())
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from steps import fit_model
 from tables.table_samples import save, workbook
 
 import pixlogit
@@ -38,7 +39,7 @@ def estimates(table, **options):
 @pytest.mark.parametrize("classes", [("1", "0"), ("YES", "NO")])
 def test_a_missing_outcome_is_no_label(mark, classes):
     y = np.where(GONE, mark, spelled(Y, *classes))
-    assert pixlogit.train({"x": X, "y": y}, target="y").model.classes == classes[::-1]
+    assert fit_model({"x": X, "y": y}, target="y").classes == classes[::-1]
     assert estimates({"x": X, "y": y}, positive="1") == pytest.approx(estimates({"x": X[~GONE], "y": Y[~GONE]}))
 
 
@@ -54,10 +55,11 @@ def test_what_only_looks_missing_or_like_a_no_is_a_level(levels):
     assert read_table({"c": levels * 9}).levels("c").names == levels
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trained", [*SPELLINGS[:3], ("Car", None), (1, None)])
 def test_a_yes_is_a_yes_in_any_spelling_or_type(trained, tmp_path):
     table = {"x": X, "paid": spelled(PAID, *trained), "y": Y}
-    model = pixlogit.train(table, target="y").model
+    model = fit_model(table, target="y")
     fit = pixlogit.summary(table, "y")
     expected = model.predict({"x": [0, 0], "paid": trained})
     assert expected[0].probability > expected[1].probability + 0.3
@@ -79,8 +81,8 @@ def test_spellings_may_be_mixed_in_a_column_and_differ_between_tables():
     mixed = {name: [SPELLINGS[row % 8][1 - flag] for row, flag in enumerate(clean[name])] for name in ("paid", "y")}
     assert estimates(clean | mixed) == pytest.approx(estimates(clean))
     halves = [pd.DataFrame(clean)[:200], pd.DataFrame(clean | {"y": spelled(Y, "yes", "no")})[200:]]
-    assert len(pixlogit.train(halves, target="y").model.classes) == 2
-    model = pixlogit.train(halves[0], target="y").model
+    assert len(fit_model(halves, target="y").classes) == 2
+    model = fit_model(halves[0], target="y")
     assert pixlogit.evaluate(model, halves[1]).test == pixlogit.evaluate(model, pd.DataFrame(clean)[200:]).test
 
 
@@ -120,4 +122,4 @@ def test_more_answers_in_a_labels_file_cannot_change_the_yes(shapes, tmp_path):
             for place, photo in enumerate(photos[:count])
         ]
         path = save(tmp_path / "pile.labels.csv", [["photo", "label", "audit"], *rows])
-        assert pixlogit.train(path, features="pixels", size=8).model.positive == "square"
+        assert fit_model(path, features="pixels", size=8).positive == "square"

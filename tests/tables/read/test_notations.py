@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import cases, rows_of
+from steps import fit_model
 from tables.table_samples import save, workbook
 
 import pixlogit
@@ -55,7 +56,7 @@ def test_days_without_a_year_and_marks_out_of_ten_are_no_months(cells):
 def test_months_order_the_rows_and_may_come_back_in_another_spelling():
     table = {"date": np.repeat(MONTHS.strftime("%b-%y"), 10), "x": Z, "y": Y}
     assert pixlogit.train(table, target="y").to_json()["order_by"] == "date"
-    model = pixlogit.train(table | {"date": np.repeat(MONTHS, 10)}, target="y", order_by="none").model
+    model = fit_model(table | {"date": np.repeat(MONTHS, 10)}, target="y", order_by="none")
     assert model.explain({"date": "Mrz 22", "x": 0}).terms.shown[0] == "2022-03-01"
 
 
@@ -83,6 +84,7 @@ def regions(label):
     return [*rows, ["Grand Total", round(100 * 300 + 20 * Z.sum(), 2), int(Y.sum())]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("label", ["{} Total", "Total {}", "Subtotal", "Total", "{} Ergebnis", "Sum of {}"])
 def test_subtotals_are_skipped_in_training_and_get_an_error_in_prediction(label, tmp_path):
     for path in (save(tmp_path / "a.csv", regions(label)), workbook(tmp_path / "a.xlsx", A=regions(label))):
@@ -103,7 +105,7 @@ def test_a_level_that_is_called_total_is_data(tmp_path):
 @pytest.mark.parametrize("odd", ["Ann,,declined", ",years,USD", "Total,180,140000", "Source: the shop's till,,"])
 @pytest.mark.parametrize("place", [0, 4])
 def test_every_row_comes_back(cli, odd, place, tmp_path):
-    pixlogit.train({"age": 45 + 10 * Z, "income": 4e4 + 1e4 * Z[::-1], "y": Y}, target="y").model.save("m")
+    fit_model({"age": 45 + 10 * Z, "income": 4e4 + 1e4 * Z[::-1], "y": Y}, target="y").save("m")
     lines = ["Bo,30,20000", "Cy,40,30000", "Di,50,40000", "Ed,60,50000"]
     lines.insert(place, odd)
     rows = rows_of(cli("predict", "m", save(tmp_path / "new.csv", "\n".join(["name,age,income", *lines]))).out)
@@ -135,11 +137,11 @@ def test_another_format_is_refused_for_the_true_cause(name, write, cause, tmp_pa
 def test_a_percent_sign_that_is_lost_or_added_costs_its_row():
     points = (20 + 5 * Z).round()
     percents = [f"{value}%" for value in points]
-    with_sign = pixlogit.train({"rate": percents, "y": Y}, target="y").model
+    with_sign = fit_model({"rate": percents, "y": Y}, target="y")
     written, share, bare = with_sign.predict([{"rate": "20%"}, {"rate": 0.2}, {"rate": 20}])
     assert written.probability == share.probability
     assert bare.error == "'20' in 'rate' lacks the % sign that the training cells had"
-    without = pixlogit.train({"rate": points, "y": Y}, target="y").model
+    without = fit_model({"rate": points, "y": Y}, target="y")
     assert [bool(one.error) for one in without.predict([{"rate": 20}, {"rate": "20%"}])] == [False, True]
     assert read_table({"rate": [*percents, "20"]}).amounts("rate").strays.tolist() == [300]
 
@@ -150,7 +152,7 @@ def test_the_weekday_is_the_one_that_is_written():
     y = [int(RNG.random() < (0.9 if moment.weekday() == 4 else 0.1)) for moment in moments]
     friday = datetime(2025, 1, 3, 23, 30, tzinfo=zone)
     for dates in ([moment.isoformat() for moment in moments], pd.Series(moments)):
-        model = pixlogit.train(pd.DataFrame({"date": dates, "y": y}), target="y").model
+        model = fit_model(pd.DataFrame({"date": dates, "y": y}), target="y")
         for new in ({"date": friday.isoformat()}, {"date": "2025-01-03"}, pd.DataFrame({"date": [friday]})):
             trace = model.explain(new)
             assert (trace.terms.shown, trace.label) == (["2025-01-03 (Friday)"], "1")
@@ -159,12 +161,12 @@ def test_the_weekday_is_the_one_that_is_written():
 def test_a_small_percentage_without_its_sign_costs_its_row(rng):
     rates = rng.uniform(0, 3.5, 300)
     table = {"rate": [f"{rate:.1f}%" for rate in rates], "y": (rates + rng.normal(size=300) > 2) * 1}
-    bare, share = pixlogit.train(table, target="y").model.predict([{"rate": 0.8}, {"rate": 0.008}])
+    bare, share = fit_model(table, target="y").predict([{"rate": 0.8}, {"rate": 0.008}])
     assert ("lacks the % sign" in bare.error, share.error) == (True, None)
 
 
 def test_each_record_may_spell_a_columns_name_in_its_own_way():
-    model = pixlogit.train(cases(300, width=1).rename({"x0": "Monthly Charges"}), target="y").model
+    model = fit_model(cases(300, width=1).rename({"x0": "Monthly Charges"}), target="y")
     first, second = model.predict([{"Monthly Charges": 1.5}, {"monthly_charges": 1.5}])
     assert first.probability == second.probability
 
@@ -175,7 +177,7 @@ def test_months_that_look_like_decimals_order_the_rows():
 
 
 def test_a_row_of_blanks_comes_back_and_an_empty_line_does_not(tmp_path):
-    model = pixlogit.train(cases(200, width=2), target="y").model
+    model = fit_model(cases(200, width=2), target="y")
     for spacer in ("", "\n"):
         (tmp_path / "new.csv").write_text(f"x0,x1\n1,2\n,\n{spacer}3,4\n,\n,\n")
         answers = model.predict(tmp_path / "new.csv")

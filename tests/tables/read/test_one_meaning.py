@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from steps import fit_model
 from tables.table_samples import save, workbook
 
 import pixlogit
@@ -32,7 +33,7 @@ def models(tmp_path_factory):
             gene = ["AA", "Aa", "aa", "NA", "EU", "1", "01"][n % 4 + 3 * y]
             rows.append([number(5000 + 1500 * z), day.format(when), f"{n % 9 + y}:{n % 60:02}", gene, y])
         table = save(folder / "a.csv", rows, delimiter=delimiter)
-        pixlogit.train(table, target="y", order_by="none", linear=True).model.save(folder / style)
+        fit_model(table, target="y", order_by="none", linear=True).save(folder / style)
         trained[style] = pixlogit.load(folder / style)
     return trained
 
@@ -47,6 +48,7 @@ def predict(model, tmp_path, *rows, delimiter=";", **options):
     return model.predict(save(tmp_path / "new.csv", rows, delimiter=delimiter), **options)
 
 
+@pytest.mark.slow
 def test_an_unused_column_has_no_say(models, tmp_path):
     for other in ("2.1", "2,1", "01/13/2024"):
         (row,) = predict(models["German"], tmp_path, ["8.500", "08/01/2024", other])
@@ -58,10 +60,11 @@ def test_each_column_keeps_its_own_convention(tmp_path):
         ["a", "b", "y"],
         *([f"{z:.2f}", f"{5000 + 900 * z:.1f}".replace(".", ","), y] for z, y in zip(Z, Y, strict=True)),
     ]
-    model = pixlogit.train(save(tmp_path / "a.csv", rows, delimiter=";"), target="y").model
+    model = fit_model(save(tmp_path / "a.csv", rows, delimiter=";"), target="y")
     assert model.explain(save(tmp_path / "b.csv", "a;b\n1.500;1.500\n")).terms.shown == ["1.5", "1500"]
 
 
+@pytest.mark.slow
 def test_a_file_that_contradicts_training_is_refused_until_an_option_settles_it(models, tmp_path):
     model = models["American"]
     rows = [["5000", "01/08/2024", ""], ["5000", "13/01/2024", ""]]
@@ -111,7 +114,7 @@ def test_a_real_number_is_never_read_as_text(models, tmp_path):
 
 
 def test_a_comma_in_a_file_of_one_column_is_no_delimiter(tmp_path):
-    model = pixlogit.train({"x": Z, "y": Y}, target="y").model
+    model = fit_model({"x": Z, "y": Y}, target="y")
     assert model.predict(save(tmp_path / "a.csv", "x\n0,5\n-1,25\n")) == model.predict({"x": [0.5, -1.25]})
 
 
@@ -127,6 +130,7 @@ ROW = st.tuples(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=50, derandomize=True, deadline=None, database=None, phases=["generate"])
 @given(
     st.sampled_from(list(STYLES)),

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import cases, kinds
+from steps import fit_model
 
 import pixlogit
 
@@ -24,6 +25,7 @@ def found(options=None, **columns):
     return result["group_by"], [other["column"] for other in result["other_scores"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [
@@ -79,6 +81,7 @@ def test_where_a_category_carries_the_score_that_for_new_levels_is_a_caution():
     assert (run.verdict.level, kinds(run)[0]) == ("caution", "repeated_id")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repeated", [pl.lit(True), pl.col("y") == 1])
 def test_copies_of_noise_score_as_noise(repeated):
     areas = []
@@ -110,11 +113,13 @@ def test_a_multiplied_class_is_found_among_common_rows(drawn):
     assert ("copies" in kinds(run), run.verdict.level) == (True, "stop")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [3, 8, 14])
 def test_rows_that_are_equal_by_chance_are_separate_cases(width):
     assert pixlogit.train(ticks(N, width), target="y").to_json()["counts"]["groups"] == N
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [3, 10])
 @pytest.mark.parametrize("with_ids", [False, True])
 def test_evaluate_knows_the_training_table_with_a_row_more_or_less(width, with_ids):
@@ -131,12 +136,13 @@ def test_evaluate_knows_the_training_table_with_a_row_more_or_less(width, with_i
 
 @pytest.mark.parametrize("width", [3, 10])
 def test_evaluate_claims_nothing_about_new_rows_that_equal_old_ones(width):
-    run = pixlogit.evaluate(pixlogit.train(ticks(N, width), target="y").model, ticks(N, width, 1))
+    run = pixlogit.evaluate(fit_model(ticks(N, width), target="y"), ticks(N, width, 1))
     assert run.to_json()["counts"]["scored"] == N
     assert "cannot be known" in str(run).replace("\n   ", "")
     assert "recognised" not in str(run)
 
 
+@pytest.mark.slow
 def test_evaluate_finds_training_rows_among_new_ones():
     table = ticks(N, 14)
     trained = pixlogit.train(table, target="y")

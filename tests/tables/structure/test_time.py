@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import cases, days, kinds, rows_of
+from steps import fit_model
 
 import pixlogit
 
@@ -11,6 +12,7 @@ def order_of(table, **options):
     return result["order_by"], [other["column"] for other in result["other_scores"]]
 
 
+@pytest.mark.slow
 def test_the_latest_rows_are_the_test_and_the_model_then_learns_from_all(cli, tmp_path):
     table = cases(1000, placed=days(1000)).sample(fraction=1, shuffle=True, seed=0)
     table.write_csv("t.csv")
@@ -22,6 +24,7 @@ def test_the_latest_rows_are_the_test_and_the_model_then_learns_from_all(cli, tm
     assert cli("info", "t.pixlogit", "--json").json["counts"]["train"] == 1000
 
 
+@pytest.mark.slow
 def test_every_fit_is_validated_on_later_rows_of_other_subjects():
     when = days(1200)
     who = np.tile(np.arange(100), 12)
@@ -43,6 +46,7 @@ def test_the_test_labels_choose_nothing():
     assert first.proba == pytest.approx(second.proba)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "span", "expected"),
     [
@@ -59,12 +63,14 @@ def test_which_dates_say_when_a_row_arose(name, span, expected):
     assert order_of(cases(600, **{name: days(600, span, "1960-01-01")})) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("written", ["%YQ%q", "%G-W%V", "%Y%m", "%Y%m%d", "%s"])
 def test_periods_and_numbers_that_are_dates(written):
     cells = pl.Series(days(600, 1000)).cast(pl.Datetime).dt.to_string(written)
     assert order_of(cases(600, created_at=cells)) == ("created_at", [])
 
 
+@pytest.mark.slow
 def test_the_first_event_orders_the_rows_also_where_lines_share_an_order():
     when = days(200).repeat(3)
     later = when + np.random.default_rng(0).integers(1, 60, 600)
@@ -73,12 +79,14 @@ def test_the_first_event_orders_the_rows_also_where_lines_share_an_order():
     assert order_of(cases(600, date=np.where(np.arange(600) < 590, when[0], when[-1]))) == (None, [])
 
 
+@pytest.mark.slow
 def test_a_date_that_only_one_outcome_has_orders_nothing():
     table = cases(800, offset=2, date=days(800))
     assert order_of(table.with_columns(pl.when(pl.col("y") == 1).then("date"))) == (None, [])
     assert order_of(table.with_columns(pl.when(pl.int_range(800) % 9 > 0).then("date"))) == ("date", [])
 
 
+@pytest.mark.slow
 def test_the_option_overrules():
     table = cases(600, date=days(600), batch=np.arange(600) // 7)
     assert order_of(table, order_by="none", group_by="none") == (None, [])
@@ -94,7 +102,7 @@ def test_the_option_overrules():
 @pytest.mark.parametrize("name", ["date", "joined"])
 def test_a_later_date_is_neither_strange_nor_a_trend(name):
     when = days(1500, 59)
-    model = pixlogit.train(cases(1500, offset=np.linspace(-2, 2, 1500), **{name: when}), target="y").model
+    model = fit_model(cases(1500, offset=np.linspace(-2, 2, 1500), **{name: when}), target="y")
     row = dict.fromkeys(["x0", "x1", "x2", "x3"], 0.0)
     march = model.predict(row | {name: "2023-03-07"})[0]
     much_later = model.predict(row | {name: "2025-03-04"})[0]
@@ -102,10 +110,11 @@ def test_a_later_date_is_neither_strange_nor_a_trend(name):
     assert march.probability == pytest.approx(much_later.probability)
 
 
+@pytest.mark.slow
 def test_weekday_and_season_are_features_where_they_matter(tmp_path):
     when = pl.Series(days(4000, 1100))
     offset = 2 * (when.dt.weekday() == 7).to_numpy() - 2 * (when.dt.month() == 12).to_numpy()
-    model = pixlogit.train(cases(4000, offset=offset, date=when), target="y").model
+    model = fit_model(cases(4000, offset=offset, date=when), target="y")
     model.save(tmp_path / "m.pixlogit")
     model = pixlogit.load(tmp_path / "m.pixlogit")
     row = dict.fromkeys(["x0", "x1", "x2", "x3"], 0.0)
@@ -118,13 +127,14 @@ def test_weekday_and_season_are_features_where_they_matter(tmp_path):
 
 
 def test_a_date_that_gives_no_feature_still_exports(tmp_path):
-    model = pixlogit.train(cases(400, date=days(400)), target="y").model
+    model = fit_model(cases(400, date=days(400)), target="y")
     assert model.scorer.encoder.width == 4
     assert not model.predict(cases(1))[0].error
     assert "cannot be known" in pixlogit.evaluate(model, cases(400)).findings[-1].message
     assert model.export(tmp_path / "m.onnx")["score_gap"] < 1e-4
 
 
+@pytest.mark.slow
 def test_a_rule_that_changes_is_named_and_the_latest_one_is_learned():
     run = pixlogit.train(cases(2000, strength=np.where(np.arange(2000) < 1200, 2, -2), date=days(2000)), target="y")
     assert run.verdict.level == "caution"
@@ -141,6 +151,7 @@ def test_in_doubt_the_forward_score_stands_beside_the_usual_one():
     assert "--order-by 'signup'" in run.findings[kinds(run).index("over_time")].advice
 
 
+@pytest.mark.slow
 def test_a_small_table_and_many_classes_are_validated_forward():
     table = cases(150, date=days(150)).with_columns(y=pl.col("x0").round().clip(-1, 1).cast(int))
     run = pixlogit.train(table, target="y")
