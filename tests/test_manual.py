@@ -32,7 +32,7 @@ def write_inputs():
         label = ("sound", "cracked")[n % 2]
         photo = part(n, (None, "black")[n % 2], radius=20)
         put(photo, f"pile/{n}.jpg")
-        put(photo, f"parts/{label}/{n}.jpg")
+        put(photo, f"parts/{label}/kos{n // 2}_{n}.jpg")
         answers.append(f"pile/{n}.jpg,{label},{'yes' if n >= 26 else 'no'}")
     Path("pile.labels.csv").write_text("\n".join(answers))
     put(part(99, "black"), "part.jpg")
