@@ -1,44 +1,46 @@
-"""Speed and memory on the hot dog photos, whole process, against the usual recipe.
+"""Speed and memory on photos, as whole processes, against the usual recipe and against stock int8.
 
-Usage: photos.py PEER_PYTHON, where that Python has what recipe.py needs. Both sides' weights are on disk.
+Usage: photos.py PEER_PYTHON, where that Python has what stock_int8.py needs. Both sides' weights are on disk.
+ONEDNN_MAX_CPU_ISA=AVX2 holds a newer processor back.
 """
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-import numpy as np
 from common import PIXLOGIT, photo_set, processor, timed
+from PIL import Image
 
 from pixlogit.photos.backbone.network import native_bf16
 
-# Two for each multiply-add: the four projections and the MLP, attention itself, and the patch embedding.
-FLOP = 2 * (12 * (257 * 12 * 384**2 + 2 * 257**2 * 384) + 256 * 588 * 384)
+HERE = Path(__file__).parent
 
 CAMERA = """
-import resource, statistics, sys, time, numpy as np, pixlogit
-model, frame = pixlogit.load(sys.argv[1]), np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+import pathlib, resource, sys, time, numpy as np, pixlogit
+from PIL import Image
+model = pixlogit.load(sys.argv[1])
 seconds, memory = [], []
-for _ in range(300):
+for path in sorted(pathlib.Path(sys.argv[2]).glob("*/*.jpg"))[100:400]:
+    frame = np.asarray(Image.open(path).convert("RGB").resize((640, 480)))
     start = time.perf_counter()
     model.predict_one(frame)
     seconds.append(time.perf_counter() - start)
     memory.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
-print(f"median {1000 * statistics.median(seconds):.0f} ms;", end=" ")
-print(f"peak {memory[20]:.0f} MB after 20 frames, {memory[-1]:.0f} MB after 300")
+print("median %.0f ms, 95th percentile %.0f ms;" % tuple(1000 * np.quantile(seconds, [0.5, 0.95])), end=" ")
+print(f"peak {memory[50]:.0f} MB after 50 frames, {memory[-1]:.0f} MB after 300")
 """
 
 
-def matrix_rate():
-    """Of f32 products, by NumPy's BLAS on all cores."""
-    A = np.ones((3000, 3000), np.float32)
-    best = np.inf
-    for _ in range(5):
-        start = time.perf_counter()
-        A @ A
-        best = min(best, time.perf_counter() - start)
-    return 2 * 3000**3 / best
+def ninety_photos(folder):
+    """60 good screws and 30 with a defect, enlarged to one megapixel."""
+    screws = photo_set("screw")
+    good = sorted(screws.glob("train/good/*"))[:60]
+    bad = [path for path in sorted(screws.glob("test/*/*")) if path.parent.name != "good"][::4][:30]
+    for label, paths in (("good", good), ("bad", bad)):
+        (folder / label).mkdir(parents=True)
+        for number, path in enumerate(paths):
+            Image.open(path).resize((1024, 1024)).save(folder / label / f"{number}.jpg", quality=92)
+    return folder
 
 
 def main(peer, work):
@@ -63,17 +65,19 @@ def main(peer, work):
     show("predict one photo (best of 5)", *min(run("predict", model, photos[0]) for _ in range(5)))
     show("predict 100 photos", *run("predict", model, *photos[:100]))
     ours = show(f"predict {len(photos)} photos", *run("predict", model, data))
-    recipe = {}
     for precision in ["f32", "bf16"][: 1 + native_bf16()]:  # elsewhere bf16 is emulated, and far slower
-        script = Path(__file__).with_name("recipe.py")
-        *cost, _ = timed(peer, script, precision, data, HF_HUB_DISABLE_TELEMETRY=1)
-        recipe[precision] = show(f"the recipe in {precision}", *cost)
-        print(f"predict is {recipe[precision] / ours:.2f} times as fast as that")
-    print(f"everything in train beyond reading the photos adds {cold / ours - 1:.0%}")
-    rate = len(photos) * FLOP / ours
-    limit = matrix_rate()
-    print(f"predict reaches {rate / 1e9:.0f} GFLOP/s: {rate / limit:.0%} of the f32 product rate, {limit / 1e9:.0f}")
-    print("predict_one on 640 x 480:", timed(sys.executable, "-c", CAMERA, model)[2])
+        *cost, _ = timed(peer, HERE / "recipe.py", precision, data, HF_HUB_DISABLE_TELEMETRY=1)
+        recipe = show(f"the recipe in {precision}", *cost)
+        print(f"predict is {recipe / ours:.2f} times as fast as that, and train {recipe / cold:.2f} times")
+    timed(peer, HERE / "stock_int8.py", "prepare", data, work, HF_HUB_DISABLE_TELEMETRY=1)
+    *cost, errors = timed(peer, HERE / "stock_int8.py", "run", data, work)
+    print(f"predict is {show('stock int8', *cost) / ours:.2f} times as fast as that, in which {errors.strip()}")
+    print("predict_one on 640 x 480:", timed(sys.executable, "-c", CAMERA, model, data / "test")[2].strip())
+
+    few = ninety_photos(work / "few")
+    training = show("train on 90 photos", *run("train", few, "-o", work / "few.pixlogit"))
+    one_pass = show("one pass through them in f32", *run("predict", model, few, "--precision", "f32"))
+    print(f"train takes {training / one_pass:.2f} times as long")
 
 
 if __name__ == "__main__":

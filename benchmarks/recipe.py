@@ -8,10 +8,8 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
-from transformers import Dinov2Model
 
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 MEAN = np.float32([0.485, 0.456, 0.406])
@@ -28,18 +26,26 @@ def prepared(path):
     )
 
 
+def photos_and_labels(folder):
+    """The third array says which photos are for training."""
+    paths = sorted(Path(folder).glob("*/*/*.jpg"))
+    y = np.array([path.parent.name for path in paths])
+    return paths, y, np.array([path.parent.parent.name == "train" for path in paths])
+
+
 def main(precision, folder):
+    import torch
+    from transformers import Dinov2Model
+
     dtype = {"f32": torch.float32, "bf16": torch.bfloat16}[precision]
     network = Dinov2Model.from_pretrained("facebook/dinov2-small", revision=REVISION, dtype=dtype, token=False).eval()
-    paths = sorted(Path(folder).glob("*/*/*.jpg"))
+    paths, y, train = photos_and_labels(folder)
     vectors = []
     with torch.inference_mode():
         for start in range(0, len(paths), 16):
             batch = torch.from_numpy(np.stack([prepared(path) for path in paths[start : start + 16]]))
             vectors.append(network(batch.to(dtype)).pooler_output.float().numpy())
     X = np.concatenate(vectors)
-    y = np.array([path.parent.name for path in paths])
-    train = np.array([path.parent.parent.name == "train" for path in paths])
     print(LogisticRegression(max_iter=1000).fit(X[train], y[train]).score(X[~train], y[~train]))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ class LoadedItems(ABC):
     names: Sequence[str]
     errors: dict[int, str]  # the items that cannot be used, and why
     stress_size: int  # how many items can be perturbed and scored again in little time
+    stress_rounds = 1  # more, where each item is costly
 
     @property
     @abstractmethod
@@ -24,8 +25,8 @@ class LoadedItems(ABC):
         """Hashes of the content. They are equal only for items that count as exact copies."""
 
     @abstractmethod
-    def perturbations(self, rows: Indices) -> Sequence[PerturbedItems]:
-        """Some items under each stress test. The same content always gives the same result."""
+    def perturbations(self, rows: Indices, skip: Collection[str] = ()) -> Sequence[PerturbedItems]:
+        """Some items under each stress test, except those to `skip`. The same content always gives the same result."""
 
     def preview(self, row: int) -> Image | None:
         """A picture for the report, if the item has one."""

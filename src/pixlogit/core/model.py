@@ -22,7 +22,7 @@ from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen, TrainingMetadata
 from pixlogit.core.model_file import Document, checked_field
 from pixlogit.core.onnx_export import checked_onnx
-from pixlogit.core.options import PredictOptions, TableOptions
+from pixlogit.core.options import USUAL, PredictOptions, TableOptions
 from pixlogit.core.prediction import REASONS, Columns, Prediction, PredictionList, reason_columns
 from pixlogit.core.scorer import Calibration, Description, Scorer
 from pixlogit.core.task import BinaryTask, MulticlassTask, Task
@@ -49,7 +49,9 @@ class Model(ABC, Generic[S]):
     # What each kind of data supplies.
 
     @abstractmethod
-    def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[LoadedItems]:
+    def read(
+        self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
+    ) -> Iterator[LoadedItems]:
         """Whatever a user may pass to `predict`, read as in training: in order, and a few items at a time."""
 
     @abstractmethod
@@ -209,7 +211,7 @@ class Model(ABC, Generic[S]):
         self.check(options)
         watching = monitor or self.batch()
         with running(options.precision, options.cluster) as runtime:
-            for loaded in self.read(items, table, dataclasses.replace(runtime, live=live)):
+            for loaded in self.read(items, table, dataclasses.replace(runtime, live=live), options):
                 yield from Prediction.of_each(self.predict_columns(loaded, options, watching))
         if monitor is None:
             watching.warn()

@@ -173,3 +173,6 @@ def parse_band(text: str | None) -> tuple[float, float] | None:
 def names_in(names: str | Sequence[str] | None) -> Sequence[str] | None:
     """Column names, as a list or as they are typed: `age,sex`."""
     return names.split(",") if isinstance(names, str) else names
+
+
+USUAL = PredictOptions()

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from pixlogit.core.metrics import Metrics, Predictions
     from pixlogit.core.onnx_graph import Graph
 
+_TINY = 1e-15
+
 
 class Tuning(NamedTuple):
     task: Task
@@ -78,6 +80,10 @@ class Task(ABC):
 
     @abstractmethod
     def decide(self, proba: Floats) -> Indices: ...
+
+    @abstractmethod
+    def margins(self, proba: Floats, classes: Indices) -> Floats:
+        """By how much, in log-odds, each item's class wins. Where it loses, that is negative."""
 
     @abstractmethod
     def compared_classes(self, scores: Floats) -> Indices:
@@ -162,6 +168,10 @@ class BinaryTask(Task):
     def decide(self, proba: Floats) -> Indices:
         return (proba[:, 1] >= self.threshold).astype(np.intp)
 
+    def margins(self, proba: Floats, classes: Indices) -> Floats:
+        logs = np.log((proba / [max(1 - self.threshold, _TINY), max(self.threshold, _TINY)]).clip(_TINY))
+        return (logs[:, 1] - logs[:, 0]) * (2 * classes - 1)
+
     def compared_classes(self, scores: Floats) -> Indices:
         return np.tile([1, 0], (len(scores), 1))
 
@@ -221,6 +231,11 @@ class MulticlassTask(Task):
 
     def decide(self, proba: Floats) -> Indices:
         return proba.argmax(axis=1)
+
+    def margins(self, proba: Floats, classes: Indices) -> Floats:
+        logs = np.log(proba.clip(_TINY))
+        is_own = np.arange(len(self.classes)) == classes[:, None]
+        return logs[is_own] - np.where(is_own, -np.inf, logs).max(axis=1)
 
     def compared_classes(self, scores: Floats) -> Indices:
         return np.argsort(-scores, axis=1, kind="stable")[:, :2]

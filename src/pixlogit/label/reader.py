@@ -50,7 +50,7 @@ class Reader:
 
     def _run(self) -> None:
         try:
-            extraction = ExtractionConfig.of(make_feature_config(None, None, None), Runtime())
+            extraction = ExtractionConfig.of(make_feature_config(None, None, None), Runtime(), int8=True)
             self.extraction = replace(extraction, stores_tokens=len(self._photos) <= _MAX_WITH_TOKENS)
             while not self._stopped:
                 self._wake.clear()

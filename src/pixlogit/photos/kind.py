@@ -13,6 +13,7 @@ from pixlogit.core.kind import DataKind, LoadedData, Trained
 from pixlogit.core.options import TrainOptions
 from pixlogit.core.splitting.split import Split
 from pixlogit.photos.features.config import make_feature_config
+from pixlogit.photos.features.embedding import EXACT
 from pixlogit.photos.features.items import LoadedPhotos, read_for_training, read_photos
 from pixlogit.photos.features.perturbations import HARMLESS
 from pixlogit.photos.fit import Augmentation, PhotoFitter
@@ -21,9 +22,11 @@ from pixlogit.photos.model import PhotoModel
 from pixlogit.photos.read.crop import crop_of, require_one_size
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.unreadable import refuse_if_many_are_lost
+from pixlogit.photos.rescoring import Doubt, with_fast_path
 from pixlogit.photos.resolution import suggest_resolution
 from pixlogit.photos.seen import perceptual_hashes
 from pixlogit.photos.shortcuts import shortcut_features
+from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 
@@ -37,7 +40,7 @@ class Photos(DataKind):
         if options.linear:
             raise PixlogitError("--linear is for tables.")
         if model:
-            loaded = read_photos(dataset.items, model.scorer.extraction(runtime), runtime, dataset.in_test)
+            loaded = read_photos(dataset.items, model.extraction(runtime), runtime, dataset.in_test)
         else:
             config = make_feature_config(
                 options.features, options.size, crop_of(options.crop, dataset.items), options.tiles
@@ -65,7 +68,24 @@ class Photos(DataKind):
             block_means=block_means,
             hash_labels=problem.y_train.astype(np.uint8),
         )
+        held = problem.split.validated
+        scorer = with_fast_path(model.scorer, model.task, loaded, rows[held], fitted.out_of_fold[held])
+        model = PhotoModel(scorer, model.task, model.metadata)
+        if not problem.split.outer_folds:
+            _read_as_in_use(model, loaded, problem.split.test)
         return Trained(replace(fitted, model=model), fit_again)
 
     def diagnose(self, evidence: Evidence) -> Diagnosis:
         return Diagnosis([finding for check in CHECKS for finding in check(evidence)])
+
+
+def _read_as_in_use(model: PhotoModel, loaded: LoadedPhotos, rows: Indices) -> None:
+    """Gives the test photos the very features that `predict` would, so that their probabilities are the same."""
+    extraction = model.extraction(loaded.runtime)
+    if extraction.inference == loaded.extraction.inference:
+        doubt = Doubt(model.scorer, model.task)
+        inexact = [row for row in rows if loaded.embeddings[row].precision != EXACT]
+        rows = np.array([row for row in inexact if doubt.about(loaded, row)], np.intp)
+        extraction = extraction.at(EXACT)
+    for row, embedding in zip(rows, loaded.read_again(rows, extraction).embeddings, strict=True):
+        loaded.embeddings[row] = embedding

@@ -1,6 +1,7 @@
 """A model of photos."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import tee
 from pathlib import Path
 from typing import Any
@@ -14,14 +15,15 @@ from pixlogit.core.drift import DriftMonitor
 from pixlogit.core.metadata import Seen
 from pixlogit.core.model import Model
 from pixlogit.core.model_file import Document
-from pixlogit.core.options import PredictOptions, TableOptions
+from pixlogit.core.options import USUAL, PredictOptions, TableOptions
 from pixlogit.core.prediction import Columns, Prediction
 from pixlogit.core.scorer import Calibration
 from pixlogit.core.trace import Spot
-from pixlogit.photos.features.embedding import embed_all
+from pixlogit.photos.features.embedding import ExtractionConfig, embed_all
 from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.photos.read.decode import decode
 from pixlogit.photos.read.source import Photo, content, photos_in
+from pixlogit.photos.rescoring import Doubt
 from pixlogit.photos.scorer import PhotoScorer
 from pixlogit.support.arrays import Arrays, Indices
 from pixlogit.support.errors import PixlogitError, Unreadable
@@ -31,8 +33,20 @@ _EDGE_CASE_SHAPES = ((224, 224), (37, 501), (613, 95), (8, 8), (1081, 1443))
 
 
 class PhotoModel(Model[PhotoScorer]):
-    def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[LoadedPhotos]:
-        extraction = self.scorer.extraction(runtime)
+    def extraction(self, runtime: Runtime, predicting: PredictOptions = USUAL) -> ExtractionConfig:
+        """How photos are read for these options: fast, and again exactly where that could change the answer."""
+        doubt = Doubt(self.scorer, self._deciding(predicting), predicting.review) if self.scorer.fast_path else None
+        return replace(self.scorer.extraction(runtime), in_doubt=doubt)
+
+    def warm_up(self, precision: str = "fast", alone: bool = True) -> None:
+        """Also the exact network, for the photos that are in doubt."""
+        for needed in {precision, "f32" if self.scorer.fast_path else precision}:
+            super().warm_up(needed, alone)
+
+    def read(
+        self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
+    ) -> Iterator[LoadedPhotos]:
+        extraction = self.extraction(runtime, predicting)
         to_embed, photos = tee(photos_in(items))
         for embedding, photo in zip(embed_all(to_embed, extraction, runtime), photos, strict=True):
             yield LoadedPhotos([photo], [embedding], extraction, runtime)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from pixlogit.core.drift import DriftStatistic
-from pixlogit.core.model_file import Document, under_prefix, with_prefix
+from pixlogit.core.model_file import Document, checked_field, under_prefix, with_prefix
 from pixlogit.core.scorer import Calibration, Description, Explanation, Scorer, Scores
 from pixlogit.core.task import Task
+from pixlogit.photos.fast_path import FastPath
 from pixlogit.photos.features.embedding import ExtractionConfig
 from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 class PhotoScorer(Scorer[LoadedPhotos]):
     encoder: PhotoEncoder
     heads: tuple[PhotoHead, ...]
+    fast_path: FastPath | None = None  # a file in an earlier format has none, and keeps to floats
 
     noun = "photo"
 
@@ -42,7 +44,10 @@ class PhotoScorer(Scorer[LoadedPhotos]):
 
     def extraction(self, runtime: Runtime) -> ExtractionConfig:
         """How photos are read for this scorer."""
-        return ExtractionConfig.of(self.encoder.config, runtime, tuple(head.patch_scorer for head in self.patch_heads))
+        extraction = ExtractionConfig.of(
+            self.encoder.config, runtime, int8=bool(self.fast_path and self.fast_path.int8)
+        )
+        return replace(extraction, patch_scorers=tuple(head.patch_scorer for head in self.patch_heads))
 
     def decision_function(self, loaded: LoadedPhotos, rows: Indices) -> Scores:
         photos = PhotoBatch(self.encoder, loaded, rows)
@@ -82,7 +87,7 @@ class PhotoScorer(Scorer[LoadedPhotos]):
         for number, (head, slope) in enumerate(zip(self.heads, self.calibration.slopes, strict=True)):
             heads.append({"kind": head.kind, "slope": slope})
             arrays |= with_prefix(f"heads.{number}.", head.state())
-        return {"features": features, "heads": heads}, arrays
+        return {"features": features, "heads": heads, "fast_path": self.fast_path and asdict(self.fast_path)}, arrays
 
     @classmethod
     def restore(cls, document: Document, arrays: Arrays, calibration: Calibration) -> Self:
@@ -92,7 +97,8 @@ class PhotoScorer(Scorer[LoadedPhotos]):
             by_kind[head["kind"]].restore(under_prefix(f"heads.{number}.", arrays), encoder, len(calibration.intercept))
             for number, head in enumerate(document["heads"])
         )
-        return cls(calibration, encoder, heads)
+        measured = checked_field(document, "fast_path", dict | None)
+        return cls(calibration, encoder, heads, None if measured is None else FastPath(**measured))
 
     def add_to_graph(self, graph: Graph) -> tuple[str, str]:
         features = self.encoder.add_to_graph(graph)

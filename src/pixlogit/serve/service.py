@@ -79,7 +79,7 @@ class Service:
         model = served.model
         runtime = Runtime(self._options.precision, live=True, alone=alone)
         rows: list[Row] = []
-        for loaded in model.read(self.api.for_model(model, items), self._table, runtime):
+        for loaded in model.read(self.api.for_model(model, items), self._table, runtime, self._options):
             rows += self.api.rows(model, loaded, self._options, served.monitor)
         self.count(
             items=len(rows),

@@ -7,7 +7,7 @@ from typing import Any
 from pixlogit.core.metadata import Seen
 from pixlogit.core.model import Model
 from pixlogit.core.model_file import Document
-from pixlogit.core.options import PredictOptions, TableOptions
+from pixlogit.core.options import USUAL, PredictOptions, TableOptions
 from pixlogit.core.scorer import Calibration
 from pixlogit.support.arrays import Arrays, Indices
 from pixlogit.support.errors import PixlogitError
@@ -25,7 +25,9 @@ class TableModel(Model[TableScorer]):
         encoder = self.scorer.encoder
         return parse_table(encoder, open_table(encoder, items, options))
 
-    def read(self, items: Any, options: TableOptions, runtime: Runtime) -> Iterator[LoadedRows]:
+    def read(
+        self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
+    ) -> Iterator[LoadedRows]:
         return self.open(items, options).blocks(self.scorer.encoder.rows_at_once)
 
     def item_in_file(self, path: str, row: int | None, options: TableOptions) -> Table:

@@ -8,6 +8,7 @@ from pixlogit.core.checks.evidence import Evidence
 from pixlogit.core.evaluation.assessment import Assessment
 from pixlogit.core.evaluation.findings import Finding
 from pixlogit.core.evaluation.labelled_data import LabelledData
+from pixlogit.core.evaluation.stress import FRAGILE
 from pixlogit.core.splitting.split import MIN_TEST_PER_CLASS, groups_by_class
 from pixlogit.support.errors import counted, some_of, typed
 
@@ -153,7 +154,7 @@ def _missed_target(assessment: Assessment) -> Finding | None:
 
 
 def _fragile(assessment: Assessment) -> Finding | None:
-    shaky = sorted((s for s in assessment.stress if s.flipped.low > 0.1), key=lambda s: -s.flipped.value)
+    shaky = sorted((s for s in assessment.stress if s.flipped.low > FRAGILE), key=lambda s: -s.flipped.value)
     if not shaky or not assessment.beats_chance:
         return None
     can_augment = shaky[0].sample and not assessment.augmented and {"lighting", "noise"} & {s.name for s in shaky}

@@ -3,15 +3,15 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixlogit.photos.backbone.network import InferenceConfig, native_bf16
+from pixlogit.photos.backbone.network import InferenceConfig, native_bf16, native_int8
 from pixlogit.photos.backbone.tokens import PatchScorer, packed
 from pixlogit.photos.cache import Cache
 from pixlogit.photos.features.config import FeatureConfig
@@ -27,7 +27,18 @@ from pixlogit.support.parallel import Runtime, cores, map_threads
 T = TypeVar("T")
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, perturbations or what an entry holds.
-_CACHE_VERSION = 8
+_CACHE_VERSION = 10
+
+
+class Precision(NamedTuple):
+    """How a photo was read."""
+
+    floats: str  # "f32" or "bf16"
+    int8: bool  # in the network's linear layers
+    reduced: bool  # it was decoded at a reduced scale
+
+
+EXACT = Precision("f32", int8=False, reduced=False)
 
 
 @dataclass(frozen=True)
@@ -45,8 +56,9 @@ class Embedding:
     format: str = ""
     sharpness: float = 0.0
     grid: tuple[int, ...] = ()  # of patches, down and across
-    patch_scores: tuple[Floats, ...] = ()  # from each of the extraction's `patch_scorers`
+    patch_scores: dict[str, Floats] = field(default_factory=dict)  # by the key of each of the `patch_scorers`
     tokens: Arrays | None = None  # if the extraction returns them
+    precision: Precision = EXACT
 
 
 @dataclass(frozen=True)
@@ -62,14 +74,22 @@ class ExtractionConfig:
     caches_images: bool = False  # those in memory too. A camera's frames never come again
     stores_tokens: bool = False  # in the cache. They are large, and only training needs them twice
     returns_tokens: bool = False
+    # Says whether a photo's answer could change if it were read exactly, in which case it is.
+    in_doubt: "Callable[[Embedding, ExtractionConfig], bool] | None" = None
 
     @classmethod
-    def of(cls, config: FeatureConfig, runtime: Runtime, patch_scorers: tuple[PatchScorer, ...] = ()) -> Self:
-        """The precision is fixed here, for every worker: bf16 only if all of them have it."""
-        bf16 = config.extractor.costly and not runtime.exact and runtime.everywhere(native_bf16)
+    def of(cls, config: FeatureConfig, runtime: Runtime, int8: bool = False) -> Self:
+        """The precision is fixed here, for every worker: bf16 and int8 only if all of them have it."""
+        may_round = config.extractor.costly and not runtime.exact
+        bf16 = may_round and runtime.everywhere(native_bf16)
+        int8 = int8 and may_round and config.extractor.has_int8 and runtime.everywhere(native_int8)
         streams = 1 if runtime.live and runtime.alone else cores()
-        inference = InferenceConfig("bf16" if bf16 else "f32", streams, cores())
-        return cls(config, runtime.exact, inference, patch_scorers, caches=not runtime.live)
+        inference = InferenceConfig("bf16" if bf16 else "f32", streams, cores(), int8)
+        return cls(config, runtime.exact, inference, caches=not runtime.live)
+
+    def at(self, precision: Precision) -> Self:
+        inference = replace(self.inference, precision=precision.floats, int8=precision.int8)
+        return replace(self, exact=not precision.reduced, inference=inference, in_doubt=None)
 
     def frame(self, source: Any) -> Frame:
         side = None if self.exact else max(self.config.extractor.detail, 224)
@@ -100,21 +120,25 @@ def on_threads(work: Callable[[Any], T], items: Iterable[Any], scorers: Sequence
 
 
 def _embed_on_worker(extraction: ExtractionConfig, photo: Photo, threads: int) -> Embedding:
-    inference = InferenceConfig(extraction.inference.precision, streams=threads, threads=threads)
+    inference = replace(extraction.inference, streams=threads, threads=threads)
     return _embed(replace(extraction, inference=inference), photo)
 
 
 def _embed(extraction: ExtractionConfig, photo: Photo) -> Embedding:
     try:
-        return _extracted(extraction, content(photo)).embedding()
+        source = content(photo)
+        embedding = _extracted(extraction, source).embedding()
+        is_inexact = embedding.vector is not None and embedding.precision != EXACT
+        if is_inexact and extraction.in_doubt and extraction.in_doubt(embedding, extraction):
+            return _extracted(extraction.at(EXACT), source).embedding()
+        return embedding
     except Unreadable as error:
         return Embedding(error=str(error))
 
 
-def perturbed_frame(extraction: ExtractionConfig, source: Any) -> Image.Image:
+def perturbed_frame(extraction: ExtractionConfig, source: Any, frame: Image.Image) -> Image.Image:
     assert extraction.perturbation is not None
     plain = _extracted(replace(extraction, perturbation=None), source)
-    frame = extraction.frame(source).image
     size = extraction.config.extractor.seen_at(*frame.size)
     return perturb(frame, extraction.perturbation, size, int(plain.digest[:8], 16), plain.summary.get("attention"))
 
@@ -150,7 +174,7 @@ def _digest(extraction: ExtractionConfig, source: Any) -> str:
 
 def _key(extraction: ExtractionConfig, digest: str) -> str:
     config = extraction.config
-    precision = extraction.inference.precision
+    precision = extraction.inference.precision, extraction.inference.int8
     decided_by = (_CACHE_VERSION, Image.__version__, config.extractor, config.crop, extraction.exact, precision)
     return f"{digest} {decided_by} {extraction.perturbation}"
 
@@ -186,6 +210,7 @@ class _Extracted:
             is_float, low, high = summary["span"].tolist()
             return Embedding(fingerprint_of(self.digest), span=ValueSpan("float" if is_float else "integer", low, high))
         has_patches = "attention" in summary
+        inference = self._extraction.inference
         width, height = summary["size"].tolist()
         return Embedding(
             fingerprint_of(self.digest),
@@ -197,8 +222,9 @@ class _Extracted:
             format=summary["format"].tobytes().decode(),
             sharpness=float(summary["sharpness"][0]),
             grid=summary["attention"].shape if has_patches else (),
-            patch_scores=tuple(map(self._patch_scores, self._extraction.patch_scorers)),
+            patch_scores={scorer.key: self._patch_scores(scorer) for scorer in self._extraction.patch_scorers},
             tokens=self._get_tokens() if has_patches and self._extraction.returns_tokens else None,
+            precision=Precision(inference.precision, inference.int8, bool(summary["reduced"][0])),
         )
 
     def _get_tokens(self) -> Arrays:
@@ -222,7 +248,7 @@ class _Extracted:
             frame = extraction.frame(self._source)
         except IntensityRangeNeeded as needed:
             return {"span": np.array([needed.span.kind == "float", needed.span.low, needed.span.high])}
-        image = perturbed_frame(extraction, self._source) if extraction.perturbation else frame.image
+        image = perturbed_frame(extraction, self._source, frame.image) if extraction.perturbation else frame.image
         outputs = extraction.config.extractor.extract(image, extraction.inference)
         if "attention" in outputs and (
             extraction.patch_scorers or extraction.stores_tokens or extraction.returns_tokens
@@ -240,6 +266,7 @@ def _summary(frame: Frame, image: Image.Image, outputs: Arrays) -> Arrays:
     return {name: outputs[name] for name in ("vector", "means", "attention") if name in outputs} | {
         "thumbnail": np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BILINEAR, reducing_gap=8)),
         "sharpness": np.array([sharpness(image)]),
+        "reduced": np.array([frame.reduced]),
         "size": np.array([frame.width, frame.height]),
         "format": np.frombuffer(frame.format.encode(), np.uint8),
     }

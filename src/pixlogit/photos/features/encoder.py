@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pixlogit.core.drift import DriftStatistic
+from pixlogit.core.model_file import checked_array
 from pixlogit.core.trace import Spot
 from pixlogit.photos.backbone.tokens import TOKEN_LAYERS
 from pixlogit.photos.features import blankness
@@ -53,6 +54,7 @@ class PhotoEncoder:
     scale: NDArray[np.float32]
     novelty: NoveltyDetector | None = None  # only the throwaway fits of cross-validation go without
     blank_below: float = 0.0
+    int8_bias: NDArray[np.float32] | None = None  # what int8 adds to the vector of such photos, on average
 
     @property
     def width(self) -> int:
@@ -76,7 +78,14 @@ class PhotoEncoder:
         return cls(config, mean, scale, novelty, blankness.blank_below(loaded.thumbnails(rows[:5000])))
 
     def transform(self, loaded: LoadedPhotos, rows: Indices) -> Floats:
-        return (loaded.vectors(rows, self.config) - self.mean) / self.scale
+        return (loaded.vectors(rows, self.config) - self._means(loaded, rows)) / self.scale
+
+    def _means(self, loaded: LoadedPhotos, rows: Indices) -> Floats:
+        """The mean training vector, as it is in the precision in which each photo was read."""
+        if self.int8_bias is None:
+            return self.mean[None]
+        in_int8 = np.array([loaded.embeddings[row].precision.int8 for row in rows], bool)
+        return self.mean + in_int8[:, None] * self.int8_bias
 
     def unfamiliar(self, loaded: LoadedPhotos, rows: Indices, X: Floats) -> Mask:
         unfamiliar = np.zeros(len(X), bool) if self.novelty is None else self.novelty.exceeded(X)
@@ -101,10 +110,10 @@ class PhotoEncoder:
     def parts(self, loaded: LoadedPhotos, row: int) -> PhotoParts:
         """The photo is read again, for its tokens."""
         extractor = self.config.extractor
-        extraction = loaded.extraction.with_ranges(self.config.ranges)
+        extraction = loaded.extraction.with_ranges(self.config.ranges).at(loaded.embeddings[row].precision)
         source = content(loaded.photos[row])
         frame = extraction.frame(source).image
-        X = extractor.parts(outputs_of(extraction, source, frame), self.mean, self.scale)
+        X = extractor.parts(outputs_of(extraction, source, frame), self._means(loaded, np.array([row]))[0], self.scale)
         grid = self._grid(loaded, row)
         names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(grid)]
         whole = (frame if self.config.crop == WHOLE else decode(source, self.config.ranges, side=224).image).copy()
@@ -182,6 +191,8 @@ class PhotoEncoder:
             "scale": self.scale,
             "whitener": self.novelty.whitener.astype(np.float16),
         }
+        if self.int8_bias is not None:
+            arrays["int8_bias"] = self.int8_bias
         return data, arrays
 
     @classmethod
@@ -211,4 +222,5 @@ class PhotoEncoder:
             scale,
             NoveltyDetector(whitener, float(data["unfamiliar_above"])),
             float(data["blank_below"]),
+            checked_array(arrays, "int8_bias", np.float32, extractor.width) if "int8_bias" in arrays else None,
         )

@@ -39,6 +39,10 @@ class Extractor(ABC):
         return 0
 
     @property
+    def has_int8(self) -> bool:
+        return False
+
+    @property
     def detail(self) -> int:
         """About how many pixels across the frame it can make use of."""
         return self.size

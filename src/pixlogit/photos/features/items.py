@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -70,7 +70,8 @@ def read_photos(
 def read_for_training(
     photos: list[Photo], config: FeatureConfig, runtime: Runtime, in_test: Mask | None = None
 ) -> LoadedPhotos:
-    return read_photos(photos, replace(ExtractionConfig.of(config, runtime), stores_tokens=True), runtime, in_test)
+    extraction = ExtractionConfig.of(config, runtime, int8=True)
+    return read_photos(photos, replace(extraction, stores_tokens=True), runtime, in_test)
 
 
 def _fit_in_memory(photos: int, config: FeatureConfig) -> bool:
@@ -98,7 +99,9 @@ class LoadedPhotos(LoadedItems):
     def __post_init__(self) -> None:
         self.names = [photo.name for photo in self.photos]
         self.errors = {row: embedding.error for row, embedding in enumerate(self.embeddings) if embedding.error}
-        self.stress_size = 50 if self.extraction.config.extractor.costly else 100
+        is_costly = self.extraction.config.extractor.costly
+        self.stress_size = 50 if is_costly else 100
+        self.stress_rounds = 3 if is_costly else 1
 
     @cached_property
     def fingerprints(self) -> NDArray[np.uint64]:
@@ -134,19 +137,28 @@ class LoadedPhotos(LoadedItems):
     def patch_scores(self, rows: Indices, ranges: IntensityRanges | None, scorer: PatchScorer) -> Iterator[Floats]:
         """For each photo, (patches, outputs). Zeros for one with an error, or that has gone."""
         same_ranges = ranges == self.extraction.config.ranges
-        found: Iterable[Any]
-        if same_ranges and scorer in self.extraction.patch_scorers:
-            index = self.extraction.patch_scorers.index(scorer)
-            found = (None if row in self.errors else self.embeddings[row].patch_scores[index] for row in rows)
-        elif same_ranges and self.extraction.returns_tokens:
-            found = on_threads(lambda tokens: tokens and scorer(tokens), self.tokens(rows, ranges), [scorer])
-        else:
-            extraction = replace(self.extraction.with_ranges(ranges), patch_scorers=(scorer,), returns_tokens=False)
-            found = (
-                None if embedding.error else embedding.patch_scores[0] for embedding in self._again(rows, extraction)
-            )
-        for row, scores in zip(rows, found, strict=True):
-            yield np.zeros((self.patch_count(row), scorer.outputs), np.float32) if scores is None else scores
+        known = [self.embeddings[row].patch_scores.get(scorer.key) if same_ranges else None for row in rows]
+        is_wanted = [scores is None and row not in self.errors for row, scores in zip(rows, known, strict=True)]
+        computed = self._score_patches(rows[np.flatnonzero(is_wanted)], ranges, scorer)
+        for row, scores, wanted in zip(rows, known, is_wanted, strict=True):
+            found = next(computed) if wanted else scores
+            yield np.zeros((self.patch_count(row), scorer.outputs), np.float32) if found is None else found
+
+    def _score_patches(self, rows: Indices, ranges: IntensityRanges | None, scorer: PatchScorer) -> Iterator[Any]:
+        if self.extraction.returns_tokens and ranges == self.extraction.config.ranges:
+            yield from on_threads(lambda tokens: tokens and scorer(tokens), self.tokens(rows, ranges), [scorer])
+            return
+        extraction = replace(self.extraction.with_ranges(ranges), patch_scorers=(scorer,), returns_tokens=False)
+        for embedding in self._again(rows, extraction):
+            yield embedding.patch_scores.get(scorer.key)
+
+    def read_again(self, rows: Indices, extraction: ExtractionConfig) -> LoadedPhotos:
+        """Some of the photos, in another way."""
+        photos = [self.photos[row] for row in rows]
+        extraction = replace(extraction, caches_images=True)
+        what = f"Varying the {extraction.perturbation}" if extraction.perturbation else "Reading photos again"
+        fresh = _embed(photos, extraction, self.runtime, what)
+        return LoadedPhotos(photos, _or_else(fresh, [self.embeddings[row] for row in rows]), extraction, self.runtime)
 
     def patch_count(self, row: int) -> int:
         return math.prod(self.embeddings[row].grid)
@@ -173,17 +185,18 @@ class LoadedPhotos(LoadedItems):
         in_memory = self.extraction.stores_tokens and _fit_in_memory(
             len(PERTURBATIONS) * len(rows), self.extraction.config
         )
-        extraction = replace(self.extraction, perturbation=name, returns_tokens=in_memory)
-        photos = [self.photos[row] for row in rows]
-        fresh = _embed(photos, extraction, self.runtime, f"Varying the {name}")
-        return LoadedPhotos(photos, _or_else(fresh, [self.embeddings[row] for row in rows]), extraction, self.runtime)
+        return self.read_again(rows, replace(self.extraction, perturbation=name, returns_tokens=in_memory))
 
-    def perturbations(self, rows: Indices) -> list[PerturbedItems]:
+    def perturbations(self, rows: Indices, skip: Collection[str] = ()) -> list[PerturbedItems]:
+        def example(extraction: ExtractionConfig, data: Any) -> Image.Image:
+            return perturbed_frame(extraction, data, extraction.frame(data).image)
+
         found = []
         for name, perturbation in PERTURBATIONS.items():
-            perturbed = self.perturbed(rows, name)
-            sample = self._picture(rows[0], partial(perturbed_frame, perturbed.extraction))
-            found.append(PerturbedItems(name, perturbation.description, perturbed, sample))
+            if name not in skip:
+                perturbed = self.perturbed(rows, name)
+                sample = self._picture(rows[0], partial(example, perturbed.extraction))
+                found.append(PerturbedItems(name, perturbation.description, perturbed, sample))
         return found
 
     def appearance(self, rows: Indices) -> Appearance:

@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from pixlogit.photos.backbone.dinov2 import add_network
+from pixlogit.photos.backbone.dinov2 import FloatLayers, add_network
 from pixlogit.photos.backbone.network import InferenceConfig, network
+from pixlogit.photos.backbone.quantise import statistics_file
 from pixlogit.photos.backbone.tiles import Tiling
 from pixlogit.photos.backbone.tokens import TOKEN_LAYERS
 from pixlogit.photos.backbone.weights import Backbone, load_weights
@@ -48,6 +49,10 @@ class Patches(Extractor):
     @property
     def token_width(self) -> int:
         return self.exit_point * self.backbone.channels
+
+    @property
+    def has_int8(self) -> bool:
+        return statistics_file(self.backbone).is_file()
 
     @property
     def detail(self) -> int:
@@ -143,7 +148,8 @@ class Patches(Extractor):
             op("Add", op("Unsqueeze", op("Mul", index, patch), [1]), np.arange(self.size)) for index in (tops, lefts)
         )
         tiles = op("Transpose", op("Gather", op("Gather", view, ys), xs, axis=2), perm=[0, 2, 1, 3, 4])
-        tokens = add_network(op, tiles, self.backbone, load_weights(self.backbone), self.size, self.exit_point)
+        layers = FloatLayers(op, self.backbone, load_weights(self.backbone))
+        tokens = add_network(op, layers, tiles, self.backbone, self.size, self.exit_point)
 
         in_a_row = op("Mul", op("Shape", lefts), side**2)
         down = op("Add", op("Mul", op("Div", down, side), in_a_row), op("Mul", op("Mod", down, side), side))

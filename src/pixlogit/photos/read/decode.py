@@ -6,7 +6,7 @@ import struct
 import threading
 import zlib
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -67,6 +67,7 @@ class Frame:
     width: int  # of the whole upright photo
     height: int
     format: str
+    reduced: bool = False
 
 
 def decode(source: Any, ranges: IntensityRanges | None, crop: Crop = WHOLE, side: int | None = None) -> Frame:
@@ -84,7 +85,7 @@ def decode(source: Any, ranges: IntensityRanges | None, crop: Crop = WHOLE, side
         raise Unreadable(f"damaged: {' '.join(str(error).split())}") from error
     if crop == WHOLE:
         return frame
-    return Frame(cut(frame.image, crop_box(crop, *frame.image.size)), frame.width, frame.height, frame.format)
+    return replace(frame, image=cut(frame.image, crop_box(crop, *frame.image.size)))
 
 
 def decode_to_show(source: Any, ranges: IntensityRanges | None, side: int) -> Frame:
@@ -144,9 +145,10 @@ def _decode(source: Any, ranges: IntensityRanges | None, enough: int | None) -> 
         image = _in_srgb(image, profile)
         if orientation in _UPRIGHT:
             image = image.transpose(_UPRIGHT[orientation])
+    reduced = image.width * image.height < width * height
     if orientation in (5, 6, 7, 8):  # it lay on its side
-        return Frame(image, height, width, kind or "")
-    return Frame(image, width, height, kind or "")
+        return Frame(image, height, width, kind or "", reduced)
+    return Frame(image, width, height, kind or "", reduced)
 
 
 def _open(source: Any, kind: str | None) -> Image.Image | Picture:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -85,7 +85,7 @@ class LoadedRows(LoadedItems):
             errors = {row - start: self.errors[row] for row in self.errors.keys() & range(start, start + size)}
             yield replace(self, parsed=self.cells(block), names=self.names[block], errors=errors)
 
-    def perturbations(self, rows: Indices) -> list[PerturbedItems]:
+    def perturbations(self, rows: Indices, skip: Collection[str] = ()) -> list[PerturbedItems]:
         # Chance is drawn in the order of the fingerprints and the names, which no file's layout changes.
         rank = np.argsort(np.argsort(self.fingerprints[rows]))
         seeds = np.argsort(np.argsort([name.casefold() for name in self.parsed]))
@@ -109,7 +109,7 @@ class LoadedRows(LoadedItems):
 
         noise = perturbed("noise", "numbers moved at random by a tenth of their usual spread", noisy)
         blanks = perturbed("blanks", "one cell in ten left blank", blanked)
-        return [noise, blanks] if noisy else [blanks]
+        return [one for one in ([noise, blanks] if noisy else [blanks]) if one.name not in skip]
 
 
 def _with_noise(values: Floats, deviates: Floats) -> NDArray[np.float64]:

@@ -1,0 +1,118 @@
+"""Keeps speed from changing an answer: a photo whose fast score is too near a boundary is read again exactly."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from pixlogit.core.task import Task
+from pixlogit.photos.fast_path import FastPath
+from pixlogit.photos.features import blankness
+from pixlogit.photos.features.embedding import EXACT, Embedding, ExtractionConfig, Precision
+from pixlogit.photos.features.encoder import PhotoEncoder
+from pixlogit.photos.features.items import LoadedPhotos
+from pixlogit.photos.read.source import Photo
+from pixlogit.photos.scorer import PhotoScorer
+from pixlogit.support.arrays import Floats, Indices, Mask
+from pixlogit.support.parallel import Runtime
+
+_MAX_CHANGE = 0.05  # of a probability
+_BLANK_MARGIN = 1.1
+_TILES_TO_MEASURE = 32
+_MIN_PHOTOS_TO_MEASURE = 8
+_MAX_SHARE_IN_DOUBT = 0.25  # to read more photos twice would cost what int8 saves
+_INT8 = Precision("f32", int8=True, reduced=False)
+
+
+def could_change(task: Task, log_odds: Floats, error: float, review: tuple[float, float] | None = None) -> Mask:
+    """Whether such an error in a score could change an item's decision or action, or move a probability much."""
+    proba = task.probabilities(log_odds)
+    changes = np.zeros(len(proba), bool)
+    compared = task.compared_classes(log_odds)
+    # The error favours the first of the two classes that are compared, or else the second.
+    for raised in compared.T:
+        shift = task.scores(error * np.eye(len(task.classes))[raised])
+        moved = task.probabilities(log_odds + shift)
+        changes |= task.decide(moved) != task.decide(proba)
+        changes |= np.abs(moved - proba).max(axis=1) > _MAX_CHANGE
+        for limit in review or ():
+            changes |= (task.reported(moved) > limit) != (task.reported(proba) > limit)
+    return changes
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """Says which photos to read again exactly. It goes to the workers of a cluster."""
+
+    scorer: PhotoScorer
+    task: Task
+    review: tuple[float, float] | None = None
+
+    def __call__(self, embedding: Embedding, extraction: ExtractionConfig) -> bool:
+        loaded = LoadedPhotos([Photo("")], [embedding], extraction, Runtime())
+        return self.about(loaded, 0)
+
+    def about(self, loaded: LoadedPhotos, row: int) -> bool:
+        encoder = self.scorer.encoder
+        assert self.scorer.fast_path is not None
+        photo = _Sample(loaded, np.array([row]))
+        score_error, distance_error = self.scorer.fast_path.largest_errors(loaded.embeddings[row].precision)
+        # The errors were measured on familiar photos, so every other photo is in doubt too.
+        if photo.distances(encoder)[0] > 1 - distance_error:
+            return True
+        if blankness.detail(loaded.thumbnails([row]))[0] < _BLANK_MARGIN * encoder.blank_below:
+            return True
+        return bool(could_change(self.task, photo.log_odds(self.scorer), score_error, self.review)[0])
+
+
+def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: Indices, proba: Floats) -> PhotoScorer:
+    """Reads some training photos both in int8 and exactly, takes out the mean gap, and measures what is left.
+
+    `proba` holds the out-of-fold probabilities of the `rows`. It takes the least sure photos, whose errors are largest.
+    """
+    in_int8 = replace(scorer, fast_path=FastPath(int8=True)).extraction(replace(loaded.runtime, precision="fast"))
+    if not in_int8.inference.int8:
+        return replace(scorer, fast_path=FastPath())
+    encoder = scorer.encoder
+    count = max(_TILES_TO_MEASURE // encoder.config.extractor.tiles, _MIN_PHOTOS_TO_MEASURE)
+    rows = rows[np.argsort(proba.max(axis=1), kind="stable")[:count]]
+    trained_in_int8 = loaded.extraction.inference.int8
+    fast = _Sample(loaded, rows) if trained_in_int8 else _Sample.read(loaded, rows, in_int8)
+    exact = _Sample.read(loaded, rows, in_int8.at(EXACT))
+
+    bias = np.mean(fast.vectors(encoder) - exact.vectors(encoder), axis=0)
+    encoder = replace(encoder, mean=encoder.mean - trained_in_int8 * bias, int8_bias=bias)
+    scorer = replace(scorer, encoder=encoder)
+    exact_scores = exact.log_odds(scorer)
+    contrast = task.contrast(task.compared_classes(exact_scores))
+    measured = FastPath(
+        score_error=_root_mean_square(np.sum(contrast * (fast.log_odds(scorer) - exact_scores), axis=1)),
+        distance_error=_root_mean_square(fast.distances(encoder) - exact.distances(encoder)),
+    )
+    in_doubt = could_change(task, task.scores(np.log(proba.clip(1e-12))), measured.largest_errors(_INT8)[0])
+    return replace(scorer, fast_path=replace(measured, int8=bool(in_doubt.mean() <= _MAX_SHARE_IN_DOUBT)))
+
+
+@dataclass(frozen=True)
+class _Sample:
+    loaded: LoadedPhotos
+    rows: Indices
+
+    @classmethod
+    def read(cls, loaded: LoadedPhotos, rows: Indices, extraction: ExtractionConfig) -> Self:
+        return cls(loaded.read_again(rows, extraction), np.arange(len(rows)))
+
+    def vectors(self, encoder: PhotoEncoder) -> Floats:
+        return self.loaded.vectors(self.rows, encoder.config)
+
+    def log_odds(self, scorer: PhotoScorer) -> Floats:
+        return scorer.decision_function(self.loaded, self.rows).log_odds
+
+    def distances(self, encoder: PhotoEncoder) -> Floats:
+        """As shares of the limit of the familiar."""
+        assert encoder.novelty is not None
+        return encoder.novelty.distances(encoder.transform(self.loaded, self.rows)) / encoder.novelty.limit
+
+
+def _root_mean_square(errors: Floats) -> float:
+    return float(np.sqrt(np.mean(errors**2)))
