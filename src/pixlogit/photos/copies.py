@@ -9,11 +9,12 @@ from scipy import ndimage
 from scipy.cluster.hierarchy import DisjointSet
 
 from pixlogit.photos.features.items import Appearance
-from pixlogit.support.arrays import Indices
+from pixlogit.support.arrays import Indices, Mask
 
 _CROWD = 20  # a photo is not a copy of its neighbours if this many are about as near
 _SERIES = 4  # this many different files of one size are shots from a fixed camera, and not copies
 _CLOSER_LOOK = 768  # pixels
+_EDGE = 9  # pixels, within which an edge explains a gap
 
 
 def find_copies(fingerprints: NDArray[np.uint64], appearance: Appearance) -> Indices:
@@ -61,6 +62,14 @@ def _same_picture(a: Image.Image, b: Image.Image) -> bool:
     also shows where one of them is smooth."""
     size = min(a.width, b.width, _CLOSER_LOOK), min(a.height, b.height, _CLOSER_LOOK)
     greys = [np.asarray(image.convert("L").resize(size, Image.Resampling.BICUBIC), np.float32) for image in (a, b)]
-    edges = np.minimum(*(ndimage.morphological_gradient(grey, size=9) for grey in greys))
     gap = np.abs(ndimage.gaussian_filter(greys[0] - greys[1], 1))
-    return bool((gap <= 9 + (0.17 if a.size == b.size else 0.25) * edges).all())
+
+    def is_explained(region: tuple[slice, ...]) -> Mask:
+        edges = np.minimum(*(ndimage.morphological_gradient(grey[region], size=_EDGE) for grey in greys))
+        return gap[region] <= 9 + (0.17 if a.size == b.size else 0.25) * edges
+
+    # The largest gap settles most pairs, and edges are slow to find in the whole picture.
+    worst = np.unravel_index(gap.argmax(), gap.shape)
+    around = tuple(slice(max(index - _EDGE, 0), index + _EDGE) for index in worst)
+    within = tuple(index - part.start for index, part in zip(worst, around, strict=True))
+    return bool(is_explained(around)[within] and is_explained(np.s_[:, :]).all())

@@ -37,14 +37,15 @@ def in_blocks(photos: list[Floats]) -> list[Block]:
 
 
 def _pooled(U: Floats, V: Floats) -> tuple[Floats, Floats]:
-    """(problems, photos): the pooled scores; and (problems, photos, patches): each patch's share of them."""
-    z = (V @ U.reshape(-1, U.shape[2]).T).reshape(len(V), *U.shape[:2])
+    """(problems, photos): the pooled scores; and (photos, problems, patches): each patch's share of them."""
+    # A product for each photo is small enough for the BLAS kernel that does not copy its operands.
+    z = (U @ np.ascontiguousarray(V.T)).transpose(0, 2, 1).copy()
     top = z.max(axis=2, keepdims=True)
     z -= top
     np.exp(np.maximum(z, -30, out=z), out=z)  # smaller shares would be denormal numbers, which are slow
     totals = z.sum(axis=2, keepdims=True)
     z /= totals
-    return (top + np.log(totals / U.shape[1]))[..., 0], z
+    return (top + np.log(totals / U.shape[1]))[..., 0].T, z
 
 
 def pooled_scores(blocks: Sequence[Block], V: Floats) -> Floats:
@@ -70,8 +71,8 @@ def fit_multiple_instance(
             margins = signs[:, rows] * (pooled + b)
             loss += float(np.sum(weights[:, rows] * np.logaddexp(0, -margins)))
             errors = -weights[:, rows] * signs[:, rows] * expit(-margins)
-            shares *= errors[..., None].astype(np.float32)
-            gradient[:, :-1] += shares.reshape(problems, -1) @ U.reshape(-1, width)
+            shares *= errors.T[..., None].astype(np.float32)
+            gradient[:, :-1] += (shares @ U).sum(axis=0)
             gradient[:, -1] += errors.sum(axis=1)
         return loss, gradient
 
