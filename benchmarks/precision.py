@@ -2,10 +2,11 @@
 
     python precision.py [SET ...]
 
-It trains both ways, and then predicts the held-out photos both ways with the model from the default precision.
+It trains both ways on one split, and then has the default model predict the held-out photos both ways.
 """
 
 import sys
+from unittest import mock
 
 import numpy as np
 from common import photo_set, processor
@@ -36,7 +37,9 @@ def score_errors(model, photos):
 
 def compare(name):
     run = pixlogit.train(photo_set(name))
-    in_f32 = pixlogit.train(photo_set(name), precision="f32")
+    # Similar photos are grouped by their features, so another precision would give another test set.
+    with mock.patch("pixlogit.workflows.train.make_split", lambda *_: run.result.split):
+        in_f32 = pixlogit.train(photo_set(name), precision="f32")
     model = run.model
     rows = run.result.assessment.scored.rows[:MAX_PHOTOS]
     photos = list(photos_in([photo_set(name) / run.result.data.dataset.names[row] for row in rows]))

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from pixlogit.photos.features.embedding import Precision
 
-# Their errors, as shares of that of int8. `benchmarks/precision.py` and `fidelity.py` check them.
-_BF16_SHARE = 0.25
-_REDUCED_SCALE_SHARE = 0.25
+_REDUCED_SCALE_SHARE = 0.25  # its error, as a share of that of int8. `benchmarks/fidelity.py` checks it
 _DEVIATIONS = 3.5  # no error is taken to exceed so many times the root mean square among the least sure photos
 
 
@@ -18,13 +16,14 @@ class FastPath:
     int8: bool = False  # whether it pays
     score_error: float = 0.2  # in log-odds
     distance_error: float = 0.04  # as a share of the limit of the familiar
+    bf16_share: float = 0.4  # the errors of bf16, as a share of those. `benchmarks/precision.py` checks it
 
     def __post_init__(self) -> None:
-        if not (0 <= self.score_error < math.inf and 0 <= self.distance_error < math.inf):
+        if not all(0 <= error < math.inf for error in (self.score_error, self.distance_error, self.bf16_share)):
             raise ValueError("an error of its fast path is out of range")
 
     def largest_errors(self, precision: Precision) -> tuple[float, float]:
         """Of the score and of the distance, for a photo that was read like this."""
-        network = 1.0 if precision.int8 else _BF16_SHARE * (precision.floats == "bf16")
+        network = 1.0 if precision.int8 else self.bf16_share * (precision.floats == "bf16")
         factor = _DEVIATIONS * math.hypot(network, _REDUCED_SCALE_SHARE * precision.reduced)
         return factor * self.score_error, factor * self.distance_error

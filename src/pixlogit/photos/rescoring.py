@@ -22,6 +22,7 @@ _TILES_TO_MEASURE = 32
 _MIN_PHOTOS_TO_MEASURE = 8
 _MAX_SHARE_IN_DOUBT = 0.25  # to read more photos twice would cost what int8 saves
 _INT8 = Precision("f32", int8=True, reduced=False)
+_BF16 = Precision("bf16", int8=False, reduced=True)
 
 
 def could_change(task: Task, log_odds: Floats, error: float, review: tuple[float, float] | None = None) -> Mask:
@@ -85,12 +86,19 @@ def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: 
     scorer = replace(scorer, encoder=encoder)
     exact_scores = exact.log_odds(scorer)
     contrast = task.contrast(task.compared_classes(exact_scores))
-    measured = FastPath(
-        score_error=_root_mean_square(np.sum(contrast * (fast.log_odds(scorer) - exact_scores), axis=1)),
-        distance_error=_root_mean_square(fast.distances(encoder) - exact.distances(encoder)),
-    )
+
+    def score_error(sample: _Sample) -> float:
+        return _root_mean_square(np.sum(contrast * (sample.log_odds(scorer) - exact_scores), axis=1))
+
+    distance_error = _root_mean_square(fast.distances(encoder) - exact.distances(encoder))
+    measured = FastPath(score_error=score_error(fast), distance_error=distance_error)
     in_doubt = could_change(task, task.scores(np.log(proba.clip(1e-12))), measured.largest_errors(_INT8)[0])
-    return replace(scorer, fast_path=replace(measured, int8=bool(in_doubt.mean() <= _MAX_SHARE_IN_DOUBT)))
+    if in_doubt.mean() <= _MAX_SHARE_IN_DOUBT:
+        measured = replace(measured, int8=True)
+    elif in_int8.inference.precision == "bf16" and measured.score_error:
+        in_bf16 = _Sample.read(loaded, rows, in_int8.at(_BF16))
+        measured = replace(measured, bf16_share=score_error(in_bf16) / measured.score_error)
+    return replace(scorer, fast_path=measured)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import polars as pl
 
 from pixlogit.support.errors import PixlogitError
+from pixlogit.support.parallel import map_threads
 from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
 from pixlogit.tables.read import cells as typed
 from pixlogit.tables.read.table import Dialect, Table
@@ -41,7 +42,7 @@ def csv_text(header: list[str], cells: pl.DataFrame, dialect: Dialect, decimal: 
     top = pl.DataFrame(
         [[as_text(name) or None for name in header]], dict.fromkeys(cells.columns, pl.String), orient="row"
     )
-    body = pl.DataFrame([_written(column, decimal) for column in cells])
+    body = pl.DataFrame(list(map_threads(lambda column: _written(column, decimal), cells)))
     for block in (top, *body.iter_slices(_ROWS_AT_ONCE)):
         yield block.write_csv(include_header=False, separator=dialect.delimiter, line_terminator=dialect.newline)
 

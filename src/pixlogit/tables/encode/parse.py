@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from pixlogit.core.options import TableOptions
 from pixlogit.support.errors import PixlogitError, some_of
+from pixlogit.support.parallel import map_threads
 from pixlogit.tables.encode.amount import Amount
 from pixlogit.tables.encode.calendar import Calendar
 from pixlogit.tables.encode.category import Category
@@ -20,6 +21,8 @@ from pixlogit.tables.read.levels import Levels
 from pixlogit.tables.read.mismatch import misplaced_percents, rows_in_doubt
 from pixlogit.tables.read.sources import read_table
 from pixlogit.tables.read.table import Table
+
+_ROWS_FOR_THREADS = 10_000  # fewer are read sooner than threads start
 
 
 def open_table(encoder: TableEncoder, items: Any, options: TableOptions | None = None) -> Table:
@@ -39,11 +42,16 @@ def open_table(encoder: TableEncoder, items: Any, options: TableOptions | None =
 
 
 def parse_table(encoder: TableEncoder, table: Table) -> LoadedRows:
-    amounts = {
-        term.name: table.column(term.name).amounts_as(read_as(term), term.notation)
-        for term in encoder.columns
-        if not isinstance(term, Category) and term.width
-    }
+    def read_amounts(term: Amount | Calendar) -> tuple[str, Amounts]:
+        return term.name, table.column(term.name).amounts_as(read_as(term), term.notation)
+
+    def read_category(term: Category) -> tuple[str, Parsed]:
+        return term.name, term.read(table.column(term.name))
+
+    used = [term for term in encoder.columns if term.width]
+    each = map_threads if len(table) >= _ROWS_FOR_THREADS else map
+    amounts = dict(each(read_amounts, [term for term in used if not isinstance(term, Category)]))
+    categories = dict(each(read_category, [term for term in used if isinstance(term, Category)]))
     parsed: dict[str, Parsed] = {}
     errors = rows_in_doubt(table, amounts)
     lacks_a_column = False
@@ -55,7 +63,7 @@ def parse_table(encoder: TableEncoder, table: Table) -> LoadedRows:
                 parsed[term.name] = _all_blank(term, len(table))
                 lacks_a_column = True
         elif isinstance(term, Category):
-            parsed[term.name] = term.read(table.column(term.name))
+            parsed[term.name] = categories[term.name]
         else:
             parsed[term.name] = amounts[term.name].values
             for row, error in _bad_cells(term, table.column(term.name), amounts[term.name]):
