@@ -1,10 +1,12 @@
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
-from samples import shape, write_shapes
+from samples import put, shape, write_shapes
 from steps import fit_model
 
 from pixlogit.photos.features.thumbnails import Pixels
@@ -55,3 +57,14 @@ def test_a_missing_extra_prints_its_install_command(cli, shapes, monkeypatch):
     fit_model(shapes, features="contrast").save("m")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert 'pip install ".[export]"' in cli("export", "m").err
+
+
+def test_the_lines_in_the_guide_run_the_file(tmp_path, shapes_model):
+    shapes_model.export(tmp_path / "digits.onnx")
+    photo = put(shape(999, True), tmp_path / "pixlogit-demo/new/eight-000.png")
+    guide = (Path(__file__).parents[2] / "docs/guide/exporting.md").read_text(encoding="utf-8")
+    (code,) = [block for block in re.findall(r"```python\n(.*?)```", guide, re.DOTALL) if "digits.onnx" in block]
+    assert "pixlogit" not in code.replace("pixlogit-demo/", "")
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    label, probability, _ = printed.split()
+    assert (label, float(probability)) == ("disc", pytest.approx(shapes_model.predict(photo)[0].probability, abs=1e-4))

@@ -188,7 +188,7 @@ class Model(ABC, Generic[S]):
     def predict_one(self, frame: Any, *, bgr: bool = False, precision: str = "fast") -> Prediction:
         """For a camera loop: one item in any form that `predict` takes. Pass `bgr=True` for OpenCV's arrays."""
         loaded = self._read_one(_as_rgb(frame) if bgr else frame, TableOptions(), precision)
-        return next(Prediction.of_each(self.predict_columns(loaded, PredictOptions())))
+        return next(Prediction.of_each(self.predict_columns(loaded, USUAL)))
 
     def batch(self) -> DriftMonitor:
         """To pass to `predict` or `stream`. Its `changes()` then say how all their items differ from training."""
@@ -254,7 +254,7 @@ class Model(ABC, Generic[S]):
         """Loads what the first live item would otherwise wait for."""
         item, _ = next(self.sample_inputs(None))
         for loaded in self.read(item, TableOptions(), Runtime(precision, live=True, alone=alone)):
-            self.predict_columns(loaded, PredictOptions())
+            self.predict_columns(loaded, USUAL)
 
     def _read_one(self, item: Any, options: TableOptions, precision: str) -> LoadedItems:
         blocks = list(islice(self.read(item, options, Runtime(precision, live=True)), 2))

@@ -40,8 +40,9 @@ class PhotoModel(Model[PhotoScorer]):
 
     def warm_up(self, precision: str = "fast", alone: bool = True) -> None:
         """Also the exact network, for the photos that are in doubt."""
-        for needed in {precision, "f32" if self.scorer.fast_path else precision}:
-            super().warm_up(needed, alone)
+        super().warm_up(precision, alone)
+        if self.scorer.fast_path and precision != "f32":
+            super().warm_up("f32", alone)
 
     def read(
         self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
