@@ -84,7 +84,7 @@ def hotdog():
 
 
 def without_a_closer_look():
-    return mock.patch("pixlogit.photos.kind.remedies", return_value=[])
+    return mock.patch("pixlogit.photos.kind.CHECKS", [])
 
 
 def mosaics():

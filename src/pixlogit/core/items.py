@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,4 +40,4 @@ class PerturbedItems:
     name: str
     description: str
     loaded: LoadedItems
-    sample: Image | None = None
+    sample: Callable[[], Image | None] = lambda: None  # makes a picture of one of them

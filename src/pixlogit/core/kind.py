@@ -35,6 +35,7 @@ class LoadedData:
 class Trained(NamedTuple):
     fitted: FitResult
     fit_again: Callable[[Split], Model]  # the whole procedure on another split, for a model that only gives scores
+    side_by_side: bool = False  # several such fits may run at once: they need little memory, and not the GIL
 
 
 class DataKind(ABC):

@@ -73,7 +73,7 @@ class Photos(DataKind):
         model = PhotoModel(scorer, model.task, model.metadata)
         if not problem.split.outer_folds:
             _read_as_in_use(model, loaded, problem.split.test)
-        return Trained(replace(fitted, model=model), fit_again)
+        return Trained(replace(fitted, model=model), fit_again, loaded.is_all_in_memory and not options.augment)
 
     def diagnose(self, evidence: Evidence) -> Diagnosis:
         return Diagnosis([finding for check in CHECKS for finding in check(evidence)])

@@ -19,7 +19,9 @@ from pixlogit.support.parallel import Runtime
 _MAX_CHANGE = 0.05  # of a probability
 _BLANK_MARGIN = 1.1
 _TILES_TO_MEASURE = 32
+_SHARE_TO_MEASURE = 0.2  # of the photos, down to half as many tiles
 _MIN_PHOTOS_TO_MEASURE = 8
+_TAIL = 0.001
 _MAX_SHARE_IN_DOUBT = 0.25  # to read more photos twice would cost what int8 saves
 _INT8 = Precision("f32", int8=True, reduced=False)
 _BF16 = Precision("bf16", int8=False, reduced=True)
@@ -58,12 +60,14 @@ class Doubt:
         assert self.scorer.fast_path is not None
         photo = _Sample(loaded, np.array([row]))
         score_error, distance_error = self.scorer.fast_path.largest_errors(loaded.embeddings[row].precision)
-        # The errors were measured on familiar photos, so every other photo is in doubt too.
-        if photo.distances(encoder)[0] > 1 - distance_error:
+        distance = float(photo.distances(encoder)[0])
+        # The errors were measured on familiar photos. Beyond those, they grow no faster than the distance.
+        growth = max(distance, 1)
+        if abs(distance - 1) < growth * distance_error:
             return True
         if blankness.detail(loaded.thumbnails([row]))[0] < _BLANK_MARGIN * encoder.blank_below:
             return True
-        return bool(could_change(self.task, photo.log_odds(self.scorer), score_error, self.review)[0])
+        return bool(could_change(self.task, photo.log_odds(self.scorer), growth * score_error, self.review)[0])
 
 
 def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: Indices, proba: Floats) -> PhotoScorer:
@@ -75,7 +79,7 @@ def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: 
     if not in_int8.inference.int8:
         return replace(scorer, fast_path=FastPath())
     encoder = scorer.encoder
-    count = max(_TILES_TO_MEASURE // encoder.config.extractor.tiles, _MIN_PHOTOS_TO_MEASURE)
+    count = _photos_to_measure(len(rows), encoder.config.extractor.tiles)
     rows = rows[np.argsort(proba.max(axis=1), kind="stable")[:count]]
     trained_in_int8 = loaded.extraction.inference.int8
     fast = _Sample(loaded, rows) if trained_in_int8 else _Sample.read(loaded, rows, in_int8)
@@ -101,6 +105,11 @@ def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: 
     return replace(scorer, fast_path=measured)
 
 
+def _photos_to_measure(photos: int, tiles: int) -> int:
+    in_tiles = np.clip(_SHARE_TO_MEASURE * photos * tiles, _TILES_TO_MEASURE / 2, _TILES_TO_MEASURE)
+    return max(int(in_tiles / tiles), _MIN_PHOTOS_TO_MEASURE)
+
+
 @dataclass(frozen=True)
 class _Sample:
     loaded: LoadedPhotos
@@ -123,4 +132,8 @@ class _Sample:
 
 
 def _root_mean_square(errors: Floats) -> float:
-    return float(np.sqrt(np.mean(errors**2)))
+    """Raised for a small sample, so that a multiple of it is passed as seldom as with a full one."""
+    from scipy.special import stdtrit
+
+    widening = stdtrit(len(errors), _TAIL) / stdtrit(_TILES_TO_MEASURE, _TAIL)
+    return float(widening * np.sqrt(np.mean(errors**2)))

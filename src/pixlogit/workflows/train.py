@@ -92,7 +92,7 @@ def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str
     data, relations, split = split_data(loaded, task, options)
     problem = Problem(data.y, task, split, options.threshold)
     trained = kind.fit(loaded.items, problem, options)
-    held_out = fit_held_out(split, trained.fit_again, trained.fitted.model)
+    held_out = fit_held_out(split, trained.fit_again, trained.fitted.model, trained.side_by_side)
     assessment = _assess(data, loaded, relations, split, trained.fitted, held_out, options)
     other_splits = OtherSplits(
         data.dataset, loaded.items, problem, partial(loaded.relations, seed=options.seed), trained.fit_again

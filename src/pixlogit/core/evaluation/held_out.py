@@ -18,8 +18,10 @@ from pixlogit.core.splitting.folds import second_random_keys
 from pixlogit.core.splitting.relations import Relations
 from pixlogit.core.splitting.split import Split, can_train_on
 from pixlogit.core.task import Task
+from pixlogit.logistic.threads import own_threads
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.errors import typed
+from pixlogit.support.parallel import map_threads
 
 _ENOUGH = 20_000  # rows, for a score that stands beside the main one
 _FEW = 8_000  # rows, which are all scored for it
@@ -52,11 +54,15 @@ def predict_held_out(loaded: LoadedItems, held_out: list[HeldOut], y: Indices, s
     )
 
 
-def fit_held_out(split: Split, fit: Callable[[Split], Model], model: Model | None = None) -> list[HeldOut]:
+def fit_held_out(
+    split: Split, fit: Callable[[Split], Model], model: Model | None = None, side_by_side: bool = False
+) -> list[HeldOut]:
     """A model for each part of the scored items. `model` is the split's own, if it has been fitted."""
-    if split.outer_folds:
-        return [HeldOut(fold.test, fit(fold)) for fold in split.outer_folds]
-    return [HeldOut(split.test, model or fit(split))]
+    if not split.outer_folds:
+        return [HeldOut(split.test, model or fit(split))]
+    with own_threads():
+        models = list((map_threads if side_by_side else map)(fit, split.outer_folds))
+    return [HeldOut(fold.test, one) for fold, one in zip(split.outer_folds, models, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -99,5 +99,5 @@ class _StressTest:
             before=float(np.mean((sample.predicted == sample.y)[self._tried])),
             accuracy=self._share(self._predicted == sample.y, self._tried),
             flipped=self._share(self._predicted != sample.predicted, self._tried),
-            sample=self._first.sample,
+            sample=self._first.sample(),
         )

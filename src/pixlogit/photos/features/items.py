@@ -107,6 +107,11 @@ class LoadedPhotos(LoadedItems):
     def fingerprints(self) -> NDArray[np.uint64]:
         return np.array([embedding.fingerprint for embedding in self.embeddings], np.uint64)
 
+    @property
+    def is_all_in_memory(self) -> bool:
+        """No fit reads a photo again, for its tokens or at other ranges."""
+        return self.extraction.returns_tokens and not self.spans
+
     def vectors(self, rows: Indices, config: FeatureConfig) -> Floats:
         """Zeros for a photo with an error. The config may have other ranges, and an earlier exit."""
         embeddings = [self.embeddings[row] for row in rows]
@@ -195,7 +200,7 @@ class LoadedPhotos(LoadedItems):
         for name, perturbation in PERTURBATIONS.items():
             if name not in skip:
                 perturbed = self.perturbed(rows, name)
-                sample = self._picture(rows[0], partial(example, perturbed.extraction))
+                sample = partial(self._picture, rows[0], partial(example, perturbed.extraction))
                 found.append(PerturbedItems(name, perturbation.description, perturbed, sample))
         return found
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 import numpy as np
 
 from pixlogit.core.task import Task
-from pixlogit.photos.backbone.tokens import PatchScorer, unpacked
+from pixlogit.photos.backbone.tokens import PatchScorer
 from pixlogit.photos.features.encoder import GraphFeatures, PhotoEncoder, PhotoParts
 from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.support.arrays import Arrays, Floats, Indices
@@ -44,13 +44,22 @@ class PhotoBatch:
         """(patches, outputs) for each photo."""
         return self.loaded.patch_scores(self.rows, self.encoder.config.ranges, scorer)
 
-    def tokens(self) -> Iterator[Floats]:
-        """(patches, token width) for each photo. They are too large to hold for all."""
-        config = self.encoder.config
-        for row, tokens in zip(self.rows, self.loaded.tokens(self.rows, config.ranges), strict=True):
+    def tokens(self) -> Iterator[Arrays]:
+        """Each photo's, packed. They may be too large to hold for all."""
+        for row, tokens in zip(self.rows, self.loaded.tokens(self.rows, self.encoder.config.ranges), strict=True):
             if tokens is None:
                 raise PixlogitError(f"{self.loaded.names[row]} can no longer be read. Put it back, or run again.")
-            yield unpacked(tokens, config.extractor.token_width)
+            yield tokens
+
+    def sample_patches(self, count: int) -> Arrays:
+        """The packed tokens of about so many patches, with as many from each photo."""
+        rng = np.random.default_rng(0)
+        each = max(count // len(self.rows), 1)
+        samples = []
+        for tokens in self.tokens():
+            patches = rng.permutation(len(tokens["codes"]))[:each]
+            samples.append({name: array[patches] for name, array in tokens.items()})
+        return {name: np.concatenate([sample[name] for sample in samples]) for name in samples[0]}
 
 
 @dataclass(frozen=True)

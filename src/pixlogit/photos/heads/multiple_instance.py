@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from pixlogit.logistic.threads import in_shares, own_threads
-from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.arrays import Floats, Indices, Mask
 
 Block = tuple[Indices, Floats]  # some photos, and their (photos, patches, components)
 
@@ -34,6 +34,13 @@ def in_blocks(photos: list[Floats]) -> list[Block]:
             for row in some:
                 photos[row] = photos[row][:0].copy()
     return blocks
+
+
+def _only(blocks: Sequence[Block], is_kept: Mask) -> Sequence[Block]:
+    """Without the photos that no problem trains on, as in the fits of a learning curve."""
+    if is_kept.all():
+        return blocks
+    return [(rows[is_kept[rows]], U[is_kept[rows]]) for rows, U in blocks if is_kept[rows].any()]
 
 
 def _pooled(U: Floats, V: Floats) -> tuple[Floats, Floats]:
@@ -62,6 +69,7 @@ def fit_multiple_instance(
     """`signs` and `weights` are (problems, photos). Returns each problem's v and b, and whether the fit converged."""
     problems = len(signs)
     width = blocks[0][1].shape[2]
+    blocks = _only(blocks, weights.sum(axis=0) > 0)
 
     def of_some(V: Floats, b: Floats, some: Sequence[Block]) -> tuple[float, Floats]:
         loss = 0.0

@@ -12,10 +12,12 @@ from scipy.linalg import eigh
 from pixlogit.core.activations import log_mean_exp
 from pixlogit.core.fitting.problem import HeadFit
 from pixlogit.core.splitting.folds import Fold, rank_within_class
-from pixlogit.photos.backbone.tokens import PatchProjection
+from pixlogit.logistic.threads import own_threads
+from pixlogit.photos.backbone.tokens import PatchProjection, unpacked
 from pixlogit.photos.heads.base import HeadProblem, PhotoBatch
 from pixlogit.photos.heads.multiple_instance import fit_multiple_instance, in_blocks, pooled_scores
-from pixlogit.support.arrays import Floats
+from pixlogit.support.arrays import Floats, Indices
+from pixlogit.support.parallel import map_threads
 
 _COMPONENTS = 192
 _PENALTY = 8.0
@@ -23,7 +25,8 @@ _NARROW = 512  # tokens up to this width come from one layer, and get the two va
 _NARROW_COMPONENTS = 128
 _NARROW_PENALTY = 4.0
 _PATCHES_TO_FIT = 800_000  # 600 MB
-_PATCHES_FOR_COMPONENTS = 20_000
+_PATCHES_FOR_COMPONENTS = 12_000
+_NAME = "The fit of the patches' scores"
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,6 @@ class SpotFit:
     sign: int
     coef: NDArray[np.float32]  # (outputs, token width)
     average: Floats  # (outputs,): the mean of the pooled scores
-    offset: Floats  # (outputs,): what the fit adds to the head's score
-    out_of_fold: Floats  # (rows, outputs), as in `HeadFit`
-    converged: bool
 
 
 class SpotProblem:
@@ -52,44 +52,38 @@ class SpotProblem:
         self._blocks = in_blocks([U - self._centre for U in chain.from_iterable(projected)])
 
     def head_fits(self, signs: Sequence[int]) -> list[tuple[SpotFit, HeadFit]]:
-        def refit(sign: int, cv: Sequence[Fold]) -> Floats:
-            return self.fit(cv, [sign])[0].out_of_fold
-
-        name = "The fit of the patches' scores"
-        return [
-            (spot, HeadFit(spot.out_of_fold, spot.offset, partial(refit, spot.sign), spot.converged, name))
-            for spot in self.fit(self._problem.split.cv, signs)
-        ]
-
-    def fit(self, cv: Sequence[Fold], signs: Sequence[int]) -> list[SpotFit]:
         """For each sign. Of two classes, +1 looks for a spot that says yes, and -1 for one that says no."""
-        y = self._problem.y_train
+        cv = self._problem.split.cv
+        everything = np.arange(len(self._photos.rows))
+        V, b, pooled, converged = self._solve([*(train for train, _ in cv), everything], signs)
+        fits = []
+        for place, sign in enumerate(signs):
+            final = V[-1, place]
+            at_the_centre = final @ self._centre
+            coef = (final @ self._axes).astype(np.float32)
+            spot = SpotFit(sign, coef, pooled[-1, place].mean(axis=1) + at_the_centre)
+            out_of_fold = sign * _out_of_fold(cv, pooled[:, place] + b[:, place, :, None])
+            offset = sign * (b[-1, place] - at_the_centre)
+            fits.append((spot, HeadFit(out_of_fold, offset, partial(self._refit, sign), converged, _NAME)))
+        return fits
+
+    def _refit(self, sign: int, cv: Sequence[Fold]) -> Floats:
+        _, b, pooled, _ = self._solve([train for train, _ in cv], [sign])
+        return sign * _out_of_fold(cv, pooled[:, 0] + b[:, 0, :, None])
+
+    def _solve(self, trains: Sequence[Indices], signs: Sequence[int]) -> tuple[Floats, Floats, Floats, bool]:
+        """The weights, the offsets and all photos' pooled scores, each by (trains, signs, outputs), and convergence."""
+        y = self._problem.y_train[self._sample]
         scored_classes = self._problem.task.scored_classes
         labels = np.concatenate([scored_classes if sign > 0 else 1 - scored_classes for sign in signs])
-        # There is one problem for each label in each fold, and last for each label on all rows.
-        trains = [*(np.isin(self._sample, train) for train, _ in cv), np.ones(len(self._sample), bool)]
-        targets = np.array([np.where(y[self._sample] == label, 1.0, -1.0) for _ in trains for label in labels])
-        weights = np.repeat(trains, len(labels), axis=0) / self._copies
+        targets = np.array([np.where(y == label, 1.0, -1.0) for _ in trains for label in labels])
+        weights = np.repeat([np.isin(self._sample, train) for train in trains], len(labels), axis=0) / self._copies
         penalty = _PENALTY if self._axes.shape[1] > _NARROW else _NARROW_PENALTY
         V, b, converged = fit_multiple_instance(
             self._blocks, np.tile(targets, self._copies), np.tile(weights, self._copies), penalty
         )
-
-        pooled = self._pooled(V).reshape(len(trains), len(labels), -1)
-        out_of_fold = np.full((len(y), len(labels)), np.nan)
-        for (_, held), scores, offsets in zip(cv, pooled, b.reshape(len(trains), -1), strict=False):
-            out_of_fold[held] = scores[:, held].T + offsets
-        final = V[-len(labels) :]
-        coef = (final @ self._axes).astype(np.float32)
-        average = pooled[-1].mean(axis=1) + final @ self._centre
-        offset = b[-len(labels) :] - final @ self._centre
-        outputs_by_sign = np.arange(len(labels)).reshape(len(signs), -1)
-        return [
-            SpotFit(
-                sign, coef[outputs], average[outputs], sign * offset[outputs], sign * out_of_fold[:, outputs], converged
-            )
-            for sign, outputs in zip(signs, outputs_by_sign, strict=True)
-        ]
+        shape = len(trains), len(signs), len(scored_classes)
+        return V.reshape(*shape, -1), b.reshape(shape), self._pooled(V).reshape(*shape, -1), converged
 
     def _pooled(self, V: Floats) -> Floats:
         """(problems, photos), also for those outside the sample."""
@@ -103,17 +97,24 @@ class SpotProblem:
         return pooled
 
 
+def _out_of_fold(cv: Sequence[Fold], scores: Floats) -> Floats:
+    """(photos, outputs), from (folds, outputs, photos)."""
+    held_out = np.full(scores.shape[:0:-1], np.nan)
+    for (_, held), of_fold in zip(cv, scores, strict=False):
+        held_out[held] = of_fold[:, held].T
+    return held_out
+
+
 def _components(photos: PhotoBatch) -> tuple[Floats, Floats]:
     """(components, width), and the mean patch in those terms. Small variances are damped, as they are mostly noise."""
     photos = replace(photos, rows=photos.rows[:300])
-    rng = np.random.default_rng(0)
-    each = _PATCHES_FOR_COMPONENTS // len(photos.rows)
-    X = np.concatenate([rng.choice(patches, min(len(patches), each), replace=False) for patches in photos.tokens()])
+    X = unpacked(photos.sample_patches(_PATCHES_FOR_COMPONENTS), photos.encoder.config.extractor.token_width)
     mean = X.mean(axis=0)
     X -= mean
-    covariance = X.T @ X / len(X)
     width = X.shape[1]
     count = _COMPONENTS if width > _NARROW else _NARROW_COMPONENTS
-    variances, axes = eigh(covariance, subset_by_index=(max(width - count, 0), width - 1))
+    with own_threads():  # NumPy's BLAS threads would spin beside SciPy's
+        covariance = np.sum([*map_threads(lambda half: half.T @ half, np.array_split(X, 2))], axis=0) / len(X)
+        variances, axes = eigh(covariance, subset_by_index=(max(width - count, 0), width - 1))
     axes = (axes / np.sqrt(variances.clip(0) + 0.1 * variances.mean() + 1e-12)).T
     return axes, axes @ mean
