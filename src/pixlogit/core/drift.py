@@ -88,6 +88,7 @@ class DriftMonitor:
         self._statistics_of = statistics_of
         self._reference = reference
         self._noun = noun
+        self._lock = threading.RLock()
         self._sums = np.zeros((len(reference), 4))  # of ones, values, residuals, and bounded residuals in spreads
         self._statistics: list[DriftStatistic] = []  # without their values
 
@@ -97,13 +98,15 @@ class DriftMonitor:
             return
         step = len(rows) // _MAX_SAMPLE + 1
         statistics = list(self._statistics_of(loaded, rows[::step]))
-        for statistic, reference, sums in zip(statistics, self._reference, self._sums, strict=False):
-            known = ~np.isnan(statistic.values)
-            values = statistic.values[known]
-            residuals = values - proba[::step][known] @ reference[REFERENCE_COLUMNS:]
-            spread = reference[1] or np.inf
-            bounded = np.clip(residuals / spread, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
-            sums += len(values), values.sum(), residuals.sum(), bounded.sum()
+        reference = self._reference
+        values = np.array([statistic.values for statistic in statistics], float)  # (statistics, items)
+        residuals = values - np.einsum("sc,ic->si", reference[:, REFERENCE_COLUMNS:], proba[::step])
+        spreads = np.where(reference[:, 1] > 0, reference[:, 1], np.inf)
+        bounded = np.clip(residuals / spreads[:, None], -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        known = ~np.isnan(values)
+        sums = np.column_stack([np.sum(part, axis=1, where=known) for part in (known, values, residuals, bounded)])
+        with self._lock:
+            self._sums += sums
         self._statistics = [statistic._replace(values=np.empty(0)) for statistic in statistics]
 
     def changes(self) -> list[Change]:
@@ -141,7 +144,6 @@ class RollingDriftMonitor(DriftMonitor):
 
     def __init__(self, statistics_of: Statistics, reference: Floats, noun: str) -> None:
         super().__init__(statistics_of, reference, noun)
-        self._lock = threading.RLock()
         self._logged: set[str] = set()
         self._checkpoints: deque[Floats] = deque([self._sums.copy()], maxlen=_STEPS_REMEMBERED)
         self._since_checkpoint = 0

@@ -91,7 +91,11 @@ class PredictionList(list[Prediction]):
 
 def reason_columns(names: list[str], terms: Floats) -> dict[str, NDArray[np.object_]]:
     """Each item's largest terms, as `age (+0.42)`. A text that many items share is written only once."""
-    largest = np.argsort(-np.abs(terms), axis=1, kind="stable")[:, : len(REASONS)]
+    sizes = np.abs(terms)
+    largest = np.empty((len(terms), min(len(REASONS), len(names))), np.intp)
+    for column in largest.T:  # which is quicker than sorting all the terms
+        column[:] = sizes.argmax(axis=1)
+        sizes[np.arange(len(terms)), column] = -1
     rounded = np.take_along_axis(terms, largest, axis=1).round(2) + 0.0  # adding zero turns -0.0 into 0.0
     values, value_codes = np.unique(rounded, return_inverse=True)
     distinct, codes = np.unique(value_codes * len(names) + largest, return_inverse=True)

@@ -34,8 +34,10 @@ def gram_price(objective: Objective, width: int) -> float:
         return float("inf")
     rows = objective.rows
     per_row = rows.entries / rows.n * width / rows.d
-    summing = sample_size(rows, width) * per_row**2 * (SPARSE_PRODUCT if rows.is_sparse else DENSE_PRODUCT)
-    copying = rows.entries * SPARSE_COPY if rows.is_sparse else 0
+    size = sample_size(rows, width)
+    summing = size * per_row**2 * (SPARSE_PRODUCT if rows.is_sparse else DENSE_PRODUCT)
+    copied = size * per_row if width == rows.d else rows.entries
+    copying = copied * SPARSE_COPY if rows.is_sparse else 0
     # The lasso factorises several times at each step.
     return _in_steps(rows, copying + summing + _factorising(width) * (5 if objective.l1 else 1))
 

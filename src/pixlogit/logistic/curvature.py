@@ -22,7 +22,7 @@ MEMORY = 12
 SMALLEST_WORKING_SET = 100
 # A matrix that costs more steps than this waits until the diagonal has used as many.
 DENSE_ADVANCE = 25
-SPARSE_ADVANCE = 6
+SPARSE_ADVANCE = 8
 EXACT_ADVANCE = 1000
 # A step that cuts the decrement by this factor needs no better Hessian.
 GOOD_PROGRESS = 0.2

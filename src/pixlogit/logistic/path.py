@@ -56,6 +56,7 @@ def cross_validate(
     l1_ratio: float = 0.0,
     fit_intercept: bool = True,
     patience: int | None = None,
+    tol: float = TOL,
 ) -> PathResult:
     """Walk the ascending `Cs` on every fold, and refit at the one with the least held-out log loss.
 
@@ -63,7 +64,7 @@ def cross_validate(
     """
     with own_threads():
         rows = checked_rows(X, y, sample_weight)
-        path = Path(rows, folds, rows.weight, l1_ratio, fit_intercept)
+        path = Path(rows, folds, rows.weight, l1_ratio, fit_intercept, tol)
         stages = path.walk(Cs)
         best = next(stages)
         index = 0

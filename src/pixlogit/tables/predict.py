@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.output import Output
+from pixlogit.logistic.threads import own_threads
 from pixlogit.support.errors import PixlogitError
+from pixlogit.support.parallel import map_threads
 from pixlogit.support.progress import log
 from pixlogit.tables.encode.encoder import TableEncoder
 from pixlogit.tables.encode.items import LoadedRows
@@ -32,8 +35,9 @@ def predict(
     _tell_of_blanks(encoder, loaded)
     monitor = model.batch()
     options = replace(options, reasons=not output.as_json)
-    blocks = (model.predict_columns(block, options, monitor) for block in loaded.blocks(encoder.rows_at_once))
-    write_scored_table(table, blocks, output, monitor)
+    answer = partial(model.predict_columns, options=options, monitor=monitor)
+    with own_threads():
+        write_scored_table(table, map_threads(answer, loaded.blocks(encoder.rows_at_once)), output, monitor)
     monitor.warn()
     errors = loaded.errors
     if len(errors) == len(table) > 0:

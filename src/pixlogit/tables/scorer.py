@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+from scipy import sparse
 
 from pixlogit.core.drift import DriftStatistic
 from pixlogit.core.model_file import Document, checked_array
@@ -54,15 +55,15 @@ class TableScorer(Scorer[LoadedRows]):
     def explain(self, loaded: LoadedRows, rows: Indices, contrast: Floats) -> Explanation:
         terms = self.encoder.terms
         X = self.encoder.sparse_features(loaded, rows)
-        term_of_feature = np.repeat(np.arange(len(terms)), np.diff(self.encoder.edges))
-        entry_rows = np.repeat(np.arange(len(rows)), np.diff(X.indptr))
-        entry_cells = len(terms) * entry_rows + term_of_feature[X.indices]
+        term_of_feature = np.repeat(np.arange(len(terms), dtype=np.int32), np.diff(self.encoder.edges))
         averages = np.array([term.average @ coef for term, coef in self.weighted_terms()])  # (terms, outputs)
-
+        entries = np.diff(X.indptr)
         entry_values = np.zeros(len(X.data))
         for output in np.flatnonzero(contrast.any(axis=0)):
-            entry_values += X.data * self.calibrated_coef[X.indices, output] * contrast[entry_rows, output]
-        sums: Any = np.bincount(entry_cells, entry_values, len(rows) * len(terms)).reshape(len(rows), len(terms))
+            coef = self.calibrated_coef[:, output].take(X.indices)
+            entry_values += X.data * coef * contrast[:, output].repeat(entries)
+        by_term = (entry_values, term_of_feature.take(X.indices), X.indptr)
+        sums = sparse.csr_array(by_term, (len(rows), len(terms))).toarray()  # which adds up the entries of a term
         intercepts = contrast @ (self.calibration.intercept + averages.sum(axis=0))
         explanation = Explanation([term.name for term in terms], intercepts, sums - contrast @ averages.T)
         if len(rows) != 1:

@@ -26,7 +26,6 @@ _CURVE_EVIDENCE = 1.5
 _PAIR_EVIDENCE = 3.0  # the least log Bayes factors
 _PAIRS_IN_EACH_STEP = (1, 2, 3, 4, 5)
 _CHOOSING_CLASSES = 5
-_MAX_DENSE_COLUMNS = 400
 
 
 @dataclass(frozen=True)
@@ -60,7 +59,7 @@ class Search:
     def _fit(self, train: Indices, terms: dict[Term, float]) -> _Fit:
         added = [np.float32(size / np.sqrt(self.C)) * self._features(term) for term, size in terms.items()]
         X = self.X
-        if added and sparse.issparse(X) and X.shape[1] > _MAX_DENSE_COLUMNS:
+        if added and sparse.issparse(X) and _is_mostly_zeros(X, added):
             X = sparse.hstack([X, sparse.csr_array(np.hstack(added))], "csr")
         elif added:
             X = np.hstack([X.toarray() if sparse.issparse(X) else X, *added])
@@ -138,6 +137,12 @@ class Search:
                     break
                 fits = better
         return {term: size / np.sqrt(self.C) for term, size in fits[-1].terms.items()}, out_of_fold(fits)
+
+
+def _is_mostly_zeros(X: Matrix, added: list[Floats]) -> bool:
+    """A sparse product costs about four times as much for each entry as a dense one."""
+    width = sum(columns.shape[1] for columns in added)
+    return bool(4 * (X.nnz / X.shape[0] + width) < X.shape[1] + width)
 
 
 def _evidence(slopes: Floats, variances: Floats) -> tuple[float, float]:

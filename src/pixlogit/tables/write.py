@@ -16,7 +16,7 @@ from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
 from pixlogit.tables.read import cells as typed
 from pixlogit.tables.read.table import Dialect, Table
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000
 _EXCEL_ROWS = 1_048_575  # below the header
 _EXCEL_CELL = 32_767
 # Text that a spreadsheet would show in just the same way as a number.
@@ -33,8 +33,15 @@ def _written(column: pl.Series, decimal: str) -> pl.Series:
         column = typed.as_text(column)
     if column.dtype != pl.String:
         return column
-    risky = column.str.contains(FORMULA) & ~column.str.contains(HARMLESS)
-    return column.zip_with(~risky, "'" + column) if risky.any() else column
+    return as_harmless(column)
+
+
+def as_harmless(column: pl.Series) -> pl.Series:
+    """`as_text` for a column. A pattern takes long, so comparisons first rule out a leading letter or digit."""
+    rows = (~(column.is_between("0", ":", "left") | column.is_between("A", "~"))).arg_true()
+    suspects = column.gather(rows)
+    is_risky = suspects.str.contains(FORMULA) & ~suspects.str.contains(HARMLESS)
+    return column.clone().scatter(rows.filter(is_risky), "'" + suspects.filter(is_risky)) if is_risky.any() else column
 
 
 def csv_text(header: list[str], cells: pl.DataFrame, dialect: Dialect, decimal: str) -> Iterator[str]:
@@ -43,8 +50,11 @@ def csv_text(header: list[str], cells: pl.DataFrame, dialect: Dialect, decimal: 
         [[as_text(name) or None for name in header]], dict.fromkeys(cells.columns, pl.String), orient="row"
     )
     body = pl.DataFrame(list(map_threads(lambda column: _written(column, decimal), cells)))
-    for block in (top, *body.iter_slices(_ROWS_AT_ONCE)):
-        yield block.write_csv(include_header=False, separator=dialect.delimiter, line_terminator=dialect.newline)
+
+    def as_csv(block: pl.DataFrame) -> str:
+        return block.write_csv(include_header=False, separator=dialect.delimiter, line_terminator=dialect.newline)
+
+    return map_threads(as_csv, [top, *body.iter_slices(_ROWS_AT_ONCE)])
 
 
 def write_csv(file: BinaryIO, header: list[str], cells: pl.DataFrame, dialect: Dialect, decimal: str) -> None:

@@ -41,13 +41,13 @@ def _many_wrong(data: LabelledData, every: Predictions) -> Finding | None:
 
     That does not hold for tables, whose outcomes may be mostly chance.
     """
+    if not data.dataset.shows_its_label:
+        return None
     sure = every.where(np.argsort(-every.proba.max(axis=1), kind="stable")[: max(20, len(every.y) // 4)])
     wrong = sure.where(sure.proba.argmax(axis=1) != sure.y)
     share = len(wrong.y) / len(sure.y)
     guessing = 1 - np.bincount(every.y).max() / len(every.y)
-    if not data.dataset.shows_its_label or not 0.2 <= share < guessing - np.sqrt(
-        guessing * (1 - guessing) / len(sure.y)
-    ):
+    if not 0.2 <= share < guessing - np.sqrt(guessing * (1 - guessing) / len(sure.y)):
         return None
     return Finding(
         "wrong_labels",

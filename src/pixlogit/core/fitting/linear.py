@@ -13,7 +13,7 @@ from pixlogit.core.splitting.folds import Fold
 from pixlogit.logistic.checks import checked_rows
 from pixlogit.logistic.fit import Fit, Status
 from pixlogit.logistic.path import Folds, Path, Stage, cross_validate
-from pixlogit.logistic.solve import solve
+from pixlogit.logistic.solve import TOL, solve
 from pixlogit.logistic.threads import own_threads
 from pixlogit.support.arrays import Floats, Indices, Matrix, product
 
@@ -22,6 +22,7 @@ _ENOUGH_ROWS = 100_000
 _ENOUGH_OF_A_CLASS = 5_000
 _CHOOSING_CLASSES = 10
 _MIN_GAIN = 0.002  # in log loss, from a penalty ten times weaker
+_ROUGH_TOL = 1e-5  # for a fit from scratch that only gives a point of the learning curve
 _SOLVED = 0.03  # a log loss that leaves nothing to gain
 
 
@@ -63,7 +64,7 @@ def as_head_fit(X: Matrix, linear: LinearFit, problem: Problem) -> HeadFit:
         for train, held in cv:
             weights = problem.split.training_weights[train]
             for output, label in enumerate(problem.task.scored_classes):
-                fit = solve(X[train], y[train] == label, linear.C, sample_weight=weights)
+                fit = solve(X[train], y[train] == label, linear.C, sample_weight=weights, tol=_ROUGH_TOL)
                 scores[held, output] = product(X[held], fit.coef) + fit.intercept
         return scores
 
@@ -87,9 +88,10 @@ def _gathered(fits: Sequence[Fit], scores: Sequence[Floats], rows: int, C: float
 
 
 def _fit_path(X: Matrix, y: Indices, cv: Folds, weights: Floats, Cs: Floats) -> LinearFit:
-    path = cross_validate(
-        X, *_with_perturbed_copies(X, y, cv), Cs, sample_weight=np.resize(weights, X.shape[0]), patience=2
-    )
+    # Sampling moves the loss by about columns / rows, and the optimiser need not get far closer than that.
+    tol = TOL if len(y) < _ENOUGH_ROWS else X.shape[1] / len(y) / 300
+    weights = np.resize(weights, X.shape[0])
+    path = cross_validate(X, *_with_perturbed_copies(X, y, cv), Cs, sample_weight=weights, patience=2, tol=tol)
     return _gathered([path.fit], [path.scores], len(y), path.Cs[path.best])
 
 

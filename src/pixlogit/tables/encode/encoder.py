@@ -147,13 +147,14 @@ class TableEncoder:
         slots = [*map(len, self._entries(values, slice(0)))]
         each = sum(slots)
         edges = self.edges[: len(slots) + 1]
+        offsets = np.repeat(edges[:-1], slots).astype(np.int32)[:, None]
         places = np.empty((count, each), np.int32)
         data = np.empty((count, each), np.float32)
 
         def fill(start: int) -> None:
             block = slice(start, start + self.rows_at_once)
             entries = [one for of_a_term in self._entries(values, block) for one in of_a_term]
-            places[block] = np.array([place for place, _ in entries], np.int32).T + np.repeat(edges[:-1], slots)
+            places[block] = (np.array([place for place, _ in entries], np.int32) + offsets).T
             data[block] = np.array([value for _, value in entries], np.float32).T
 
         starts = range(0, count if each else 0, self.rows_at_once)

@@ -46,7 +46,7 @@ def read_rows(table: Table) -> LoadedRows:
 
 def _mostly_blank(column: Column) -> bool:
     # The first test spares sorting a million different IDs.
-    return column.cells.n_unique() < 0.6 * len(column.cells) and is_blank(column.keys).mean() >= 0.5
+    return column.distinct < 0.6 * len(column.cells) and is_blank(column.keys).mean() >= 0.5
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pixlogit.tables.read.cells import as_text, real_numbers
 from pixlogit.tables.read.conventions import Conventions
 from pixlogit.tables.read.dates import are_months, as_days, read_dates
-from pixlogit.tables.read.levels import Levels, as_declared, as_keys, as_spelled, as_words, lists_choices
+from pixlogit.tables.read.levels import Levels, Spellings, as_declared, as_keys, as_spelled, as_words, lists_choices
 from pixlogit.tables.read.missing import is_missing
 from pixlogit.tables.read.notation import CONVENTIONS, Notation, Readings
 from pixlogit.tables.read.numbers import WrittenNumbers, finite, number_text
@@ -60,11 +60,15 @@ class Column:
     def distinct(self) -> int:
         """How many different cells there are: estimated, where they are evidently few."""
         roughly = int(self.text.to_frame().select(pl.all().approx_n_unique()).item())
-        return self.text.n_unique() if roughly > len(self.text) / 2 else roughly
+        return self.text.hash().n_unique() if roughly > len(self.text) / 2 else roughly
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings.of(self.text)
 
     @cached_property
     def distinct_texts(self) -> list[str]:
-        return self.text.drop_nulls().unique().str.strip_chars(" ").to_list()
+        return self._spellings.table["cell"].str.strip_chars(" ").to_list()
 
     @cached_property
     def _reals(self) -> NDArray[np.float64] | None:
@@ -148,7 +152,7 @@ class Column:
         convention = overruling or notation.convention or CONVENTIONS[kind][0]
         second = convention == CONVENTIONS[kind][1]
         values = readings.under(second)
-        fits = readings.ambiguous, readings.only(not second), len(readings.only(second))
+        fits = readings.ambiguous, readings.only(not second), readings.count_only(second)
         return Amounts(values, self._strays(values), notation, kind, convention, bool(overruling), *fits)
 
     def _strays(self, values: NDArray[np.float64]) -> NDArray[np.intp]:
@@ -167,16 +171,17 @@ class Column:
 
     @cached_property
     def spellings(self) -> Levels:
-        return as_spelled(self.text)
+        return as_spelled(self._spellings)
 
     @cached_property
     def keys(self) -> Levels:
-        return as_keys(self.text)
+        return as_keys(self._spellings)
 
     @cached_property
     def words(self) -> Levels:
         """The cells as text, whatever they look like. `01` and `1` differ here."""
-        return as_declared(self.cells) if self.cells.dtype == pl.Enum else as_words(self.text)
+        is_declared = self.cells.dtype == pl.Enum
+        return as_declared(self._spellings, self.cells.dtype) if is_declared else as_words(self._spellings)
 
     @cached_property
     def lists_choices(self) -> bool:
@@ -200,9 +205,9 @@ class Column:
             return self.words
         values = self.amounts("number").values
         filled = ~np.isnan(values)
-        distinct, index = np.unique(values[filled], return_inverse=True)
+        distinct = np.unique(values[filled])
         if np.abs(distinct).max(initial=0) >= 1e15:
             return self.words
         codes = np.full(len(values), -1, np.int32)
-        codes[filled] = index
+        codes[filled] = np.searchsorted(distinct, values[filled])
         return Levels(codes, [number_text(value) for value in distinct])

@@ -28,7 +28,7 @@ def either_option(kind: str) -> str:
 
 
 def _shown(kind: str, readings: Readings) -> set[str]:
-    counts = [len(readings.only(second)) for second in (False, True)]
+    counts = [readings.count_only(second) for second in (False, True)]
     return {name for name, count in zip(CONVENTIONS[kind], counts, strict=True) if count > _SLIPS * sum(counts)}
 
 

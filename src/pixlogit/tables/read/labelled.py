@@ -12,13 +12,12 @@ from pixlogit.core.classes import require_shared
 from pixlogit.core.dataset import NONE, Times, several
 from pixlogit.core.options import TableOptions
 from pixlogit.support.errors import PixlogitError, some_of
-from pixlogit.tables.read.column import is_blank
 from pixlogit.tables.read.counts import refuse_counts, weights_in
 from pixlogit.tables.read.dataset import TableDataset
 from pixlogit.tables.read.dates import date_text
 from pixlogit.tables.read.joined import join_tables
 from pixlogit.tables.read.kinds import AMOUNTS, USED
-from pixlogit.tables.read.levels import as_keys
+from pixlogit.tables.read.missing import is_missing
 from pixlogit.tables.read.periods import periods
 from pixlogit.tables.read.prose import is_prose
 from pixlogit.tables.read.sources import read_table
@@ -190,7 +189,7 @@ def features_of(
         raise PixlogitError(f"{table.origin} has no column to learn from besides {some_of(reserved)}.")
     if not labelled.all():  # an export may keep several forms in one table, each in rows and columns of its own
         for name in others:
-            if name not in chosen and is_blank(as_keys(table.column(name).text.filter(labelled).unique())).all():
+            if name not in chosen and is_missing(table.column(name).text.filter(labelled).drop_nulls().unique()).all():
                 chosen[name] = "empty"
     roles = {"--group-by": SUBJECT, "--weights": WEIGHT}
     kept = {name: roles[option] for name, option in reserved.items() if option in roles}

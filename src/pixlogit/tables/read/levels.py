@@ -1,6 +1,7 @@
 """A column as the levels of a category: which spellings are one level, and which are blanks."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from pixlogit.core.letter_case import one_thing
 from pixlogit.core.yes_no import are_yes_and_no, truth
 from pixlogit.tables.read.missing import MISSING, MISSING_AMONG_AMOUNTS, missing_among, na_as_a_level
-from pixlogit.tables.read.spelling import cased_keys, tidy
+from pixlogit.tables.read.spelling import cased_keys, factorise, tidy
 
 _CHOICES = r"^[0-9]{1,2}(, ?[0-9]{1,2})*$"
 
@@ -25,53 +26,66 @@ class Levels:
         return len(self.names) == 1 and bool((self.codes < 0).any())
 
 
-def _coded(cells: pl.Series, spellings: pl.DataFrame) -> Levels:
-    """One level for each `key`, in their order, and named by its most common spelling."""
-    spellings = spellings.with_columns(
-        pl.col("count").sum().over("name"), code=pl.col("key").rank("dense").cast(pl.Int32) - 1
-    ).sort("code", "count", "name", descending=[False, True, False])
-    codes = cells.replace_strict(spellings["cell"], spellings["code"], default=-1, return_dtype=pl.Int32)
-    return Levels(
-        codes.fill_null(-1).to_numpy(), spellings.filter(pl.col("code").is_first_distinct())["name"].to_list()
-    )
+@dataclass(frozen=True)
+class Spellings:
+    """The different cells of a column. A long column is hashed only once, for all the ways to group them."""
+
+    table: pl.DataFrame  # each `cell`, with its `place`, its `count`, its tidy `name`, and its `cased` and plain `key`
+    places: NDArray[np.int32]  # of each row's cell, or -1 for none
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> Self:
+        distinct, places = factorise(cells)
+        cased = cased_keys(distinct)
+        columns = {
+            "cell": distinct,
+            "place": np.arange(len(distinct)),
+            "count": np.bincount(places + 1, minlength=len(distinct) + 1)[1:],
+            "name": tidy(distinct),
+            "cased": cased,
+            "key": cased.str.to_lowercase(),
+        }
+        return cls(pl.DataFrame(columns), places)
+
+    def levels(self, kept: pl.DataFrame) -> Levels:
+        """One for each `key` among some rows of the table, in their order, and named by its most common spelling."""
+        kept = kept.with_columns(
+            pl.col("count").sum().over("name"), code=pl.col("key").rank("dense").cast(pl.Int32) - 1
+        ).sort("code", "count", "name", descending=[False, True, False])
+        codes = np.full(len(self.table) + 1, -1, np.int32)
+        codes[kept["place"].to_numpy()] = kept["code"].fill_null(-1).to_numpy()
+        return Levels(codes[self.places], kept.filter(pl.col("code").is_first_distinct())["name"].to_list())
 
 
-def _spellings(cells: pl.Series) -> pl.DataFrame:
-    counted = cells.rename("cell").drop_nulls().value_counts()
-    cased = cased_keys(counted["cell"])
-    return counted.with_columns(name=tidy(counted["cell"]), cased=cased, key=cased.str.to_lowercase())
-
-
-def as_spelled(cells: pl.Series) -> Levels:
+def as_spelled(written: Spellings) -> Levels:
     """Every spelling is a level of its own, so that no cell has a say in what another means."""
-    return _coded(cells, _spellings(cells).filter(pl.col("name") != "").with_columns(key="name"))
+    return written.levels(written.table.filter(pl.col("name") != "").with_columns(key="name"))
 
 
-def as_keys(cells: pl.Series) -> Levels:
+def as_keys(written: Spellings) -> Levels:
     """For IDs, where it is safer to join than to part: the case makes no difference. `01` and `1` differ."""
-    return _coded(cells, _spellings(cells).filter(~pl.col("key").is_in(MISSING)))
+    return written.levels(written.table.filter(~pl.col("key").is_in(MISSING)))
 
 
-def as_declared(cells: pl.Series) -> Levels:
+def as_declared(written: Spellings, enum: pl.DataType) -> Levels:
     """The levels of an Enum that occur, in its order."""
-    spellings = _spellings(cells.cast(pl.String)).filter(pl.col("name") != "")
-    place = pl.col("cell").cast(cells.dtype).to_physical()
-    return _coded(cells.cast(pl.String), spellings.with_columns(key=place.min().over("name")))
+    place = pl.col("cell").cast(enum).to_physical()
+    return written.levels(written.table.filter(pl.col("name") != "").with_columns(key=place.min().over("name")))
 
 
-def as_words(cells: pl.Series) -> Levels:
+def as_words(written: Spellings) -> Levels:
     """Spellings are one level only where they are evidently one thing."""
-    spellings = _spellings(cells)
+    spellings = written.table
     key = pl.col("key")
     others = spellings.filter(~key.is_in(MISSING_AMONG_AMOUNTS))["cased"].unique().head(1000).to_list()
     spellings = spellings.filter(~key.is_in(missing_among(others)) | pl.col("cased").is_in(na_as_a_level(others)))
     keys = set(spellings["key"].unique().head(100))
     if are_yes_and_no(keys):
-        return _coded(cells, spellings.with_columns(key.replace_strict({word: truth(word) for word in keys})))
+        return written.levels(spellings.with_columns(key.replace_strict({word: truth(word) for word in keys})))
     in_several = spellings.filter(pl.col("cased").n_unique().over("key") > 1).group_by("key")
     parted = [word for word, cased in in_several.agg(pl.col("cased").unique()).rows() if not one_thing(cased, keys)]
     own_key = pl.when(key.is_in(parted)).then(key + "\0" + pl.col("cased")).otherwise(key)
-    return _coded(cells, spellings.with_columns(key=own_key))
+    return written.levels(spellings.with_columns(key=own_key))
 
 
 def lists_choices(cells: pl.Series, decimal: str | None) -> bool:

@@ -67,10 +67,16 @@ class Readings:
         chosen, other = (self.second, self.first) if second else (self.first, self.second)
         return np.where(np.isnan(chosen), other, chosen)
 
+    def _fit_only(self, second: bool) -> NDArray[np.bool_]:
+        chosen, other = (self.second, self.first) if second else (self.first, self.second)
+        return np.isnan(other) & ~np.isnan(chosen)
+
     def only(self, second: bool) -> NDArray[np.intp]:
         """The rows that fit this convention alone."""
-        chosen, other = (self.second, self.first) if second else (self.first, self.second)
-        return np.flatnonzero(~np.isnan(chosen) & np.isnan(other))
+        return np.flatnonzero(self._fit_only(second))
+
+    def count_only(self, second: bool) -> int:
+        return int(np.count_nonzero(self._fit_only(second)))
 
     @property
     def ambiguous(self) -> NDArray[np.intp]:

@@ -11,7 +11,7 @@ from pixlogit.core.yes_no import SPELLINGS
 from pixlogit.tables.read.affixes import Affix, factor, read_affix
 from pixlogit.tables.read.notation import Notation, Readings
 from pixlogit.tables.read.notations.catalogue import NOTATIONS
-from pixlogit.tables.read.spelling import level_keys, spread
+from pixlogit.tables.read.spelling import factorise, level_keys, spread
 from pixlogit.tables.read.units import CRORE, choose_notation
 
 _EXPONENT = r"(e[+-]?[0-9]+)?$"
@@ -73,18 +73,24 @@ class WrittenNumbers:
     def __init__(self, cells: pl.Series) -> None:
         self._cells = cells
         self._plain = cells.cast(pl.Float64, strict=False)
-        self._rows = ((self._plain.is_null() & cells.is_not_null()) | cells.str.contains(_EITHER)).arg_true().to_numpy()
+        # A pattern takes long, so it is tried only on the cells that have three characters after a point.
+        after_point = cells.str.len_bytes() - cells.str.find(".", literal=True) - 1
+        candidates = (after_point == 3).arg_true()
+        either = candidates.filter(cells.gather(candidates).str.contains(_EITHER))
+        self._has_point = after_point.is_not_null()
+        self._unambiguous = self._plain.count() - len(either)
+        self._rows = (self._plain.is_null() & cells.is_not_null()).scatter(either, True).arg_true().to_numpy()
         self._affixes: list[Affix | None] = []
         if not len(self._rows):
             return
-        self._distinct, self._spelling = _factorise(cells.gather(self._rows))
+        self._distinct, self._spelling = factorise(cells.gather(self._rows))
         text = _tidy(self._distinct)
         self._digits = text.str.extract(_DIGITS, 0)
-        patterns, self._affix = _factorise(text.str.replace_all("#", "?", literal=True).str.replace(_DIGITS, "#"))
+        patterns, self._affix = factorise(text.str.replace_all("#", "?", literal=True).str.replace(_DIGITS, "#"))
         self._affixes = [read_affix(pattern) if "#" in pattern else None for pattern in patterns]
 
     def _counts(self) -> Counter[Affix]:
-        counts = Counter({Affix(): self._plain.count() - int(self._cells.str.contains(_EITHER).sum())})
+        counts = Counter({Affix(): self._unambiguous})
         for affix, count in zip(self._affixes, np.bincount(self._affix[self._spelling]).tolist(), strict=True):
             if affix:
                 counts[affix] += count
@@ -126,7 +132,7 @@ class WrittenNumbers:
     def read(self, notation: Notation) -> Readings:
         """With a decimal point, and with a decimal comma."""
         point = finite(self._plain.to_numpy())
-        comma = np.where(self._cells.str.contains(".", literal=True).fill_null(False).to_numpy(), np.nan, point)
+        comma = np.where(self._has_point.to_numpy(), np.nan, point)
         if self._affixes:
             factors = np.array([affix and factor(affix, notation) for affix in self._affixes], float)[self._affix]
             percent = np.array([bool(affix and affix.percent) for affix in self._affixes])[self._affix]
@@ -135,12 +141,6 @@ class WrittenNumbers:
                 amounts = finite(_hundredths(read(self._digits), percent) * factors)
                 values[self._rows] = np.fmin(amounts, without_digits)[self._spelling]
         return Readings(point, comma)
-
-
-def _factorise(cells: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
-    distinct = cells.unique(maintain_order=True)
-    places = pl.int_range(len(distinct), dtype=pl.Int32, eager=True)
-    return distinct, cells.replace_strict(distinct, places).to_numpy()
 
 
 def share_of_numbers(cells: pl.Series) -> float:

@@ -3,7 +3,9 @@
 import re
 import unicodedata
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 # A program writes `="00123"` so that a spreadsheet shows the text as it is.
 QUOTED_FORMULA = r'^="([^"]*)"$'
@@ -43,5 +45,12 @@ def name_key(name: str) -> str:
 
 def spread(cells: pl.Series, most: int = 2000) -> pl.Series:
     """Some of the filled cells, from the whole length of a column."""
-    filled = cells.drop_nulls()
-    return filled.gather_every(len(filled) // most + 1)
+    rows = cells.is_not_null().arg_true()
+    return cells.gather(rows.gather_every(len(rows) // most + 1))
+
+
+def factorise(cells: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
+    """The distinct texts as they first appear, and each cell's place among them, or -1 for none."""
+    distinct = cells.unique(maintain_order=True).drop_nulls()
+    places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+    return distinct, places.fill_null(-1).to_numpy()

@@ -84,9 +84,10 @@ def level_codes(table: Table, name: str) -> Indices:
     """Equal cells share a code, and those of amounts rise with them. A blank has -1."""
     kind = table.kind(name)
     if kind in AMOUNTS:
-        values = pl.Series(table.amounts(name).values, nan_to_null=True)
-        distinct = values.drop_nulls().unique().sort()  # by hashing, which is quicker than ranking all
-        return values.replace_strict(distinct, np.arange(len(distinct)), default=-1).fill_null(-1).to_numpy()
+        values = table.amounts(name).values
+        distinct = np.unique(values[~np.isnan(values)])
+        by_hashing = pl.Series(values).replace_strict(distinct, np.arange(len(distinct), dtype=np.int32), default=-1)
+        return by_hashing.to_numpy()
     column = table.column(name)
     return (column.levels if kind == "category" else column.keys).codes.astype(np.intp)
 
@@ -113,7 +114,8 @@ def _coded_columns(table: Table, rows: Indices) -> dict[str, Indices]:
         is_unique = kind in ("identifier", "free text") and table.column(name).distinct > 0.98 * len(table)
         if is_unique or kind in (None, "constant", "empty", "unreadable", "text", WEIGHT):
             return None
-        return level_codes(table, name)[rows]
+        codes = level_codes(table, name)
+        return codes if len(rows) == len(codes) else codes[rows]
 
     names = sorted(table.names, key=lambda name: (not named_like_an_id(name), name))[: 10 * _COMPARED_COLUMNS]
     return {name: codes for name, codes in zip(names, map_threads(codes_of, names), strict=True) if codes is not None}
@@ -167,7 +169,7 @@ class _Signs:
         self.kind = table.kind(name)
         self.words = name_words(name)
         self._coded = coded
-        counts = np.bincount(coded[name][coded[name] >= 0])
+        counts = np.bincount(coded[name] + 1)[1:]
         self.counts = counts[counts > 0]
         self.repeated = counts[counts > 1].sum() / len(coded[name])
         may_be_an_id = self.kind != "number" or _are_whole(table, name)
@@ -259,7 +261,7 @@ def _of_names(signs: _Signs) -> _Role | None:
 
 def _are_whole(table: Table, name: str) -> bool:
     amounts = table.amounts(name)
-    return not (amounts.notation.currency or amounts.notation.unit or (amounts.values % 1 > 0).any())
+    return not (amounts.notation.currency or amounts.notation.unit or (amounts.values > np.floor(amounts.values)).any())
 
 
 def _are_serial(table: Table, name: str) -> bool:
