@@ -60,7 +60,8 @@ def main(work):
     quickly = partial(shallow.predict, batch=shallow.batch())
     parts = sorted(photo_set("ksdd").rglob("*.jpg"))[:120]
     small = sorted(photo_set("hotdog").rglob("*.jpg"))[:120]
-    slow, fast = rates((predict, parts), (quickly, parts))
+    slow, fast, unfamiliar = rates((predict, small), (quickly, parts), (predict, parts))
+    print(f"The hotdog model on unfamiliar photos: {unfamiliar:.1f} photos/s")
     print(f"{shallow.scorer.encoder.describe()[0]}: {fast:.1f} photos/s against {slow:.1f}, {fast / slow:.2f} times")
 
     (work / "large").mkdir()

@@ -173,3 +173,17 @@ def test_a_large_jpeg_at_the_threshold_is_decoded_in_full(shapes_model, tmp_path
     (exact,) = shapes_model.predict(photo, precision="f32")
     assert precisions(shapes_model, photo)[0].reduced
     assert shapes_model.predict(photo, threshold=exact.probability)[0] == exact
+
+
+@pytest.mark.slow
+@needs_int8
+def test_an_unfamiliar_photo_is_read_twice_only_near_a_boundary(in_int8):
+    model = fit_model(PHOTOS[:80], labels=LABELS[:80], size=SIZE)
+    model = replace(model, scorer=replace(model.scorer, fast_path=FastPath(True, 1e-4, 1e-4)))
+    encoder = model.scorer.encoder
+    photo = [PHOTOS[100]]
+    (distance,) = encoder.novelty.distances(encoder.transform(next(model.read(photo, None, Runtime())), np.arange(1)))
+    for share, is_exact in ((1 / 3, False), (1, True), (3, False)):
+        limited = replace(encoder, novelty=replace(encoder.novelty, limit=float(share * distance)))
+        (precision,) = precisions(replace(model, scorer=replace(model.scorer, encoder=limited)), photo)
+        assert (precision == EXACT) == is_exact

@@ -4,11 +4,13 @@ import numpy as np
 
 from pixlogit.core.evaluation.result import RunResult
 from pixlogit.support.forks import before_using
-from pixlogit.support.spreadsheet import FORMULA, HARMLESS, as_text
+from pixlogit.support.spreadsheet import as_text
 
 
 def items_csv(result: RunResult) -> str:
     import polars as pl  # ten times as fast as the csv module on a million rows
+
+    from pixlogit.tables.write import as_harmless
 
     before_using("Polars")
     data = result.data
@@ -41,6 +43,5 @@ def items_csv(result: RunResult) -> str:
     if result.model.positive is None:
         table = table.with_columns(predicted=pl.Series([None, *map(as_text, data.classes)]).gather(predicted))
     table = data.dataset.annotate(table)
-    text = pl.col("^(item|id)$")
-    runs = text.str.contains(FORMULA) & ~text.str.contains(HARMLESS)
-    return table.with_columns(pl.when(runs).then("'" + text).otherwise(text).name.keep()).write_csv(float_precision=6)
+    texts = (as_harmless(table[name]) for name in ("item", "id") if name in table)
+    return table.with_columns(texts).write_csv(float_precision=6)

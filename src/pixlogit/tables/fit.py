@@ -21,6 +21,7 @@ from pixlogit.tables.scorer import TableScorer
 from pixlogit.tables.term_search import Search
 
 _TEXT_SCALES = (1.0, 4.0, 16.0)  # a word is rare, so it needs a weaker penalty than a column does
+_WIDER_TEXT_SCALES = (*_TEXT_SCALES, 64.0, 256.0)
 _ENOUGH_ROWS = 40_000  # to search among
 
 
@@ -72,16 +73,18 @@ def _with_words(encoder: TableEncoder, loaded: LoadedRows, problem: Problem) -> 
     wordless = replace(encoder, texts=[text.emptied() for text in encoder.texts])
     X_wordless = X[:, :-words]
     without = _Candidate(wordless, X_wordless, fit_linear(X_wordless, problem))
-    best = without
-    for scale in _TEXT_SCALES:
-        basis = sparse.diags_array(
-            np.r_[np.ones(wordless.width), np.full(words, scale)], format="csr", dtype=np.float32
-        )
-        X_scaled = X @ basis
-        tried = _Candidate(encoder, X_scaled, fit_linear(X_scaled, problem), basis)
-        if loss(tried) > loss(best) and best is not without:
+    # With many rows the columns' penalty hardly matters, so it stays, and the scales alone set that of the words.
+    C = without.linear.C if len(problem.y_train) > _ENOUGH_ROWS else None
+    best = None
+    for scale in _WIDER_TEXT_SCALES if C else _TEXT_SCALES:
+        scales = np.r_[np.ones(wordless.width), np.full(words, scale)].astype(np.float32)
+        basis = sparse.diags_array(scales, format="csr")
+        X_scaled = X.multiply(scales).tocsr() if sparse.issparse(X) else X * scales
+        tried = _Candidate(encoder, X_scaled, fit_linear(X_scaled, problem, C), basis)
+        if best and loss(tried) > loss(best) and (C or loss(best) < loss(without)):
             break
-        best = min(best, tried, key=loss)
+        best = min(best or tried, tried, key=loss)
+    assert best is not None
     return best if loss(best) < loss(without) - max(3, 0.005 * loss(without)) else without
 
 

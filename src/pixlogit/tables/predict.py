@@ -52,5 +52,5 @@ def _tell_of_blanks(encoder: TableEncoder, loaded: LoadedRows) -> None:
     if new := [f"{name} ({count:,})" for name, count in counts.items() if count]:
         log.info(
             f"Blanks in columns that had none in training: {', '.join(new[:12])}. "
-            "Each is filled with the training average, and its row is marked unfamiliar."
+            "Each counts as the average training row does in that column, and its row is marked unfamiliar."
         )

@@ -54,7 +54,7 @@ def test_a_model_that_leans_on_exact_positions_is_fragile(tmp_path):
         image[:, 2 * (number % 2) :: 4] += 40
         put(Image.fromarray(image), tmp_path / f"{number % 2}" / f"{number}.png")
     (finding,) = [f for f in pixlogit.train(tmp_path, features="pixels", size=40).findings if f.kind == "fragile"]
-    assert "shift 100%" in finding.message
+    assert "100% of them in the test of shift" in finding.message
 
 
 @pytest.mark.slow

@@ -186,3 +186,11 @@ def test_the_advice_on_resolution_was_tried_and_can_be_followed(stand_in, tmp_pa
 def test_impossible_tiles_are_refused(shapes, options):
     with pytest.raises(pixlogit.PixlogitError, match="--tiles"):
         pixlogit.train(shapes, **options)
+
+
+@pytest.mark.slow
+def test_outer_folds_give_the_same_score_side_by_side_as_one_by_one(stand_in, monkeypatch):
+    side_by_side = trained(count=40)
+    monkeypatch.setattr("pixlogit.photos.features.items.LoadedPhotos.is_all_in_memory", False)
+    assert side_by_side.result.split.outer_folds
+    assert trained(count=40).test == side_by_side.test

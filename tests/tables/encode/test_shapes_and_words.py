@@ -198,3 +198,20 @@ def test_real_tables(real_data):
     assert pixlogit.train(real_data / "harder_tables/tate.csv", target="recent").test["auc"] > 0.82
     titanic = pixlogit.train(real_data / "tables/titanic.csv", target="Survived")
     assert (titanic.model.scorer.encoder.texts, kinds(titanic)) == ([], [])
+
+
+def test_of_many_rows_the_words_are_weighed_as_well_at_the_columns_penalty(monkeypatch):
+    rng = np.random.default_rng(0)
+    effects = rng.normal(0, 1, 60)
+    chosen = rng.integers(0, 60, (1500, 6))
+    frame = pl.DataFrame(
+        {
+            "noise": rng.normal(size=1500),
+            "remark": [" ".join(f"word{number}" for number in row) for row in chosen],
+            "y": rng.logistic(size=1500) < effects[chosen].sum(axis=1),
+        }
+    )
+    options = {"target": "y", "columns": "noise,remark:text"}
+    thorough = pixlogit.train(frame, **options).test["log_loss"]
+    monkeypatch.setattr("pixlogit.tables.fit._ENOUGH_ROWS", 1000)
+    assert pixlogit.train(frame, **options).test["log_loss"] < thorough + 0.02 < 0.6

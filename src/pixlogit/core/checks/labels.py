@@ -83,7 +83,7 @@ def _some_wrong(data: LabelledData, every: Predictions, auc: float) -> Finding |
     if len(missed):
         kinds = np.unique(doubted.y[is_miss])
         members = data.members(kinds[0], len(missed)) if len(kinds) == 1 else counted(len(missed), "defect")
-        clauses.append(f"The model missed {members} without any doubt ({data.some(missed, 3)})")
+        clauses.append(f"The model missed {members}, and was sure of its answer ({data.some(missed, 3)})")
         advice = "If such a miss has the right label, add examples like it. Correct only the labels that are wrong."
     if len(others):
         clauses.append(

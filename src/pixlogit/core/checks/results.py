@@ -157,11 +157,13 @@ def _fragile(assessment: Assessment) -> Finding | None:
     shaky = sorted((s for s in assessment.stress if s.flipped.low > FRAGILE), key=lambda s: -s.flipped.value)
     if not shaky or not assessment.beats_chance:
         return None
+    shares = f"{shaky[0].flipped.value:.0%} of them in the test of {shaky[0].name}"
+    shares += "".join(f", {s.flipped.value:.0%} in that of {s.name}" for s in shaky[1:])
     can_augment = shaky[0].sample and not assessment.augmented and {"lighting", "noise"} & {s.name for s in shaky}
     return Finding(
         "fragile",
         "warning",
-        "Small changes flip many decisions: " + ", ".join(f"{s.name} {s.flipped.value:.0%}" for s in shaky) + ".",
+        f"Small changes flip many decisions: {shares}.",
         "Keep these steady in use, or train again with examples that have them"
         + (" (--augment makes some, for lighting and noise)." if can_augment else "."),
     )
@@ -177,7 +179,8 @@ def _few_subjects(data: LabelledData, assessment: Assessment) -> Finding | None:
     return Finding(
         "few_subjects",
         "warning",
-        f"There are too few subjects: all {data.count(int(np.sum(dataset.labels >= 0)))} come from {subjects}, "
+        f"There are too few subjects: all {data.count(int(np.sum(dataset.labels >= 0)))} come from "
+        f"{counted(subjects, 'subject')}, "
         "and the score rests on that many cases.",
         f"Collect {dataset.noun}s from more subjects, at least {_MIN_SUBJECTS} in all.",
     )

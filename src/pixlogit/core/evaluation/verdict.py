@@ -76,9 +76,7 @@ def _against_a_constant(data: LabelledData, assessment: Assessment) -> tuple[str
         )
     if options.cost_fp != options.cost_fn:
         cost = assessment.cost
-        achieved = (
-            f"its mistakes cost {cost.value:.3g} for each {data.dataset.noun} ({cost.low:.3g} to {cost.high:.3g})"
-        )
+        achieved = f"the average cost of a {data.dataset.noun} is {cost.value:.3g} ({cost.low:.3g} to {cost.high:.3g})"
         return achieved, f"{constant:.3g} for {always}", cost.high < constant
     accuracy = metrics["accuracy"]
     achieved = f"it is right {accuracy.value:.1%} of the time ({accuracy.low:.1%} to {accuracy.high:.1%})"
