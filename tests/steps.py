@@ -5,9 +5,10 @@ from types import SimpleNamespace
 from pixlogit.core.fitting.problem import Problem
 from pixlogit.core.options import TrainOptions
 from pixlogit.support.cluster import running
+from pixlogit.workflows.history import with_its_history
 from pixlogit.workflows.kinds import kind_of
 from pixlogit.workflows.read import read_data
-from pixlogit.workflows.train import choose_task, split_data, with_its_history
+from pixlogit.workflows.train import choose_task, split_data
 
 
 def load_and_split(data, labels=None, **keywords):

@@ -16,6 +16,10 @@ def train(
     data: o.Data,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.pixlogit]")] = None,
     positive: o.Positive = None,
+    good: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Photos: the class of good parts (none: no such class). A pile is then all good."),
+    ] = None,
     features: Annotated[
         str | None,
         Option(metavar="NAME", help="dinov2-small (the default), dinov2-base, pixels or contrast."),
@@ -42,6 +46,9 @@ def train(
     cost_fn: Annotated[float, Option(help="The cost of a miss.")] = 1.0,
     min_recall: Annotated[float | None, Option(help="Find at least this share of the positives.")] = None,
     min_precision: Annotated[float | None, Option(help="Be right at least this often when saying yes.")] = None,
+    max_false_alarms: Annotated[
+        float | None, Option(metavar="RATE", help="Flag at most this share of the good or negative items.")
+    ] = None,
     threshold: Annotated[float | None, Option(help="Say yes from this probability, whatever the costs.")] = None,
     prevalence: Annotated[float | None, Option(help="The share of positives to expect in use.")] = None,
     augment: Annotated[bool, Option("--augment", help="Also train on relit and noisy copies.")] = False,

@@ -26,6 +26,9 @@ def predict(
     review: o.Review = None,
     watch: Annotated[bool, Option("--watch", help="Go on to handle each photo that arrives in the folder.")] = False,
     spot: Annotated[bool, Option("--spot", help="Also give the position of the most telling spot, in pixels.")] = False,
+    heat_maps: Annotated[
+        Path | None, Option(metavar="DIR", help="Draw the evidence for each photo that is not passed as no or good.")
+    ] = None,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
     photo_column: o.PhotoColumn = None,
@@ -48,6 +51,7 @@ def predict(
         spot=spot,
         precision=precision,
         cluster=cluster,
+        heat_maps=heat_maps,
         photo_column=photo_column,
         sort_into=sort_into,
         link=link,
@@ -131,8 +135,6 @@ def export(
     elif not agreement["items"]:
         print(f"Wrote {output}. Paste rows with their header into its sheet Score.")
     else:
-        scores = f", and {agreement['score_gap']:.2g} of its log-odds" if "score_gap" in agreement else ""
-        print(
-            f"Wrote {output}. On {agreement['items']:,} items it is within {agreement['probability_gap']:.2g} of the "
-            f"model's probabilities{scores}."
-        )
+        gaps = {"probability_gap": "probabilities", "score_gap": "scores"}
+        within = ", and ".join(f"{agreement[key]:.2g} of the model's {gaps[key]}" for key in gaps if key in agreement)
+        print(f"Wrote {output}. On {agreement['items']:,} items it is within {within}.")

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from pixlogit.core.dataset import NONE
 from pixlogit.core.yes_no import are_yes_and_no, truth
 from pixlogit.support.errors import PixlogitError, some_of
 
@@ -20,6 +21,7 @@ _BAD = re.compile(
     r"bad|ng|nok|defect(s|ive)?|fault(s|y)?|fail(ed|ure)?|reject|damaged?|crack(s|ed)?|broken|scratch(es|ed)?"
     r"|malignant|diseased?|abnormal|anomal(y|ies|ous)|fraud(ulent)?"
 )
+_EVIDENTLY_GOOD = {"good", "ok", "normal", "sound", "pass", "accept", "healthy"}  # enough to stop parts by
 _NEGATIONS = {"no", "not", "non", "un", "without", "free"}
 # Each pair of forms names a thing and its absence, with `{}` for the thing.
 _OPPOSITES = [
@@ -41,11 +43,11 @@ def spoken(name: str, target: str | None) -> str:
     return f"{target} = {name}" if target else f"class {name}"
 
 
-def find_class(name: str, classes: Sequence[str]) -> int:
-    """The index of the class that the user named with --positive."""
+def find_class(name: str, classes: Sequence[str], option: str = "--positive") -> int:
+    """The index of the class that the user named."""
     matching = same_class(name, classes)
     if len(matching) != 1:
-        raise PixlogitError(f"--positive is '{name}', but the classes are {some_of(classes, 12)}.")
+        raise PixlogitError(f"{option} is '{name}', but the classes are {some_of(classes, 12)}.")
     return matching[0]
 
 
@@ -72,6 +74,15 @@ def require_shared(classes: dict[str, list[str]]) -> None:
 
 def is_good(name: str) -> bool:
     return _GOOD.fullmatch(class_key(name)) is not None
+
+
+def choose_good(classes: Sequence[str], asked: str | None) -> int | None:
+    """The index of the class of good parts, if the user names one or only one is evident."""
+    if asked is not None:
+        is_declined = asked.casefold() == NONE and not same_class(asked, classes)
+        return None if is_declined else find_class(asked, classes, "--good")
+    evident = [index for index, name in enumerate(classes) if class_key(name) in _EVIDENTLY_GOOD]
+    return evident[0] if len(evident) == 1 else None
 
 
 def _words(name: str) -> list[str]:
@@ -126,8 +137,8 @@ def choose_positive(classes: Sequence[str], asked: str | None, counts: Sequence[
     if len(classes) < 2:
         raise PixlogitError(
             f"There is only one class ({some_of(classes)}), and training needs two: add examples of the other. "
-            "For photos, name the folder that holds both class folders. In a table, a blank is no label: if it means "
-            "no, write that."
+            "For photos, name the folder that holds both class folders or, if all are good parts, name their class "
+            "with --good. In a table, a blank is no label: if it means no, write that."
         )
     if asked is not None:
         return find_class(asked, classes), "as asked"

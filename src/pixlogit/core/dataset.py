@@ -3,10 +3,10 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,6 +61,9 @@ class Dataset(ABC):
     is_growing: bool = False  # a labels file, to which answers are added
     class_map: Sequence[int] = ()  # the model's class for each of `classes`, of which it may merge some
 
+    good: str | None = None  # the class of good parts, if the model is to stop whatever is unlike them
+    set_aside: dict[str, NDArray[np.intp]] = field(default_factory=dict)  # kinds of defect that are only measured
+
     noun: ClassVar[str]  # "photo" or "row"
     shows_its_label: ClassVar[bool]  # a photo does, whereas the outcome of a row may be mostly chance
 
@@ -84,7 +87,27 @@ class Dataset(ABC):
     def usable_rows(self, errors: dict[int, str]) -> tuple[NDArray[np.intp], dict[int, str]]:
         """The rows that can be trained or scored on, and why each of the others cannot."""
         unusable = errors | self.unlabelled
-        return np.delete(np.arange(len(self.labels)), list(unusable)), unusable
+        readable = np.delete(np.arange(len(self.labels)), list(unusable))
+        return readable[self.labels[readable] >= 0], unusable
+
+    def setting_aside(self, kinds: Sequence[int]) -> Self:
+        """Without these classes. Their items lose their labels, but are still read."""
+        kept = [label for label in range(len(self.classes)) if label not in kinds]
+        new_labels = np.full(len(self.classes) + 1, -1)
+        new_labels[kept] = range(len(kept))
+        labels = new_labels[self.labels]
+        keeps_a_test = self.in_test is not None and (self.in_test & (labels >= 0)).any()
+        return replace(
+            self,
+            classes=[self.classes[label] for label in kept],
+            labels=labels,
+            in_test=self.in_test if keeps_a_test else None,
+            set_aside={self.classes[label]: np.flatnonzero(self.labels == label) for label in kinds},
+        )
+
+    def why_set_aside(self) -> dict[int, str]:
+        rows = (row for rows in self.set_aside.values() for row in rows.tolist())
+        return dict.fromkeys(rows, "the model has not learned this kind of defect, so it was only counted")
 
     def class_counts(self) -> list[int] | None:
         """Outside the test folder, if there is one. None where the next answers may change which is the larger."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pixlogit.core.checks.evidence import Evidence
 from pixlogit.core.dataset import Dataset
-from pixlogit.core.evaluation.findings import Diagnosis, ShortcutFeature
+from pixlogit.core.evaluation.findings import Diagnosis, Finding, ShortcutFeature
 from pixlogit.core.fitting.fit import FitResult
 from pixlogit.core.fitting.problem import Problem
 from pixlogit.core.items import LoadedItems
@@ -35,10 +35,15 @@ class LoadedData:
 class Trained(NamedTuple):
     fitted: FitResult
     fit_again: Callable[[Split], Model]  # the whole procedure on another split, for a model that only gives scores
+    findings: Sequence[Finding] = ()
     side_by_side: bool = False  # several such fits may run at once: they need little memory, and not the GIL
 
 
 class DataKind(ABC):
+    def with_good_class(self, dataset: Any, options: TrainOptions) -> Dataset:
+        """With its `good` and `set_aside`, if items of this kind can be compared with good ones."""
+        return dataset
+
     @abstractmethod
     def load(self, dataset: Any, options: TrainOptions, runtime: Runtime, model: Any = None) -> LoadedData:
         """Reads every item: to train on, or as a saved `model` reads them."""

@@ -136,15 +136,17 @@ def _class_metrics(scored: Predictions, sample: _Sample) -> Metrics:
 
 
 def binary_metrics(scored: Predictions, options: ThresholdOptions) -> Metrics:
-    """These add the precision, recall and F1 of each class by name, and the cost."""
+    """These add the precision, recall and F1 of each class by name, the rate of false alarms, and the cost."""
     sample = _Sample(scored, options)
     common = _class_metrics(scored, sample)
     negative, positive = common.by_class
+    passed = negative["recall"]
     worst = max(options.cost_fn, options.cost_fp)
     estimates = {
         "accuracy": common.estimates["accuracy"],
         **positive,
         **{f"negative_{name}": estimate for name, estimate in negative.items()},
+        "false_alarms": passed and Estimate(1 - passed.value, 1 - passed.high, 1 - passed.low),
         **common.estimates,
         "cost": sample.mean_loss(costs(scored, options), bad=worst, most=worst),
     }

@@ -34,6 +34,7 @@ def _to_format_3(document: dict[str, Any], arrays: Arrays, fingerprint: str) -> 
             arrays[f"heads.{number}.coef"] = arrays.pop("features.lens")
     if document["features"]["name"] != "columns":
         document["fast_path"] = None
+    document["gives_probabilities"] = True
     arrays["shades"] = np.empty((0, 16), np.float16)
     return document | {"format": 3, "first_fingerprint": document["first_fingerprint"] or fingerprint}, arrays
 

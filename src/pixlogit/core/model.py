@@ -21,6 +21,7 @@ from pixlogit.core.drift import DriftMonitor, RollingDriftMonitor
 from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen, TrainingMetadata
 from pixlogit.core.model_file import Document, checked_field
+from pixlogit.core.one_class import OneClassTask
 from pixlogit.core.onnx_export import checked_onnx
 from pixlogit.core.options import USUAL, PredictOptions, TableOptions
 from pixlogit.core.prediction import REASONS, Columns, Prediction, PredictionList, reason_columns
@@ -145,6 +146,7 @@ class Model(ABC, Generic[S]):
         review: tuple[float, float] | None = None,
         reasons: bool = False,
         spot: bool = False,
+        heat_maps: PathLike | None = None,
         batch: DriftMonitor | None = None,
         precision: str = "fast",
         cluster: str | None = None,
@@ -155,7 +157,7 @@ class Model(ABC, Generic[S]):
         date_order: str | None = None,
     ) -> PredictionList:
         """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table."""
-        options = PredictOptions(threshold, review, reasons, spot, precision, cluster)
+        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps)
         table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
         return PredictionList(self.predictions(items, options, table, batch))
 
@@ -167,6 +169,7 @@ class Model(ABC, Generic[S]):
         review: tuple[float, float] | None = None,
         reasons: bool = False,
         spot: bool = False,
+        heat_maps: PathLike | None = None,
         batch: DriftMonitor | None = None,
         precision: str = "fast",
         cluster: str | None = None,
@@ -181,7 +184,7 @@ class Model(ABC, Generic[S]):
 
         If `live`, no item is taken before the last has been answered.
         """
-        options = PredictOptions(threshold, review, reasons, spot, precision, cluster)
+        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps)
         table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
         return self.predictions(items, options, table, batch, live)
 
@@ -225,7 +228,8 @@ class Model(ABC, Generic[S]):
         rows = np.arange(len(loaded.names))
         readable = np.delete(rows, list(loaded.errors))
         task = self._deciding(options)
-        log_odds, unfamiliar = self.scorer.decision_function(loaded, rows)
+        scores = self.scorer.decision_function(loaded, rows)
+        log_odds = scores.log_odds
         proba = task.probabilities(log_odds)
         if monitor:
             monitor.add(loaded, readable, proba[readable])
@@ -233,7 +237,7 @@ class Model(ABC, Generic[S]):
         arrays: Arrays = {
             "probability": task.reported(proba),
             "label": np.array(task.classes, object)[task.decide(proba)],
-            "unfamiliar": unfamiliar,
+            "unfamiliar": scores.unfamiliar,
             "error": np.full(len(rows), None),
         }
         if options.reasons:
@@ -241,7 +245,7 @@ class Model(ABC, Generic[S]):
         if options.reasons and len(readable):
             explanation = self.scorer.explain(loaded, rows, task.contrast(task.compared_classes(log_odds)))
             arrays |= reason_columns(explanation.names, explanation.terms)
-        arrays |= task.class_columns(proba)
+        arrays |= task.class_columns(proba) | scores.more
 
         columns = {name: array.tolist() for name, array in arrays.items()}
         for row, error in loaded.errors.items():
@@ -284,7 +288,7 @@ class Model(ABC, Generic[S]):
 
     def trace(self, loaded: LoadedItems, row: int) -> Trace:
         rows = np.array([row])
-        log_odds, unfamiliar = self.scorer.decision_function(loaded, rows)
+        log_odds, unfamiliar, more = self.scorer.decision_function(loaded, rows)
         proba = self.task.probabilities(log_odds)
         compared = self.task.compared_classes(log_odds)
         toward, against = compared[0]
@@ -303,6 +307,7 @@ class Model(ABC, Generic[S]):
             unfamiliar=bool(unfamiliar[0]),
             target=self.metadata.settings.get("target"),
             spot=why.spot,
+            **{name: float(values[0]) for name, values in more.items()},  # type: ignore[arg-type]
         )
 
     # Files.
@@ -346,6 +351,7 @@ class Model(ABC, Generic[S]):
             **about_scorer,
             "intercept": self.scorer.calibration.intercept.squeeze().tolist(),
             "threshold": self.threshold,
+            "gives_probabilities": self.task.gives_probabilities,
             "positive": self.positive,
             "negative": self.negative,
         }
@@ -371,9 +377,12 @@ def _restore_task(document: Document) -> Task:
             raise ValueError("its classes and intercepts do not agree")
         return MulticlassTask(classes)
     threshold = checked_field(document, "threshold", float)
+    classes = checked_field(document, "negative", str), checked_field(document, "positive", str)
+    if not checked_field(document, "gives_probabilities", bool):
+        return OneClassTask(classes, threshold)
     if not 0 <= threshold <= 1:
         raise ValueError("its threshold is not a probability")
-    return BinaryTask((checked_field(document, "negative", str), checked_field(document, "positive", str)), threshold)
+    return BinaryTask(classes, threshold)
 
 
 def _as_rgb(frame: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from pixlogit.core.items import LoadedItems
 from pixlogit.core.scorer import Scorer
 from pixlogit.core.task import Task
-from pixlogit.support.arrays import Arrays
+from pixlogit.support.arrays import Arrays, Floats
 from pixlogit.support.errors import PixlogitError, import_extra
 from pixlogit.support.progress import track
 
@@ -17,11 +17,9 @@ OUTPUTS = ("probability", "decision", "unfamiliar", "log_odds", "probabilities")
 Sample = tuple[Iterable[LoadedItems], Arrays]  # some items, as the model takes them and as the ONNX file does
 _QUIET = "ORT_DISABLE_TELEMETRY"
 
-MAX_PROBABILITY_GAP = 0.01
-# Saturated probabilities always agree. At even odds, the gap above is 0.04 in log-odds; far from even
-# odds, where rounding grows with the score, this share of the score is allowed besides.
-MAX_SCORE_GAP = 0.04
-MAX_SCORE_SHARE = 0.01
+# For each output, the gap that is allowed, and what share of its value is allowed besides. Saturated probabilities
+# always agree, so the log-odds are compared too. Their rounding grows with their size.
+_ALLOWED = {"probability": (0.01, 0.0), "log_odds": (0.04, 0.01), "anomaly_score": (0.0, 0.02)}
 
 
 def checked_onnx(
@@ -32,7 +30,9 @@ def checked_onnx(
     session = _session(data)
     each = (gaps for sample in samples for gaps in _gaps(scorer, task, session, sample))
     gaps = np.array(list(track(each, "Checking the export")))
-    return data, {"items": len(gaps), "probability_gap": float(gaps[:, 0].max()), "score_gap": float(gaps[:, 1].max())}
+    probability_gap, score_gap = gaps.max(axis=0).tolist()
+    of_probabilities = {"probability_gap": probability_gap} if task.gives_probabilities else {}
+    return data, {"items": len(gaps), **of_probabilities, "score_gap": score_gap}
 
 
 def _session(data: bytes) -> Any:
@@ -58,28 +58,30 @@ def _onnx(scorer: Scorer, task: Task, fingerprint: str) -> bytes:
     about = task.add_to_graph(graph, log_odds)
     graph.output("unfamiliar", unfamiliar, np.bool_, ["items"])
     onnx_model = graph.model(order=OUTPUTS)
-    helper.set_model_props(onnx_model, about | {"fingerprint": fingerprint})
+    helper.set_model_props(onnx_model, about | graph.metadata | {"fingerprint": fingerprint})
     return onnx_model.SerializeToString()
 
 
 def _gaps(scorer: Scorer, task: Task, session: Any, sample: Sample) -> Iterator[tuple[float, float]]:
     """For each item, how far the file's probability and its log-odds lie from the model's."""
     blocks, inputs = sample
-    exported = zip(*session.run(["probability", "log_odds"], inputs), strict=True)
+    names = [output.name for output in session.get_outputs()]
+    exported = (dict(zip(names, values, strict=True)) for values in zip(*session.run(names, inputs), strict=True))
     for loaded in blocks:
-        log_odds = scorer.decision_function(loaded, np.arange(len(loaded.names))).log_odds
-        probabilities = task.reported(task.probabilities(log_odds))
-        for row, name in enumerate(loaded.names):
-            exported_probability, exported_log_odds = next(exported)
-            if row in loaded.errors:
-                continue
-            gap = abs(exported_probability - probabilities[row])
-            score_gaps = np.abs(exported_log_odds - log_odds[row])
-            allowed = MAX_SCORE_GAP + MAX_SCORE_SHARE * np.abs(log_odds[row])
-            if not (gap <= MAX_PROBABILITY_GAP and all(score_gaps <= allowed)):
-                raise PixlogitError(
-                    f"Nothing was written: on {name}, the ONNX file gives a probability of "
-                    f"{exported_probability:.4f} where the model gives {probabilities[row]:.4f}, and its log-odds "
-                    f"differ by {score_gaps.max():.3f}."
-                )
-            yield float(gap), float(score_gaps.max())
+        log_odds, _, more = scorer.decision_function(loaded, np.arange(len(loaded.names)))
+        expected = {"probability": task.reported(task.probabilities(log_odds)), "log_odds": log_odds, **more}
+        for row, item in enumerate(loaded.names):
+            theirs = next(exported)
+            if row not in loaded.errors:
+                gaps = {name: _gap(item, name, theirs[name], expected[name][row]) for name in _ALLOWED if name in names}
+                yield gaps.pop("probability", 0.0), max(gaps.values())
+
+
+def _gap(item: str, output: str, exported: Floats, own: Floats) -> float:
+    gap, share = _ALLOWED[output]
+    gaps = np.abs(exported - own)
+    if not np.all(gaps <= gap + share * np.abs(own)):
+        raise PixlogitError(
+            f"Nothing was written: on {item}, the {output} of the ONNX file lies {gaps.max():.4f} from the model's."
+        )
+    return float(gaps.max())

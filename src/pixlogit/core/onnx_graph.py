@@ -22,6 +22,7 @@ class Graph:
     """Values are known by name. An argument that is not a name becomes a constant."""
 
     def __init__(self) -> None:
+        self.metadata: dict[str, str] = {}
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
         self._inputs: list[ValueInfoProto] = []
@@ -50,11 +51,18 @@ class Graph:
         self._nodes.append(helper.make_node(kind, inputs, [name], domain=domain, **attributes))
         return name
 
+    def largest(self, values: str, count: int) -> str:
+        """Along the last axis. TopK has two results, unlike the other operators."""
+        name = f"pixlogit/TopK{len(self._nodes)}"
+        self._nodes.append(helper.make_node("TopK", [values, self.constant([count])], [name, f"{name}/places"]))
+        return name
+
     def cast(self, value: str, dtype: DTypeLike) -> str:
         return self.op("Cast", value, to=element_type(dtype))
 
     def model(self, order: Sequence[str]) -> ModelProto:
-        self._outputs.sort(key=lambda output: order.index(output.name))
+        """Outputs that `order` does not name come last."""
+        self._outputs.sort(key=lambda output: [*order, output.name].index(output.name))
         graph = helper.make_graph(self._nodes, "pixlogit", self._inputs, self._outputs, self._constants)
         opsets = [helper.make_opsetid("", _OPSET)]
         if any(node.domain for node in self._nodes):

@@ -5,12 +5,28 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.errors import PixlogitError
+from pixlogit.support.files import PathLike
+
+SETTING_THE_THRESHOLD = ("threshold", "min_recall", "min_precision", "max_false_alarms")
+
+
+class Target(NamedTuple):
+    """What a threshold aims at."""
+
+    metric: str
+    name: str  # of the metric, in a sentence
+    value: float
+    looser: str  # the option that asks for less
+
+    def shortfall(self, measured: float) -> float:
+        """Negative where the target is met."""
+        return measured - self.value if self.metric == "false_alarms" else self.value - measured
 
 
 @dataclass(frozen=True)
@@ -21,6 +37,7 @@ class ThresholdOptions:
     cost_fn: float = 1.0
     min_recall: float | None = None
     min_precision: float | None = None
+    max_false_alarms: float | None = None
     prevalence: float | None = None
     threshold: float | None = None
 
@@ -31,10 +48,9 @@ class ThresholdOptions:
             if value is not None and not (1e-9 <= value <= 1e12 if is_cost else 0 < value < 1):
                 allowed = "above 0, from 1e-9 to 1e12" if is_cost else "a share between 0 and 1, such as 0.9 for 90%"
                 raise PixlogitError(f"{option} is {value:g}. It must be {allowed}.")
-        if self.min_recall and self.min_precision:
-            raise PixlogitError("One threshold cannot serve both --min-recall and --min-precision. Choose one.")
-        if self.threshold and self.target:
-            raise PixlogitError(f"--threshold and --min-{self.target[0]} each set the threshold. Choose one.")
+        ways = [f"--{name.replace('_', '-')}" for name in SETTING_THE_THRESHOLD if getattr(self, name)]
+        if ways[1:]:
+            raise PixlogitError(f"{ways[0]} and {ways[1]} each set the threshold. Choose one.")
 
     @property
     def break_even(self) -> float:
@@ -42,10 +58,14 @@ class ThresholdOptions:
         return float(self.cost_fp / (self.cost_fp + self.cost_fn))
 
     @property
-    def target(self) -> tuple[str, float] | None:
+    def target(self) -> Target | None:
         if self.min_recall:
-            return "recall", self.min_recall
-        return ("precision", self.min_precision) if self.min_precision else None
+            return Target("recall", "recall", self.min_recall, "a lower --min-recall")
+        if self.min_precision:
+            return Target("precision", "precision", self.min_precision, "a lower --min-precision")
+        if self.max_false_alarms:
+            return Target("false_alarms", "rate of false alarms", self.max_false_alarms, "a higher --max-false-alarms")
+        return None
 
     def weights(self, y: Indices, cases: Floats | None = None) -> Floats:
         """Makes a sample, whose items stand for so many `cases`, stand for items with the stated share of positives."""
@@ -99,6 +119,7 @@ class TrainOptions:
     columns: str | Sequence[str] | None = None
     ignore: str | Sequence[str] | None = None
     positive: str | None = None
+    good: str | None = None
     features: str | None = None
     size: int | None = None
     tiles: int = 1
@@ -125,8 +146,7 @@ class TrainOptions:
         """From the arguments of `train`. None stands for the default, and NumPy's values become Python's."""
         names = cls().flat()
         given = {name: np.asarray(arguments[name]).tolist() for name in names if arguments.get(name) is not None}
-        if "positive" in given:
-            given["positive"] = str(given["positive"])
+        given |= {name: str(given[name]) for name in ("positive", "good") if name in given}
         threshold = {name: given.pop(name) for name in vars(ThresholdOptions()) if name in given}
         table = {name: given.pop(name) for name in vars(TableOptions()) if name in given}
         return cls(**given, threshold=ThresholdOptions(**threshold), table=TableOptions(**table))
@@ -149,6 +169,7 @@ class PredictOptions:
     spot: bool = False
     precision: str = "fast"
     cluster: str | None = None
+    heat_maps: PathLike | None = None
     # Only the command has the rest.
     photo_column: str | None = None
     sort_into: Path | None = None

@@ -15,6 +15,7 @@ from pixlogit.support.arrays import Floats
 Columns = dict[str, Sequence[Any]]  # by name, each with a value for every item; see `Model.predict_columns`
 Row = dict[str, Any]
 REASONS = ("reason_1", "reason_2", "reason_3")
+ANOMALY = ("anomaly_score", "p_value")
 SPOT = ("spot_x", "spot_y")
 
 
@@ -44,7 +45,26 @@ class Prediction(_Fields):
     @property
     def probabilities(self) -> dict[str, float | None]:
         """By name, with more than two classes."""
-        return {name.removeprefix("p_"): value for name, value in self._more.items() if name.startswith("p_")}
+        by_class = (name for name in self._more if name.startswith("p_") and not self._is_of_the_check(name))
+        return {name.removeprefix("p_"): self._more[name] for name in by_class}
+
+    def _is_of_the_check(self, name: str) -> bool:
+        return name in ANOMALY and ANOMALY[0] in self._more
+
+    @property
+    def anomaly_score(self) -> float | None:
+        """If the model knows a good class: how unlike those parts it is, where a typical one has 1."""
+        return self._more.get("anomaly_score")
+
+    @property
+    def p_value(self) -> float | None:
+        """The share of good parts whose anomaly score is at least as high."""
+        return self._more["p_value"] if self._is_of_the_check("p_value") else None
+
+    @property
+    def heat_map(self) -> str | None:
+        """The path of its picture, if `heat_maps` gave it one."""
+        return self._more.get("heat_map")
 
     @property
     def reasons(self) -> tuple[str, ...]:

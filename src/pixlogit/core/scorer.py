@@ -45,6 +45,7 @@ class Scores(NamedTuple):
 
     log_odds: Floats  # (items, outputs)
     unfamiliar: Mask
+    more: dict[str, Floats]  # further columns of a prediction
 
 
 @dataclass(frozen=True)
@@ -102,4 +103,4 @@ class Scorer(ABC, Generic[Items]):
 
     @abstractmethod
     def add_to_graph(self, graph: Graph) -> tuple[str, str]:
-        """Its part of the ONNX export. Returns the names of the two values of `Scores`."""
+        """Its part of the ONNX export. It adds any further columns, and returns the log-odds and `unfamiliar`."""

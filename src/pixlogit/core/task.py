@@ -10,7 +10,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Tuning(NamedTuple):
 class Task(ABC):
     classes: tuple[str, ...]
     threshold: float | None = None
+
+    gives_probabilities: ClassVar[bool] = True
 
     @property
     def positive(self) -> str | None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixlogit.core.bounds import share_bounds
+from pixlogit.core.conformal import NegativeScores, rate_text
 from pixlogit.core.options import ThresholdOptions
 from pixlogit.support.arrays import Floats, Indices, Mask
 
@@ -24,6 +25,10 @@ def choose_threshold(
     """`p` holds out-of-fold probabilities."""
     if options.threshold:
         return Threshold(float(options.threshold), "as asked")
+    if options.max_false_alarms and not y.all():
+        no = y == 0
+        negatives = NegativeScores.of(p[no], groups[no], None if cases is None else cases[no])
+        return _for_false_alarms(negatives, options.max_false_alarms)
     if options.target and not y.any():  # an outer fold took the only group
         return Threshold(0.0, "there are no positives to go by")
     if options.min_recall:
@@ -52,6 +57,18 @@ def choose_threshold(
         f"is {bounds[best]:.1%}."
     )
     return Threshold(float(candidates[best]), f"the nearest to a {what} of {100 * target:g}%", shortfall)
+
+
+def _for_false_alarms(negatives: NegativeScores, rate: float) -> Threshold:
+    value = min(negatives.threshold(rate), 1.0)
+    reason = f"at most {rate_text(negatives.promised(rate))} false alarms"
+    if not (lacking := negatives.groups_lacking(rate)):
+        return Threshold(value, reason)
+    shortfall = (
+        f"The data cannot support {rate_text(rate)} false alarms: {negatives.groups:,} unrelated negatives can promise "
+        f"{rate_text(negatives.promised(rate))}, and it takes {lacking:,} more."
+    )
+    return Threshold(value, reason, shortfall)
 
 
 def _candidates(p: Floats, y: Indices) -> Floats:

@@ -87,14 +87,14 @@ class Trace:
     """intercept + the sum of the terms = score, which is the log-odds of `positive` against `negative`.
 
     With more than two classes, those are the label and the runner-up. The intercept is the score of the average
-    training item.
+    training item. A model of good parts alone has no probability, and its score is the anomaly score.
     """
 
     item: str
     terms: Terms
     intercept: float
     score: float
-    probability: float  # of `positive`
+    probability: float | None  # of `positive`
     probabilities: dict[str, float]
     threshold: float | None
     label: str
@@ -103,19 +103,28 @@ class Trace:
     unfamiliar: bool
     target: str | None = None  # the column that held the labels
     spot: Spot | None = None
+    anomaly_score: float | None = None  # of a model that knows a good class
+    p_value: float | None = None
+    is_unlike_good_parts: bool = False  # it would pass, were it not for one of its patches
 
     def spoken(self, name: str) -> str:
         return spoken(name, self.target)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"terms": self.terms.to_json()}
+        absent = ("anomaly_score", "p_value", "is_unlike_good_parts") if self.p_value is None else ()
+        return {name: value for name, value in vars(self).items() if name not in absent} | {
+            "terms": self.terms.to_json()
+        }
 
     def rows(self) -> list[list[str]]:
         """The sum, line by line."""
         terms = self.terms
-        rows = [["Intercept (the average training item)", "", f"{self.intercept:+.4f}"]]
+        baseline = "a typical good part" if self.probability is None else "the average training item"
+        rows = [[f"Intercept ({baseline})", "", f"{self.intercept:+.4f}"]]
         rows += [[f"  {line.name}", line.shown, f"{line.value:+.4f}"] for line in terms.lines(8 if terms.view else 15)]
-        if self.threshold is None:
+        if self.probability is None:
+            rows += [["Anomaly score", "", f"{self.score:.4f}"], ["Threshold", "", f"{self.threshold:.4f}"]]
+        elif self.threshold is None:
             rows.append(
                 [
                     f"Log-odds of {self.spoken(self.positive)} against {self.spoken(self.negative)}",
@@ -133,11 +142,21 @@ class Trace:
                 [f"Probability of {self.spoken(self.positive)}", "", f"{self.probability:.4f}"],
                 ["Threshold", "", f"{self.threshold:.4f}"],
             ]
+        if self.probability is not None and self.anomaly_score is not None:
+            rows.append(["Anomaly score, where a typical good part has 1", "", f"{self.anomaly_score:.4f}"])
+        if self.p_value is not None:
+            rows.append(["Share of good parts that look at least this odd", "", f"{self.p_value:.4f}"])
         return rows
 
     @property
+    def unit(self) -> str:
+        """Of its terms."""
+        return "anomaly score" if self.probability is None else "log-odds"
+
+    @property
     def decision(self) -> str:
-        doubt = ", but this item is unlike anything seen in training" if self.unfamiliar else ""
+        doubt = ", but that spot is unlike the good parts, so review it" if self.is_unlike_good_parts else ""
+        doubt = ", but this item is unlike anything seen in training" if self.unfamiliar else doubt
         where = (
             f" (the most telling spot is at x = {self.spot.x}, y = {self.spot.y})"
             if self.spot and self.terms.outline

@@ -124,9 +124,8 @@ class Finisher:
         run, advice = self._advised(train(session.store.path))
         path = self._save(run)
         verdict = run.verdict._asdict()
-        last = LastFinish(
-            session.store.path, version, path.name, file_digest(path), verdict, advice, run.model.positive
-        )
+        yes = run.model.positive if run.model.task.gives_probabilities else None
+        last = LastFinish(session.store.path, version, path.name, file_digest(path), verdict, advice, yes)
         self._keep(last)
 
         rows = [row for _, row in self._tracked("Predicting the whole pile", predicted(session, run.model))]
@@ -139,6 +138,8 @@ class Finisher:
         from pixlogit.core.checks.audit import shortfall_of
 
         result = run.result
+        if not run.model.task.gives_probabilities:  # it uses no audit sample
+            return run, None
         shortfall = shortfall_of(result.data, result.split, result.assessment)
         sample = self._session.sample
         if shortfall is None or sample is None:

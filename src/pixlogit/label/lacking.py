@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 
+from pixlogit.core.classes import choose_good
 from pixlogit.core.splitting.split import MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
 from pixlogit.label.session import Session
+from pixlogit.photos.good_parts.good_class import MIN_GOOD_PHOTOS
 from pixlogit.support.errors import counted, some_of
 
 
@@ -11,9 +13,16 @@ def lacking(session: Session) -> str | None:
     """Why `train` would refuse the labels."""
     classes = session.store.classes
     used = {answer.label for answer in session.store.answers.values()} - {""}
+    good = choose_good(classes, None)
+    if good is not None:
+        more = MIN_GOOD_PHOTOS - _usable(session, classes[good])
+        if more <= 0:
+            return None
+        if used <= {classes[good]}:
+            return f"To finish with good parts alone, it needs {more} more of '{classes[good]}'."
     wanted = [name for name in classes if name in used or len(used) < 2]
     if len(wanted) < 2:
-        return "Name at least two classes."
+        return "Name at least two classes, or call the only one 'good'."
     groups = _training_groups(session)
     missing = {name: MIN_PER_CLASS - len(groups[name]) for name in wanted}
     if short := [f"{count} more of '{name}'" for name, count in missing.items() if count > 0]:
@@ -22,6 +31,12 @@ def lacking(session: Session) -> str | None:
     if alike := [name for name in wanted if len(set(groups[name])) < MIN_GROUPS_PER_CLASS]:
         return f"To finish, it needs {some_of(alike)} from another burst or of another subject."
     return None
+
+
+def _usable(session: Session, name: str) -> int:
+    errors = session.errors()
+    answers = session.store.answers.items()
+    return sum(answer.label == name and session.rows.get(photo) not in errors for photo, answer in answers)
 
 
 def _training_groups(session: Session) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from pixlogit.core.scorer import Calibration
 from pixlogit.core.task import Task
 from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos
+from pixlogit.photos.features.perturbations import HARMLESS
+from pixlogit.photos.heads.anomaly import AnomalyHead
 from pixlogit.photos.heads.base import HeadProblem, PhotoBatch, PhotoHead
 from pixlogit.photos.heads.catalogue import HEADS
 from pixlogit.photos.model import PhotoModel
@@ -30,6 +32,10 @@ class Augmentation:
     rows: Indices  # of the originals
     copies: Sequence[LoadedPhotos]
 
+    @classmethod
+    def of(cls, loaded: LoadedPhotos, rows: Indices) -> Self:
+        return cls(rows, [loaded.perturbed(rows, name) for name in HARMLESS])
+
     def batches(self, encoder: PhotoEncoder, rows: Indices) -> list[PhotoBatch]:
         order = np.argsort(self.rows)
         positions = order[np.searchsorted(self.rows, rows, sorter=order)]
@@ -41,7 +47,8 @@ class PhotoFitter:
     loaded: LoadedPhotos
     problem: Problem
     augmentation: Augmentation | None = None
-    learns_novelty: bool = False  # a model that only gives scores goes without
+    good_parts: tuple[PhotoHead, Floats] | None = None  # see `HeadProblem`
+    learns_novelty: bool = False  # a model that only gives scores goes without, and without idle heads
 
     def fit(self) -> FitResult[PhotoModel]:
         return self.select_exit_layer(self.fit_heads())
@@ -53,11 +60,14 @@ class PhotoFitter:
         encoder = PhotoEncoder.fit(self.loaded, split.train, split.folds if self.learns_novelty else None, exit_point)
         augmented = self.augmentation.batches(encoder, split.train) if self.augmentation else []
         given = HeadProblem(self.problem, PhotoBatch(encoder, self.loaded, split.train), augmented, kept=kept)
+        given = replace(given, good_parts=self.good_parts)
         chosen = list(HEADS[0].candidates(given))
         for head_type in HEADS[1:]:
             so_far = np.sum([fit.weight * fit.out_of_fold for _, fit in chosen], axis=0)
             chosen = self._with_the_best(chosen, so_far, head_type.candidates(replace(given, so_far=so_far)))
-        heads = tuple(head for head, fit in chosen if fit.weight)
+        if self.learns_novelty:
+            chosen = [(head, replace(fit, stays=isinstance(head, AnomalyHead))) for head, fit in chosen]
+        heads = tuple(head for head, fit in chosen if fit.weight or fit.stays)
 
         def make_model(calibration: Calibration, task: Task) -> PhotoModel:
             return PhotoModel(PhotoScorer(calibration, encoder, heads), task)
@@ -71,7 +81,9 @@ class PhotoFitter:
             return chosen
         held = self.problem.split.validated
         y = self.problem.y_train[held]
-        mixes = [best_mix(self.problem.task, so_far[held], fit.out_of_fold[held], y) for _, fit in candidates]
+        mixes = [
+            best_mix(self.problem.task, so_far[held], fit.out_of_fold[held], y, fit.min_share) for _, fit in candidates
+        ]
         mix, (new_head, new_fit) = min(zip(mixes, candidates, strict=True), key=lambda pair: pair[0].loss)
         reweighted = [(head, replace(fit, weight=fit.weight * mix.first)) for head, fit in chosen]
         return [*reweighted, (new_head, replace(new_fit, weight=mix.second))]
@@ -80,9 +92,10 @@ class PhotoFitter:
         """The fit with the fewest layers whose cross-validated loss is as good as that of the whole network.
 
         A defect shows in the first layers of a network, and an object only in the last. Fewer layers are quicker.
+        The check against good parts needs them all.
         """
         scorer = whole.model.scorer
-        if not (scorer.encoder.config.extractor.costly and whole.found_a_pattern):
+        if self.good_parts or not (scorer.encoder.config.extractor.costly and whole.found_a_pattern):
             return whole
         allowed = self._loss(whole) + min(_SLACK, _MAX_SLACK_SHARE * self._loss(whole))
 
@@ -108,7 +121,7 @@ class Mix(NamedTuple):
     loss: float
 
 
-def best_mix(task: Task, first: Floats, second: Floats, y: Indices) -> Mix:
+def best_mix(task: Task, first: Floats, second: Floats, y: Indices, min_share: float = 0.0) -> Mix:
     """Weights for two heads' scores. The second must earn its place, and then the first its own."""
     first_spread = float((first - first.mean(axis=0)).std()) or 1.0
     second_spread = float((second - second.mean(axis=0)).std()) or 1.0
@@ -121,12 +134,12 @@ def best_mix(task: Task, first: Floats, second: Floats, y: Indices) -> Mix:
     def is_clearly_better(one: Mix, other: Mix) -> bool:
         return one.loss < other.loss - max(_MIN_GAIN, 0.01 * other.loss)
 
-    mixes = [mix(share) for share in np.linspace(0, 1, 11).tolist()]
-    first_alone = mixes[0]
+    mixes = [mix(share) for share in np.linspace(min_share, 1, 11).tolist()]
+    least = mixes[0]
     second_alone = mixes[-1]
     best = min(mixes, key=lambda one: one.loss)
-    if not is_clearly_better(best, first_alone):
-        return first_alone
-    if is_clearly_better(second_alone, first_alone) and not is_clearly_better(best, second_alone):
+    if not is_clearly_better(best, least):
+        return least
+    if is_clearly_better(second_alone, least) and not is_clearly_better(best, second_alone):
         return second_alone
     return best

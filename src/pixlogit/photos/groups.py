@@ -4,6 +4,8 @@ Similar photos are found by average linkage on the cosines of whitened vectors. 
 (unrelated solar cells are above 0.95), and joining every close pair chains half of a set into one group.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -37,10 +39,13 @@ class PhotoRelations(Relations):
             )
         return super()._find_copies()
 
-    def _find_groups(self, rows: Indices, tied: Indices, labelled: bool) -> tuple[Indices, bool]:
+    def _find_groups(self, rows: Indices, tied: Indices, labelled: bool, strict: bool) -> tuple[Indices, bool]:
         if len(self.rows) > MAX_TO_COMPARE:
             return tied, False
-        return find_groups(tied, self._y[rows] if labelled else None, self._loaded.appearance(rows))
+        appearance = self._loaded.appearance(rows)
+        if strict:
+            appearance = replace(appearance, cut=_stricter(appearance.cut))
+        return find_groups(tied, self._y[rows] if labelled else None, appearance)
 
     def have_relatives(self, rows: Indices, others: Indices) -> Mask:
         related = super().have_relatives(rows, others)
@@ -90,7 +95,11 @@ def look_alike(appearance: Appearance, asked: Mask) -> Mask:
     queries = unit[asked]
     others = unit[~asked]
     nearest = [(queries[start : start + _BLOCK] @ others.T).max(axis=1) for start in range(0, len(queries), _BLOCK)]
-    return np.concatenate(nearest) > (1 + 2 * appearance.cut) / 3
+    return np.concatenate(nearest) > _stricter(appearance.cut)
+
+
+def _stricter(cut: float) -> float:
+    return (1 + 2 * cut) / 3
 
 
 def _whiten(vectors: Floats) -> Floats | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from pixlogit.core.trace import Trace
 from pixlogit.support.arrays import Floats
 from pixlogit.support.pictures import resize_to_fit
 
@@ -70,8 +71,17 @@ def _colours(shares: Floats) -> Image.Image:
     return Image.fromarray(np.dstack([colour, 255 * _MAX_OPACITY * np.abs(shares)]).astype(np.uint8))
 
 
-def heat_map_png(picture: Image.Image, limit: float, ends: tuple[str, str], caption: str) -> bytes:
-    """With its scale underneath."""
+def trace_png(trace: Trace) -> bytes:
+    """Its heat map, with the scale and the sum underneath."""
+    picture = trace.terms.heat_map(640)
+    limit = heat_limit(trace.terms.values)
+    ends = (trace.negative, trace.positive) if trace.threshold is None else ("no", "yes")
+    if trace.probability is None:
+        ends = ("usual", "odd")
+        caption = f"anomaly score {trace.score:.2f}, threshold {trace.threshold:.2f}, p-value {trace.p_value:.3f}"
+    else:
+        sums = f"intercept {trace.intercept:+.2f}, terms {trace.score - trace.intercept:+.2f}, score {trace.score:+.2f}"
+        caption = f"{sums}, probability {trace.probability:.3f}"
     font = ImageFont.load_default(16)
     margin = 16
     width = max(picture.width, 520)
@@ -82,7 +92,7 @@ def heat_map_png(picture: Image.Image, limit: float, ends: tuple[str, str], capt
     sheet.paste(bar, (margin, top), bar)
     draw = ImageDraw.Draw(sheet)
     draw.text((margin, top + 22), f"{-limit:.3g} toward {ends[0][:16]}", "black", font, "la")
-    draw.text((sheet.width / 2, top + 22), "0 log-odds", "black", font, "ma")
+    draw.text((sheet.width / 2, top + 22), "0" if trace.probability is None else "0 log-odds", "black", font, "ma")
     draw.text((sheet.width - margin, top + 22), f"toward {ends[1][:16]} +{limit:.3g}", "black", font, "ra")
     draw.text((sheet.width / 2, top + 56), caption, "black", font, "ma")
     file = io.BytesIO()

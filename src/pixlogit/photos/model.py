@@ -1,10 +1,11 @@
 """A model of photos."""
 
+import os
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import tee
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,20 +13,25 @@ from PIL import Image
 
 from pixlogit.core.classes import REVIEW
 from pixlogit.core.drift import DriftMonitor
+from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen
 from pixlogit.core.model import Model
 from pixlogit.core.model_file import Document
+from pixlogit.core.one_class import DEFECTIVE, NO_PROBABILITY, OneClassTask
 from pixlogit.core.options import USUAL, PredictOptions, TableOptions
 from pixlogit.core.prediction import Columns, Prediction
 from pixlogit.core.scorer import Calibration
-from pixlogit.core.trace import Spot
+from pixlogit.core.trace import Spot, Trace
 from pixlogit.photos.features.embedding import ExtractionConfig, embed_all
+from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos
+from pixlogit.photos.heads.anomaly import AnomalyHead
+from pixlogit.photos.heat_map_files import refuse_among_inputs, save_heat_map
 from pixlogit.photos.read.decode import decode
 from pixlogit.photos.read.source import Photo, content, photos_in
 from pixlogit.photos.rescoring import Doubt
 from pixlogit.photos.scorer import PhotoScorer
-from pixlogit.support.arrays import Arrays, Indices
+from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
 from pixlogit.support.errors import PixlogitError, Unreadable
 from pixlogit.support.parallel import Runtime
 
@@ -48,6 +54,8 @@ class PhotoModel(Model[PhotoScorer]):
         self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
     ) -> Iterator[LoadedPhotos]:
         extraction = self.extraction(runtime, predicting)
+        if predicting.heat_maps and isinstance(items, str | os.PathLike | list | tuple):
+            refuse_among_inputs(Path(predicting.heat_maps), items)
         to_embed, photos = tee(photos_in(items))
         for embedding, photo in zip(embed_all(to_embed, extraction, runtime), photos, strict=True):
             yield LoadedPhotos([photo], [embedding], extraction, runtime)
@@ -69,38 +77,86 @@ class PhotoModel(Model[PhotoScorer]):
     def predict_columns(
         self, loaded: LoadedPhotos, options: PredictOptions, monitor: DriftMonitor | None = None
     ) -> Columns:
-        """A photo also has a spot, and an action."""
+        """A photo also has a spot, an action and perhaps a heat map."""
         columns = super().predict_columns(loaded, options, monitor)
         predictions = list(Prediction.of_each(columns))
-        spots = [self._spot(loaded, row, prediction.label, options.spot) for row, prediction in enumerate(predictions)]
-        return columns | {
-            "spot_x": [spot and spot.x for spot in spots],
-            "spot_y": [spot and spot.y for spot in spots],
-            "action": [self._action(prediction, options.review) for prediction in predictions],
-        }
+        spots = [self._spot(loaded, row, prediction, options.spot) for row, prediction in enumerate(predictions)]
+        actions = [self._action(prediction, options.review) for prediction in predictions]
+        columns |= {"spot_x": [spot and spot.x for spot in spots], "spot_y": [spot and spot.y for spot in spots]}
+        if options.heat_maps:
+            columns["heat_map"] = [
+                None if action == self._passing or one.error else self._save_heat_map(loaded, row, options)
+                for row, (one, action) in enumerate(zip(predictions, actions, strict=True))
+            ]
+        return columns | {"action": actions}
+
+    @property
+    def good(self) -> str | None:
+        """The class of good parts, if it compares every photo with them."""
+        return self.classes[self.scorer.anomaly.good] if self.scorer.anomaly else None
+
+    @property
+    def _passing(self) -> str | None:
+        return self.good or self.negative
+
+    def stops(self, loaded: LoadedPhotos, rows: Indices, good: str) -> Mask:
+        """Which photos it does not pass as good, for any reason."""
+        log_odds, unfamiliar, more = self.scorer.decision_function(loaded, rows)
+        is_flagged = self.task.decide(self.task.probabilities(log_odds)) != self.classes.index(good)
+        anomaly = self.scorer.anomaly
+        return is_flagged | unfamiliar | (more["anomaly_score"] >= anomaly.threshold if anomaly else False)
+
+    def _fails_only_the_check(self, label: str | None, anomaly_score: float | None) -> bool:
+        anomaly = self.scorer.anomaly
+        return bool(anomaly and anomaly_score and label == self.good and anomaly_score >= anomaly.threshold)
+
+    def trace(self, loaded: LoadedItems, row: int) -> Trace:
+        trace = super().trace(loaded, row)
+        if not self._fails_only_the_check(trace.label, trace.anomaly_score):
+            return trace
+        odd = self._check_alone().trace(loaded, row)
+        terms = replace(trace.terms, outline=odd.terms.outline)
+        return replace(trace, terms=terms, spot=odd.spot, is_unlike_good_parts=True)
+
+    def _check_alone(self) -> "GoodPartsModel":
+        assert self.scorer.anomaly is not None
+        return GoodPartsModel.of(self.scorer.encoder, self.scorer.anomaly, self.classes[self.scorer.anomaly.good])
+
+    def _save_heat_map(self, loaded: LoadedPhotos, row: int, options: PredictOptions) -> str:
+        """Of whatever stopped the photo."""
+        assert options.heat_maps is not None
+        trace = replace(self, task=self._deciding(options)).trace(loaded, row)
+        if trace.is_unlike_good_parts:
+            trace = self._check_alone().trace(loaded, row)
+        return save_heat_map(Path(options.heat_maps), loaded.photos[row], trace)
 
     def _action(self, prediction: Prediction, review: tuple[float, float] | None) -> str | None:
-        if prediction.probability is None or prediction.unfamiliar:
+        if prediction.error or prediction.unfamiliar:
             return REVIEW
-        if review is None:
+        if self._fails_only_the_check(prediction.label, prediction.anomaly_score):
+            return REVIEW
+        if review is None or prediction.probability is None:
             return prediction.label
         # Without a "yes", the probability is that of the label, and a lower one is never surer.
         low = review[0] if self.positive else 0
         return REVIEW if low <= prediction.probability <= review[1] else prediction.label
 
-    def _spot(self, loaded: LoadedPhotos, row: int, label: str | None, is_asked_for: bool) -> Spot | None:
+    def _spot(self, loaded: LoadedPhotos, row: int, prediction: Prediction, is_asked_for: bool) -> Spot | None:
         """A model that judges the whole photo gives, if asked, the part that speaks most for the label."""
+        scorer = self.scorer
+        label = prediction.label
         if label is None:
             return None
-        if self.scorer.patch_heads:
+        if scorer.anomaly and self._fails_only_the_check(label, prediction.anomaly_score):
+            return scorer.spot(scorer.anomaly, loaded, row, 0)
+        if scorer.patch_heads:
             output = int(np.argmax(self.task.scored_classes == self.classes.index(label)))
-            evidence = self.scorer.evidence(loaded, row, output)
-        elif is_asked_for:
-            trace = self.trace(loaded, row)
-            evidence = trace.terms.values if label == trace.positive else -trace.terms.values
-        else:
+            return scorer.spot(scorer.patch_heads[0], loaded, row, output)
+        if not is_asked_for:
             return None
-        return self.scorer.encoder.locate(loaded, row, int(evidence.argmax()))
+        trace = super().trace(loaded, row)
+        evidence = trace.terms.values if label == trace.positive else -trace.terms.values
+        return scorer.encoder.locate(loaded, row, int(evidence.argmax()))
 
     def sample_inputs(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
         if items is None:
@@ -126,6 +182,40 @@ class PhotoModel(Model[PhotoScorer]):
     @classmethod
     def _restore_scorer(cls, document: Document, arrays: Arrays, calibration: Calibration) -> PhotoScorer:
         return PhotoScorer.restore(document, arrays, calibration)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GoodPartsModel(PhotoModel):
+    """A model of good parts alone. It has an anomaly score and a p-value, and no probability."""
+
+    @classmethod
+    def of(cls, encoder: PhotoEncoder, head: AnomalyHead, good: str) -> Self:
+        scorer = PhotoScorer(Calibration((1.0,), np.zeros(1)), encoder, (replace(head, good=0, outputs=1),))
+        return cls(scorer, OneClassTask((good, DEFECTIVE), head.threshold))
+
+    def __post_init__(self) -> None:
+        if self.scorer.anomaly is None or self.task.gives_probabilities:
+            raise ValueError("it has no good parts to go by")
+
+    def check(self, options: PredictOptions) -> None:
+        super().check(options)
+        if options.review is not None:
+            raise PixlogitError(f"{NO_PROBABILITY}, so --review has no use. Go by the column p_value.")
+
+    def predict_proba(self, loaded: LoadedItems, rows: Indices) -> Floats:
+        """See `OneClassTask`. An unfamiliar photo is stopped too, so it is measured as if just past the threshold."""
+        scores, unfamiliar, _ = self.scorer.decision_function(cast(LoadedPhotos, loaded), rows)
+        assert self.threshold is not None
+        scores[unfamiliar] = scores[unfamiliar].clip(self.threshold + 1e-6)
+        return self.task.probabilities(scores)
+
+    def predict_columns(
+        self, loaded: LoadedPhotos, options: PredictOptions, monitor: DriftMonitor | None = None
+    ) -> Columns:
+        return super().predict_columns(loaded, options, monitor) | {"probability": [None] * len(loaded.names)}
+
+    def trace(self, loaded: LoadedItems, row: int) -> Trace:
+        return replace(Model.trace(self, loaded, row), probability=None, probabilities={})
 
 
 def _generated_images() -> Iterator[NDArray[np.uint8]]:

@@ -1,10 +1,12 @@
 """Keeps speed from changing an answer: a photo whose fast score is too near a boundary is read again exactly."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from pixlogit.core.scorer import Scores
 from pixlogit.core.task import Task
 from pixlogit.photos.fast_path import FastPath
 from pixlogit.photos.features import blankness
@@ -34,7 +36,7 @@ def could_change(task: Task, log_odds: Floats, error: float, review: tuple[float
     compared = task.compared_classes(log_odds)
     # The error favours the first of the two classes that are compared, or else the second.
     for raised in compared.T:
-        shift = task.scores(error * np.eye(len(task.classes))[raised])
+        shift = task.scores(error * np.eye(len(task.classes))[raised]) - task.scores(0 * proba)
         moved = task.probabilities(log_odds + shift)
         changes |= task.decide(moved) != task.decide(proba)
         changes |= np.abs(moved - proba).max(axis=1) > _MAX_CHANGE
@@ -58,8 +60,12 @@ class Doubt:
     def about(self, loaded: LoadedPhotos, row: int) -> bool:
         encoder = self.scorer.encoder
         assert self.scorer.fast_path is not None
-        photo = _Sample(loaded, np.array([row]))
-        score_error, distance_error = self.scorer.fast_path.largest_errors(loaded.embeddings[row].precision)
+        rows = np.array([row])
+        photo = _Sample(loaded, rows, rows)
+        precision = loaded.embeddings[row].precision
+        if precision == EXACT or row in loaded.errors:
+            return False
+        score_error, distance_error, anomaly_error = self.scorer.fast_path.largest_errors(precision)
         distance = float(photo.distances(encoder)[0])
         # The errors were measured on familiar photos. Beyond those, they grow no faster than the distance.
         growth = max(distance, 1)
@@ -67,7 +73,13 @@ class Doubt:
             return True
         if blankness.detail(loaded.thumbnails([row]))[0] < _BLANK_MARGIN * encoder.blank_below:
             return True
-        return bool(could_change(self.task, photo.log_odds(self.scorer), growth * score_error, self.review)[0])
+        log_odds, _, more = self.scorer.decision_function(loaded, rows)
+        anomaly = self.scorer.anomaly
+        if anomaly and abs(more["anomaly_score"][0] - anomaly.threshold) < growth * anomaly_error:
+            return True
+        if not self.task.gives_probabilities:
+            return False
+        return bool(could_change(self.task, log_odds, growth * score_error, self.review)[0])
 
 
 def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: Indices, proba: Floats) -> PhotoScorer:
@@ -78,11 +90,12 @@ def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: 
     in_int8 = replace(scorer, fast_path=FastPath(int8=True)).extraction(replace(loaded.runtime, precision="fast"))
     if not in_int8.inference.int8:
         return replace(scorer, fast_path=FastPath())
+    in_int8 = replace(in_int8, patch_scorers=(), stores_tokens=True, returns_tokens=True)
     encoder = scorer.encoder
     count = _photos_to_measure(len(rows), encoder.config.extractor.tiles)
     rows = rows[np.argsort(proba.max(axis=1), kind="stable")[:count]]
     trained_in_int8 = loaded.extraction.inference.int8
-    fast = _Sample(loaded, rows) if trained_in_int8 else _Sample.read(loaded, rows, in_int8)
+    fast = _Sample(loaded, rows, rows) if trained_in_int8 else _Sample.read(loaded, rows, in_int8)
     exact = _Sample.read(loaded, rows, in_int8.at(EXACT))
 
     bias = np.mean(fast.vectors(encoder) - exact.vectors(encoder), axis=0)
@@ -96,6 +109,9 @@ def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: 
 
     distance_error = _root_mean_square(fast.distances(encoder) - exact.distances(encoder))
     measured = FastPath(score_error=score_error(fast), distance_error=distance_error)
+    if scorer.anomaly:
+        errors = fast.anomaly_scores(scorer) - exact.anomaly_scores(scorer)
+        measured = replace(measured, anomaly_error=_root_mean_square(errors))
     in_doubt = could_change(task, task.scores(np.log(proba.clip(1e-12))), measured.largest_errors(_INT8)[0])
     if in_doubt.mean() <= _MAX_SHARE_IN_DOUBT:
         measured = replace(measured, int8=True)
@@ -114,16 +130,25 @@ def _photos_to_measure(photos: int, tiles: int) -> int:
 class _Sample:
     loaded: LoadedPhotos
     rows: Indices
+    training_rows: Indices  # the same photos, among those that were trained on
 
     @classmethod
     def read(cls, loaded: LoadedPhotos, rows: Indices, extraction: ExtractionConfig) -> Self:
-        return cls(loaded.read_again(rows, extraction), np.arange(len(rows)))
+        return cls(loaded.read_again(rows, extraction), np.arange(len(rows)), rows)
 
     def vectors(self, encoder: PhotoEncoder) -> Floats:
         return self.loaded.vectors(self.rows, encoder.config)
 
+    def _scores(self, scorer: PhotoScorer) -> Iterator[Scores]:
+        """A photo's own patches in the bank would hide the errors of a new one's."""
+        for row, trained in zip(self.rows[:, None], self.training_rows[:, None], strict=True):
+            yield scorer.without(trained).decision_function(self.loaded, row)
+
     def log_odds(self, scorer: PhotoScorer) -> Floats:
-        return scorer.decision_function(self.loaded, self.rows).log_odds
+        return np.concatenate([scores.log_odds for scores in self._scores(scorer)])
+
+    def anomaly_scores(self, scorer: PhotoScorer) -> Floats:
+        return np.concatenate([scores.more["anomaly_score"] for scores in self._scores(scorer)])
 
     def distances(self, encoder: PhotoEncoder) -> Floats:
         """As shares of the limit of the familiar."""

@@ -58,10 +58,8 @@ def suggest_resolution(evidence: Evidence) -> list[Finding]:
     y = evidence.data.y
     split = evidence.split
     config = loaded.extraction.config
-    left, top, right, bottom = config.crop
     extractor = config.extractor
-    area = float(np.median([loaded.embeddings[row].width * loaded.embeddings[row].height for row in split.train]))
-    area *= (right - left) * (bottom - top)
+    area = median_area(loaded, split.train)
     if (closer := _closer(extractor, area)) is None:
         return []
     count = max(_TILES_TO_TRY // closer.tiles, _MIN_PHOTOS) if closer.costly else _TILES_TO_TRY
@@ -81,6 +79,13 @@ def suggest_resolution(evidence: Evidence) -> list[Finding]:
         f" Each photo then takes about {closer.tiles / extractor.tiles:.0f} times as long." if closer.costly else ""
     )
     return [Finding("resolution", "warning", message, f"Train again with {option}.{slower}")]
+
+
+def median_area(loaded: LoadedPhotos, rows: Indices) -> float:
+    """In pixels, within the crop."""
+    left, top, right, bottom = loaded.extraction.config.crop
+    areas = [loaded.embeddings[row].width * loaded.embeddings[row].height for row in rows]
+    return float(np.median(areas)) * (right - left) * (bottom - top)
 
 
 def _try(evidence: Evidence, closer: Extractor, rows: Indices) -> _Trial | None:

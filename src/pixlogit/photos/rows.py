@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap, tee
+from pathlib import Path
 
 from pixlogit.core.drift import DriftMonitor
 from pixlogit.core.model import Model
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.prediction import Prediction, Row
+from pixlogit.photos.heat_map_files import refuse_among_inputs
 from pixlogit.photos.read.source import Photo, read_once
 from pixlogit.photos.sort.sorter import Sorted, Sorter
 from pixlogit.support.errors import PixlogitError
@@ -20,6 +22,8 @@ class PhotoRows:
     def __init__(
         self, model: Model, inputs: Sequence[str | Photo], options: PredictOptions, monitor: DriftMonitor
     ) -> None:
+        if options.heat_maps:
+            refuse_among_inputs(Path(options.heat_maps), inputs)
         self.model = model
         self.options = options
         self.monitor = monitor
@@ -31,7 +35,7 @@ class PhotoRows:
         sorter = self.sorter
         if sorter:
             photos = sorter.originals(photos)
-        if sorter or options.spot:
+        if sorter or options.spot or options.heat_maps:
             photos = map(read_once, photos) if live else map_threads(read_once, photos)
         originals, photos = tee(photos)
         predictions = self.model.predictions(photos, options, TableOptions(), self.monitor, live)
@@ -40,7 +44,7 @@ class PhotoRows:
     def row(self, photo: Photo, prediction: Prediction) -> Row:
         """This also makes its copy."""
         row = prediction.to_dict() | (Sorted()._asdict() if self.sorter else {})
-        if self.options.spot:
+        if self.options.spot or not self.model.task.gives_probabilities:
             row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
         if self.sorter and not photo.error:
             try:

@@ -11,11 +11,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pixlogit.core.evaluation.result import RunResult
-from pixlogit.core.options import TableOptions
+from pixlogit.core.options import SETTING_THE_THRESHOLD, TableOptions
 from pixlogit.photos.read.source import is_url
 from pixlogit.support.files import printable
-
-_TARGETS = ("min_recall", "min_precision", "threshold")
 
 
 class Commands:
@@ -59,7 +57,7 @@ class Commands:
         suffix = f"at-{threshold:.3g}"
         if threshold == self._result.model.threshold:
             return self._line(self._run.options, suffix)
-        options = {name: value for name, value in self._run.options.items() if name not in _TARGETS}
+        options = {name: value for name, value in self._run.options.items() if name not in SETTING_THE_THRESHOLD}
         if self._run.verb == "evaluate" or options.keys() & {"cost_fp", "cost_fn"}:
             return self._line(options | {"threshold": threshold}, suffix)
         # Whole costs give the threshold exactly, which their ratio would not.

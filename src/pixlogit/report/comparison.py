@@ -18,7 +18,7 @@ def _metric_rows(comparison: Comparison) -> list[list[str]]:
     names = metric_names(comparison.data, comparison.options)
     values = [one.values() for one in comparison.metrics]
     rows = []
-    for name in dict.fromkeys(["accuracy", "recall", "precision", "auc", *tested]):
+    for name in dict.fromkeys(["accuracy", "recall", "precision", "false_alarms", "auc", *tested]):
         if name in values[0]:
             p_text = _p_text(comparison.differences[tested[name]].p_value) if name in tested else ""
             rows.append([names[name][0], *(number(name, one[name]) for one in values), p_text])
@@ -43,9 +43,13 @@ def _changed_rows(comparison: Comparison, most: int) -> list[list[str]]:
     rows = []
     for place in comparison.changed[:most]:
         item = comparison.item(place)
-        said = (f"{item[f'label_{name}']} ({item[f'probability_{name}']:.2f})" for name in "ab")
+        said = (_answer(item[f"label_{name}"], item[f"probability_{name}"]) for name in "ab")
         rows.append([comparison.data.dataset.title(comparison.b.rows[place]), item["label"], *said])
     return rows
+
+
+def _answer(label: str, probability: float | None) -> str:
+    return label if probability is None else f"{label} ({probability:.2f})"
 
 
 def comparison_text(comparison: Comparison) -> str:

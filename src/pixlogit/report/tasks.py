@@ -1,4 +1,4 @@
-"""The parts of a report that differ between a yes/no model and one of many classes."""
+"""The parts of a report that differ between a yes/no model, one of many classes and one of good parts alone."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ from pixlogit.core.evaluation.curves import deciles, sweep
 from pixlogit.core.evaluation.result import RunResult
 from pixlogit.core.task import BinaryTask, Task
 from pixlogit.report.commands import Commands
+from pixlogit.report.good_parts import about_the_parts, rate_lines
 from pixlogit.report.previews import previews_of
 from pixlogit.report.text import columns, wrapped
 from pixlogit.report.wording import class_rows, confusion_sentences, threshold_sentence, weighting_sentence
@@ -24,6 +25,8 @@ class TaskSections(NamedTuple):
 
 
 def sections_for(task: Task) -> TaskSections:
+    if not task.gives_probabilities:
+        return TaskSections("good_parts.html", about_the_parts, rate_lines)
     if isinstance(task, BinaryTask):
         return TaskSections("two_classes.html", _about_the_threshold, _threshold_lines)
     return TaskSections("many_classes.html", _about_the_classes, _class_lines)

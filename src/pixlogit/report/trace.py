@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from pixlogit.core.trace import Trace
-from pixlogit.photos.heat_map import heat_limit, heat_map_png
+from pixlogit.photos.heat_map import heat_limit, trace_png
 from pixlogit.report.pages import render
 from pixlogit.report.text import columns
 from pixlogit.support.errors import PixlogitError
@@ -21,11 +21,7 @@ def trace_file(trace: Trace, features: str, path: Path) -> bytes:
     terms = trace.terms
     kind = path.suffix.lower()
     if kind == ".png" and terms.view:
-        sums = f"intercept {trace.intercept:+.2f}, terms {trace.score - trace.intercept:+.2f}, score {trace.score:+.2f}"
-        ends = (trace.negative, trace.positive) if trace.threshold is None else ("no", "yes")
-        return heat_map_png(
-            terms.heat_map(640), heat_limit(terms.values), ends, f"{sums}, probability {trace.probability:.3f}"
-        )
+        return trace_png(trace)
     if kind not in (".html", ".htm"):
         raise PixlogitError(f"Cannot write {path}: name {'a .png or ' if terms.view else ''}an .html file.")
     pictures = None

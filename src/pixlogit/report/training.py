@@ -48,7 +48,7 @@ def report_html(result: RunResult) -> str:
         details=verdict_details(result),
         findings=[(finding, previews_of(result, finding.rows, _LISTED)) for finding in result.findings],
         rows=metric_rows(result),
-        curves=trace_curves(assessment.scored, assessment.options),
+        curves=trace_curves(assessment.scored, assessment.options) if model.task.gives_probabilities else None,
         **_effects(result.diagnosis.effects),
         partners=partial(_partners, result),
         charts=[curve_chart(one) for one in result.diagnosis.drawings if isinstance(one, Curve)],

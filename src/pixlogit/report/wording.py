@@ -39,6 +39,7 @@ def metric_names(data: LabelledData, options: ThresholdOptions) -> dict[str, tup
         labels[f"{prefix}precision"] = (f"Precision {of}", "how often it is right when it says so")
         labels[f"{prefix}f1"] = (f"F1 {of}", "recall and precision in one figure")
     labels |= {
+        "false_alarms": ("False alarms", f"the share of the {data.members(0)} that it calls {data.quoted(1)}"),
         "auc": ("AUC", "how well it ranks: 0.5 is guessing, 1 is perfect"),
         "log_loss": ("Log loss", "how good the probabilities are: lower is better"),
         "brier": ("Brier score", "the mean squared error of the probabilities"),
@@ -56,6 +57,10 @@ def metric_rows(result: RunResult) -> dict[str, MetricRow]:
     assessment = result.assessment
     labels = metric_names(result.data, assessment.options)
     values = assessment.metrics.values()
+    if not result.model.task.gives_probabilities:  # the others depend on how many defects there happen to be
+        labels = {"recall": ("Defects found", "the share of them that it stops")} | {
+            name: labels[name] for name in ("false_alarms", "auc")
+        }
     others = [b.metrics.values() for b in assessment.baselines]
     return {
         name: MetricRow(
@@ -101,7 +106,7 @@ def threshold_sentence(result: RunResult) -> str:
     target = result.assessment.options.target
     reason = model.metadata.fit.get("threshold_reason", "as saved")
     if target and (not result.assessment.is_training or any(f.kind == "threshold" for f in result.findings)):
-        reason = f"chosen in training, to aim at a {target[0]} of {100 * target[1]:g}%"
+        reason = f"chosen in training, to aim at a {target.name} of {100 * target.value:g}%"
     return f"It says {result.data.quoted(1)} from a probability of {model.threshold:.3g} ({reason})."
 
 
@@ -126,6 +131,8 @@ def verdict_details(result: RunResult) -> list[str]:
     assessment = result.assessment
     data = result.data
     metrics = assessment.metrics
+    if not result.model.task.gives_probabilities:
+        return []
     accuracy = assessment.metrics["accuracy"]
     sentences = []
     if assessment.rare_class is None and f"{accuracy.value:.1%}" not in result.verdict.message:

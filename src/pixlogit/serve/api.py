@@ -27,7 +27,7 @@ class Explained(BaseModel):
     intercept: float
     terms: list[Term]
     score: float = Field(description="The intercept plus the terms, in log-odds")
-    probability: float
+    probability: float | None = Field(description="Null for a model of good parts alone, whose score is no log-odds")
     label: str
     heat_map: str | None = Field(None, description="A data URL, if it was asked for")
 
@@ -57,6 +57,8 @@ class Answer(BaseModel):
 def answer_type(model: Model, base: type[Answer]) -> type[BaseModel]:
     """With the fields that depend on the model's classes."""
     of_what = f"Of '{model.positive}'" if model.positive else "Of the label"
+    if not model.task.gives_probabilities:
+        of_what = "Always null, as the model has seen too few defects"
     by_class = model.task.class_columns(np.empty((0, len(model.classes))))
     fields: dict[str, Any] = {
         "probability": (float | None, Field(description=of_what)),

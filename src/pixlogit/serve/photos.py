@@ -19,9 +19,14 @@ from pixlogit.support.errors import PixlogitError
 
 
 class _PhotoAnswer(Answer):
-    action: str = Field(description="The label, or 'review' for a photo that is unfamiliar, unreadable or in doubt")
+    action: str = Field(description="The label, or 'review' if the photo is unfamiliar, unreadable, odd or in doubt")
     spot_x: int | None = Field(None, description="The most telling spot, if the model looks for one")
     spot_y: int | None = None
+
+
+class _CheckedAnswer(_PhotoAnswer):
+    anomaly_score: float | None = Field(description="How unlike the good parts it is. A typical good part has 1")
+    p_value: float | None = Field(description="The share of good parts that look at least this odd")
 
 
 class PhotoApi(Api):
@@ -55,4 +60,5 @@ class PhotoApi(Api):
     def schemas(self, model: PhotoModel) -> tuple[dict[str, Any], type[BaseModel]]:
         photo = {"type": "string", "format": "binary"}
         form = {"type": "object", "properties": {"file": photo}}
-        return {"application/octet-stream": photo, "multipart/form-data": form}, answer_type(model, _PhotoAnswer)
+        answer = answer_type(model, _CheckedAnswer if model.good else _PhotoAnswer)
+        return {"application/octet-stream": photo, "multipart/form-data": form}, answer

@@ -63,7 +63,7 @@ class Tables(DataKind):
         sample = problem.split.groups[rows] % (len(rows) // _REFERENCE_ROWS + 1) == 0
         statistics = fitted.model.scorer.drift_statistics(loaded, rows[sample])
         model = fitted.model.with_metadata(
-            reference=drift_reference(fitted, statistics, problem, sample, groups_arrive_whole=True),
+            reference=drift_reference(fitted.out_of_fold, statistics, problem, sample, groups_arrive_whole=True),
             contents=count_contents(loaded, problem.y, problem.split),
         )
         return Trained(replace(fitted, model=model), fit_again)
@@ -76,6 +76,8 @@ class Tables(DataKind):
 
 
 def _refuse_photo_options(options: TrainOptions, runtime: Runtime) -> None:
+    if (options.good or NONE).casefold() != NONE:
+        raise PixlogitError("--good is for photos. For a table, name the class to look for with --positive.")
     for_photos = options.changed().keys() & {"size", "tiles", "crop", "augment"}
     if for_photos or options.features not in (None, "columns") or runtime.client:
         raise PixlogitError(

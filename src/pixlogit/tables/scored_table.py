@@ -14,7 +14,13 @@ from pixlogit.support.progress import log
 from pixlogit.tables.read.table import Dialect, Table
 from pixlogit.tables.write import csv_text, write_csv, xlsx_bytes
 
-_TYPES = {"probability": pl.Float64, "unfamiliar": pl.Boolean, "spot_x": pl.Int64, "spot_y": pl.Int64}
+_TYPES = {
+    "probability": pl.Float64,
+    "anomaly_score": pl.Float64,
+    "unfamiliar": pl.Boolean,
+    "spot_x": pl.Int64,
+    "spot_y": pl.Int64,
+}
 
 
 def write_scored_table(table: Table, blocks: Iterable[Columns], output: Output, monitor: DriftMonitor) -> None:
@@ -66,7 +72,7 @@ def _write_delimited(table: Table, header: list[str], answers: pl.DataFrame, out
     decimal = (table.dialect and table.conventions.of_table("number")) or ("," if dialect.delimiter == ";" else ".")
     if output.suffix == ".tsv":
         dialect = replace(dialect, delimiter=output.delimiter)
-    fixed = pl.col(pl.Float64).cast(pl.Decimal(7, 6)).cast(pl.String).str.replace(".", decimal, literal=True)
+    fixed = pl.col(pl.Float64).cast(pl.Decimal(18, 6)).cast(pl.String).str.replace(".", decimal, literal=True)
     cells = table.cells.hstack(answers.with_columns(fixed))
     if path is None:
         sys.stdout.writelines(csv_text(header, cells, replace(dialect, newline="\n"), decimal))

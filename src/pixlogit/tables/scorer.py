@@ -50,7 +50,7 @@ class TableScorer(Scorer[LoadedRows]):
 
     def decision_function(self, loaded: LoadedRows, rows: Indices) -> Scores:
         X, unfamiliar = self.encoder.transform(loaded, rows)
-        return Scores(self.calibration.combine([product(X, self.coef)]), unfamiliar)
+        return Scores(self.calibration.combine([product(X, self.coef)]), unfamiliar, {})
 
     def explain(self, loaded: LoadedRows, rows: Indices, contrast: Floats) -> Explanation:
         terms = self.encoder.terms

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from pixlogit.core.evaluation.held_out import predict_held_out
 from pixlogit.core.evaluation.labelled_data import LabelledData
 from pixlogit.core.evaluation.stress import HeldOut
 from pixlogit.core.items import LoadedItems
+from pixlogit.core.metrics import Predictions
 from pixlogit.core.model import Model
-from pixlogit.core.options import TableOptions, TrainOptions
+from pixlogit.core.options import TableOptions, ThresholdOptions, TrainOptions
 from pixlogit.core.splitting.split import Split, split_for_a_saved_model
 from pixlogit.report.comparison import changed_csv, comparison_html, comparison_text
 from pixlogit.support import notebook
@@ -78,30 +80,28 @@ def compare(
     """`b` is the new model. Its classes, its costs and its way of reading the labels hold for both."""
     old = a if isinstance(a, Model) else load(a)
     new = b if isinstance(b, Model) else load(b)
-    places = _places(old, new)
+    _require_one_question(old, new)
     table = TableOptions(sheet, encoding, delimiter, decimal, date_order, photo_folder)
     dataset = read_for(new, data, labels, group_by, TrainOptions(target=target, photo_column=photo_column, table=table))
     with running(precision, cluster) as runtime:
         for_a = load_eval_data(old, dataset, group_by, runtime)
         for_b = load_eval_data(new, dataset, group_by, runtime)
-        split = _unseen_by_both(for_a, for_b)
-        first = predict_held_out(for_a.loaded.items, [HeldOut(split.test, old)], for_b.data.y, split)
-        first = replace(first, proba=first.proba[:, np.argsort(places)], predicted=places[first.predicted])
-        second = predict_held_out(for_b.loaded.items, [HeldOut(split.test, new)], for_b.data.y, split)
-    labelled = replace(
-        for_b.data,
-        unusable=for_a.data.unusable | for_b.data.unusable,
-        left_out=for_a.data.left_out | for_b.data.left_out,
-    )
+        # Against a model of good parts alone, the question is only whether a part is stopped.
+        leading = for_a if new.task.gives_probabilities and not old.task.gives_probabilities else for_b
+        split = _unseen_by_both(for_a, for_b, leading)
+        first = _predict(old, for_a, leading.data, split)
+        second = _predict(new, for_b, leading.data, split)
+    scored = set(split.test.tolist())
+    left_out = {row: why for row, why in (for_a.data.left_out | for_b.data.left_out).items() if row not in scored}
+    labelled = replace(leading.data, unusable=for_a.data.unusable | for_b.data.unusable, left_out=left_out)
     notes = [
         *labelled.dataset.notes,
         _scored_note(labelled, split.test),
         *_cautions("A", old, for_a, split.test),
         *_cautions("B", new, for_b, split.test),
     ]
-    comparison = Comparison(
-        (_name(a), _name(b)), data_title(data), labelled, threshold_options(new), first, second, notes, {}
-    )
+    options = threshold_options(new) if labelled.task.gives_probabilities else ThresholdOptions()
+    comparison = Comparison((_name(a), _name(b)), data_title(data), labelled, options, first, second, notes, {})
     return Compared(_with_previews(comparison, for_b.loaded.items), paths_among(a, b, data))
 
 
@@ -109,12 +109,26 @@ def _name(model: Model | PathLike) -> str:
     return model.fingerprint if isinstance(model, Model) else printable(Path(model).name)
 
 
-def _unseen_by_both(for_a: EvalData, for_b: EvalData) -> Split:
-    dataset = for_b.data.dataset
-    rows = np.intersect1d(for_a.rows, for_b.rows)
+def _unseen_by_both(for_a: EvalData, for_b: EvalData, leading: EvalData) -> Split:
+    dataset = leading.data.dataset
+    unseen = (np.concatenate([one.rows, *one.data.dataset.set_aside.values()]) for one in (for_a, for_b))
+    rows = reduce(np.intersect1d, unseen, leading.rows)
     if not len(rows):
         raise PixlogitError(f"One model or the other was trained on every {dataset.noun} here. Name others.")
-    return split_for_a_saved_model(for_b.loaded.relations(rows), dataset.y).weighted(dataset.weights)
+    return split_for_a_saved_model(leading.loaded.relations(rows), dataset.y).weighted(dataset.weights)
+
+
+def _predict(model: Any, own: EvalData, data: LabelledData, split: Split) -> Predictions:
+    """In the classes of `data`."""
+    items = own.loaded.items
+    scored = predict_held_out(items, [HeldOut(split.test, model)], data.y, split)
+    if data.task.gives_probabilities:
+        places = np.array([same_class(name, data.classes)[0] for name in model.classes])
+        return replace(scored, proba=scored.proba[:, np.argsort(places)], predicted=places[scored.predicted])
+    (good,) = same_class(data.classes[0], model.classes)
+    passing = scored.proba[:, good]
+    stops = model.stops(items, split.test, model.classes[good])
+    return replace(scored, proba=np.column_stack([passing, 1 - passing]), predicted=stops.astype(np.intp))
 
 
 def _scored_note(data: LabelledData, rows: Indices) -> str:
@@ -132,17 +146,19 @@ def _with_previews(comparison: Comparison, loaded: LoadedItems) -> Comparison:
     return replace(comparison, previews={row: image and resize_to_fit(image, 400) for row, image in images.items()})
 
 
-def _places(old: Model, new: Model) -> Indices:
-    """Where each of the old model's classes is among the new one's."""
+def _require_one_question(old: Model, new: Model) -> None:
     if old.noun != new.noun:
         raise PixlogitError(f"One model is for {old.noun}s and the other for {new.noun}s.")
     places = [place for name in old.classes for place in same_class(name, new.classes)]
-    if len(old.classes) != len(new.classes) or sorted(places) != list(range(len(new.classes))):
+    is_one = len(old.classes) == len(new.classes) and sorted(places) == list(range(len(new.classes)))
+    for alone, other in ((old, new), (new, old)):
+        if not alone.task.gives_probabilities:
+            is_one = len(same_class(alone.classes[0], other.classes)) == 1
+    if not is_one:
         raise PixlogitError(
             f"The models answer different questions: one knows {some_of(old.classes, 12)}, and the other "
             f"{some_of(new.classes, 12)}. Score each with evaluate."
         )
-    return np.array(places)
 
 
 def _cautions(name: str, model: Model, new: EvalData, rows: Indices) -> list[str]:

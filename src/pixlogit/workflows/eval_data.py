@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.core.classes import same_class
+from pixlogit.core.classes import is_good, same_class
 from pixlogit.core.dataset import Dataset
 from pixlogit.core.evaluation.labelled_data import LabelledData
 from pixlogit.core.kind import LoadedData
@@ -65,6 +65,7 @@ def load_eval_data(model: Model, dataset: Dataset, group_by: Any, runtime: Runti
             "A table that lists photos needs --photo-column."
         )
     options = TrainOptions(group_by=group_by if isinstance(group_by, str) else model.metadata.settings.get("group_by"))
+    dataset = _without_new_kinds(dataset, model)
     loaded = kind_of(dataset).load(replace(dataset, class_map=_class_map(dataset, model)), options, runtime, model)
     dataset = loaded.dataset
     usable, unusable = dataset.usable_rows(loaded.items.errors)
@@ -78,6 +79,7 @@ def load_eval_data(model: Model, dataset: Dataset, group_by: Any, runtime: Runti
         )
     left_out = dict.fromkeys(usable[seen.same].tolist(), "the model was trained on it")
     left_out |= dict.fromkeys(usable[seen.alike].tolist(), f"it looks like a copy of a training {dataset.noun}")
+    left_out |= dataset.why_set_aside()
     return EvalData(LabelledData(dataset, model.task, unusable, left_out), loaded, seen, usable[~seen.left_out])
 
 
@@ -87,15 +89,35 @@ def threshold_options(model: Model) -> ThresholdOptions:
     given = {f.name: settings[f.name] for f in fields(ThresholdOptions) if f.name in settings}
     if model.has_own_threshold:
         return ThresholdOptions(**given)
-    given |= {"min_recall": None, "min_precision": None}
+    given |= {"min_recall": None, "min_precision": None, "max_false_alarms": None}
     if given.get("cost_fp") == given.get("cost_fn"):
         threshold = float(np.clip(model.threshold or 0, 1e-6, 1 - 1e-6))
         given |= {"cost_fp": 1.0, "cost_fn": float(f"{(1 - threshold) / threshold:.3g}")}
     return ThresholdOptions(**given)
 
 
+def _without_new_kinds(dataset: Dataset, model: Model) -> Dataset:
+    """Beside its good class, a class that a model with probabilities does not know is a new kind of defect."""
+    good = model.metadata.fit.get("good")
+    if not (good and model.task.gives_probabilities and same_class(good, dataset.classes)):
+        return dataset
+    known = [*model.metadata.classes, *model.classes]
+    kinds = [label for label, name in enumerate(dataset.classes) if not same_class(name, known)]
+    is_merged = len(model.metadata.classes) > len(model.classes)
+    return dataset if is_merged else replace(dataset.setting_aside(kinds), good=good)
+
+
+def _good_or_defective(dataset: Dataset, good: str) -> list[int]:
+    is_defective = [int(not same_class(name, [good])) for name in dataset.classes]
+    if all(is_defective) and (alike := [name for name in dataset.classes if is_good(name)]):
+        raise PixlogitError(f"The model's good class is '{good}', and the data has {some_of(alike)}. Name it the same.")
+    return is_defective
+
+
 def _class_map(dataset: Dataset, model: Model) -> list[int]:
     """For a model of one class against the rest, any other class is a no."""
+    if not model.task.gives_probabilities:
+        return _good_or_defective(dataset, model.classes[0])
     names = list(dict.fromkeys([*model.metadata.classes, *model.classes]))
     matches = [[names[index] for index in same_class(name, names)] for name in dataset.classes]
     strangers = [name for name, match in zip(dataset.classes, matches, strict=True) if len(match) != 1]

@@ -7,7 +7,7 @@ import numpy as np
 
 from pixlogit.core.checks.checklist import EVALUATION_CHECKS, run_checks
 from pixlogit.core.checks.evidence import EvaluationEvidence
-from pixlogit.core.evaluation.assessment import assess
+from pixlogit.core.evaluation.assessment import assess, assess_inspection
 from pixlogit.core.evaluation.held_out import predict_held_out
 from pixlogit.core.evaluation.illustrations import illustrate
 from pixlogit.core.evaluation.invocation import Invocation
@@ -23,6 +23,7 @@ from pixlogit.workflows.eval_data import EvalData, load_eval_data, read_for, thr
 from pixlogit.workflows.kinds import kind_of, load
 from pixlogit.workflows.read import data_title
 from pixlogit.workflows.run import Run, paths_among
+from pixlogit.workflows.set_aside import measure_set_aside
 
 
 def evaluate(
@@ -66,6 +67,10 @@ def evaluate(
 
 def _evaluate(model: Model, new: EvalData, title: str, invocation: Invocation) -> RunResult:
     evidence = _gather_evidence(model, new)
+    if not model.task.gives_probabilities:
+        from pixlogit.workflows.good_parts import evaluate_on_parts  # loads the code for photos
+
+        return evaluate_on_parts(evidence, title, _notes(model, new), invocation)
     diagnosis = kind_of(new.data.dataset).diagnose(evidence)
     findings = run_checks(EVALUATION_CHECKS, evidence, diagnosis)
     held_out = [HeldOut(evidence.rows, model)]
@@ -84,6 +89,7 @@ def _evaluate(model: Model, new: EvalData, title: str, invocation: Invocation) -
         notes=_notes(model, new),
         invocation=invocation,
         drift=evidence.drift,
+        kinds=measure_set_aside(model, new.loaded),
     )
 
 
@@ -92,15 +98,22 @@ def _gather_evidence(model: Model, new: EvalData) -> EvaluationEvidence:
     data = new.data
     items = new.loaded.items
     relations = new.loaded.relations(new.rows)
-    split = split_for_a_saved_model(relations, data.y).weighted(data.dataset.weights)
+    split = split_for_a_saved_model(relations, data.y, strict=not model.task.gives_probabilities)
+    split = split.weighted(data.dataset.weights)
     held_out = [HeldOut(split.test, model)]
     scored = predict_held_out(items, held_out, data.y, split)
-    stress = stress_tests(items, held_out, scored, split.sort_keys)
-    assessment = assess(data, threshold_options(model), scored, scored, split, new.loaded.shortcuts, stress)
+    options = threshold_options(model)
+    if model.task.gives_probabilities:
+        stress = stress_tests(items, held_out, scored, split.sort_keys)
+        assessment = assess(data, options, scored, scored, split, new.loaded.shortcuts, stress)
+    else:
+        assessment = assess_inspection(items, held_out, scored, split, options)
     assessment = replace(assessment, augmented=bool(model.metadata.settings.get("augment")))
     monitor = model.batch()
-    monitor.add(items, scored.rows, np.eye(len(model.classes))[scored.y])
-    unfamiliar = model.scorer.decision_function(items, split.test).unfamiliar
+    # A model of good parts expects the defects to differ from all that it has seen.
+    expected = scored if model.task.gives_probabilities else scored.where(scored.y == 0)
+    monitor.add(items, expected.rows, np.eye(len(model.classes))[expected.y])
+    unfamiliar = model.scorer.decision_function(items, expected.rows).unfamiliar
     return EvaluationEvidence(model, data, items, relations, split, assessment, new.seen, monitor.changes(), unfamiliar)
 
 

@@ -29,9 +29,9 @@ def _restore(document: Document, arrays: Arrays) -> Model:
         from pixlogit.tables.model import TableModel
 
         return TableModel.restore(document, arrays)
-    from pixlogit.photos.model import PhotoModel
+    from pixlogit.photos.model import GoodPartsModel, PhotoModel
 
-    return PhotoModel.restore(document, arrays)
+    return (PhotoModel if document["gives_probabilities"] else GoodPartsModel).restore(document, arrays)
 
 
 def kind_of(dataset: Dataset) -> DataKind:

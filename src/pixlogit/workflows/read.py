@@ -45,7 +45,7 @@ def read_data(
         return _read_tables(data, group_by, options)
     if for_training and (_names_columns(options) or options.table != TableOptions()):
         raise PixlogitError(f"{folders[0]} is a folder of photos. --target, --columns and the like are for tables.")
-    return read_folders(folders, group_by, for_training, classes)
+    return read_folders(folders, group_by, for_training, classes, options.good)
 
 
 def _names_columns(options: TrainOptions) -> bool:

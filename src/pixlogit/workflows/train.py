@@ -20,10 +20,9 @@ from pixlogit.core.evaluation.learning_curve import learning_curve
 from pixlogit.core.evaluation.result import RunResult
 from pixlogit.core.evaluation.stress import HeldOut, stress_tests
 from pixlogit.core.fitting.fit import FitResult
-from pixlogit.core.fitting.problem import Problem
+from pixlogit.core.fitting.problem import GoodItems, Problem
 from pixlogit.core.kind import LoadedData
 from pixlogit.core.metrics import Metrics
-from pixlogit.core.model import Model
 from pixlogit.core.options import TrainOptions
 from pixlogit.core.splitting.choose import make_split
 from pixlogit.core.splitting.relations import Relations
@@ -32,10 +31,12 @@ from pixlogit.core.task import Task, task_for
 from pixlogit.support.cluster import running
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.parallel import Runtime
+from pixlogit.workflows.history import with_its_history
 from pixlogit.workflows.kinds import kind_of
 from pixlogit.workflows.notes import other_score_note, split_notes
 from pixlogit.workflows.read import data_title, read_data
 from pixlogit.workflows.run import Run, paths_among
+from pixlogit.workflows.set_aside import measure_set_aside
 
 
 def train(
@@ -44,6 +45,7 @@ def train(
     *,
     target: str | None = None,
     positive: str | None = None,
+    good: str | None = None,
     group_by: Any = None,
     test_fraction: float = 0.2,
     seed: int = 0,
@@ -51,6 +53,7 @@ def train(
     cost_fn: float = 1.0,
     min_recall: float | None = None,
     min_precision: float | None = None,
+    max_false_alarms: float | None = None,
     threshold: float | None = None,
     prevalence: float | None = None,
     features: str | None = None,
@@ -78,7 +81,7 @@ def train(
     The options are those of the command line, with underscores. Nothing is written until you save.
     """
     options = TrainOptions.of(locals() | {"group_by": group_by if isinstance(group_by, str) else None})
-    named_classes = [options.positive] if options.positive else []
+    named_classes = [name for name in (options.positive, options.good) if name]
     invocation = Invocation.of("train", data if labels is None else None, options.changed())
     with running(options.precision, cluster) as runtime:
         dataset = read_data(data, labels, group_by, options, named_classes, for_training=True)
@@ -87,10 +90,15 @@ def train(
 
 def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str, invocation: Invocation) -> RunResult:
     kind = kind_of(dataset)
+    dataset = kind.with_good_class(dataset, options)
+    if dataset.classes == [dataset.good]:
+        from pixlogit.workflows.good_parts import train_on_good_parts  # loads the code for photos
+
+        return train_on_good_parts(kind.load(dataset, options, runtime), options, title, invocation)
     dataset, task, meaning = choose_task(dataset, options)
     loaded = kind.load(dataset, options, runtime)
     data, relations, split = split_data(loaded, task, options)
-    problem = Problem(data.y, task, split, options.threshold)
+    problem = Problem(data.y, task, split, options.threshold, good_items(data, relations, split))
     trained = kind.fit(loaded.items, problem, options)
     held_out = fit_held_out(split, trained.fit_again, trained.fitted.model, trained.side_by_side)
     assessment = _assess(data, loaded, relations, split, trained.fitted, held_out, options)
@@ -111,6 +119,7 @@ def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str
         without_similar=_without_similar(assessment, task, split),
     )
     diagnosis = kind.diagnose(evidence)
+    diagnosis = replace(diagnosis, findings=[*trained.findings, *diagnosis.findings])
     findings = run_checks(TRAINING_CHECKS, evidence, diagnosis)
     return RunResult(
         title=title,
@@ -130,6 +139,7 @@ def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str
         invocation=invocation,
         without_similar=evidence.without_similar,
         other_scores=evidence.other_scores,
+        kinds=measure_set_aside(evidence.model, loaded),
     )
 
 
@@ -142,7 +152,10 @@ def choose_task(dataset: Dataset, options: TrainOptions) -> tuple[Dataset, Task,
     positive, why = choose_positive(dataset.classes, options.positive, dataset.class_counts())
     classes, class_map = model_classes(dataset.classes, positive)
     dataset = replace(dataset, class_map=class_map)
-    if positive is None and (asked := options.changed().keys() & vars(options.threshold)):
+    asked = options.changed().keys() & vars(options.threshold)
+    if dataset.good:  # the check against good parts has a rate of false alarms
+        asked.discard("max_false_alarms")
+    if positive is None and asked:
         raise PixlogitError(
             f"--{min(asked).replace('_', '-')} needs a yes and a no, and there are {len(classes)} classes. "
             "Name the one to look for with --positive."
@@ -169,7 +182,15 @@ def split_data(loaded: LoadedData, task: Task, options: TrainOptions) -> tuple[L
     require_enough(dataset.y[split.train], split.groups[split.train], task.classes, f"training {dataset.noun}")
     why = "it is in a group with the audit sample" if split.method == AUDIT else "it has a copy in the test folder"
     left_out = dict.fromkeys(split.copied_from_test.tolist(), why)
-    return LabelledData(dataset, task, unusable, left_out), relations, split
+    return LabelledData(dataset, task, unusable, left_out | dataset.why_set_aside()), relations, split
+
+
+def good_items(data: LabelledData, relations: Relations, split: Split) -> GoodItems | None:
+    if data.dataset.good is None:
+        return None
+    label = data.classes.index(data.dataset.good)
+    rows = split.train[data.y[split.train] == label]
+    return GoodItems(label, rows, relations.groups(rows, strict=True)[0])
 
 
 def _assess(
@@ -200,16 +221,3 @@ def _without_similar(assessment: Assessment, task: Task, split: Split) -> Metric
     scored = assessment.scored
     unrelated = scored.where(~np.isin(scored.rows, split.similar_to_train))
     return task.metrics(unrelated, assessment.options) if 0 < len(unrelated.rows) < len(scored.rows) else None
-
-
-def with_its_history(model: Model, loaded: LoadedData, split: Split, options: TrainOptions) -> Model:
-    dataset = loaded.dataset
-    ordered_by = dataset.times.column if dataset.times and split.in_time else None
-    return model.with_metadata(
-        trained_on=np.sort(loaded.items.fingerprints[split.train]),
-        tested_on=np.sort(loaded.items.fingerprints[split.test]),
-        keys=np.setdiff1d(dataset.key_hashes(split.train), np.zeros(1, np.uint64)),
-        classes=dataset.classes,
-        settings=replace(options, **dataset.reading).flat() | {"photo_folder": None},  # a model holds no path
-        fit=model.metadata.fit | {"method": split.method, "ordered_by": ordered_by},
-    )

@@ -123,11 +123,12 @@ def about_drift(evidence: EvaluationEvidence) -> Iterator[Finding]:
     if changes:
         yield Finding("drift", "warning", drift_sentence(changes, noun), _RETRAIN)
     # In a set of one class, even a sound model expects a few of the other.
-    if assessment.metrics.estimates["auc"] and (surprise := _surprise(scored, evidence)):
+    has_shares = assessment.metrics.estimates["auc"] and data.task.gives_probabilities
+    if has_shares and (surprise := _surprise(scored, evidence)):
         message = f"The outcomes have shifted since training: the model {surprise.text(data)}."
         yield Finding(
             "drift", "warning", message, "If these are a fair sample of its use, train again with them included."
         )
-    if unfamiliar.mean() > 0.1 and unfamiliar.sum() > 2:
+    if unfamiliar.sum() > 2 and unfamiliar.mean() > 0.1:
         message = f"{unfamiliar.mean():.0%} of the scored {noun}s are unlike anything seen in training."
         yield Finding("unfamiliar", "warning", message, _RETRAIN)

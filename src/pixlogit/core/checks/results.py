@@ -8,7 +8,7 @@ from pixlogit.core.checks.evidence import Evidence
 from pixlogit.core.evaluation.assessment import Assessment
 from pixlogit.core.evaluation.findings import Finding
 from pixlogit.core.evaluation.labelled_data import LabelledData
-from pixlogit.core.evaluation.stress import FRAGILE
+from pixlogit.core.evaluation.stress import FRAGILE, Stress
 from pixlogit.core.splitting.split import MIN_TEST_PER_CLASS, groups_by_class
 from pixlogit.support.errors import counted, some_of, typed
 
@@ -23,6 +23,11 @@ def about_the_results(evidence: Evidence) -> Iterator[Finding]:
     no_gain = _no_gain(data, assessment) or (None if shortcuts else _one_feature_will_do(data, assessment))
     too_few = _few_subjects(data, assessment) or _few_examples(data, assessment)
     yield from filter(None, [no_gain, _missed_target(assessment), _fragile(assessment), too_few])
+    yield from about_unusable(evidence)
+
+
+def about_unusable(evidence: Evidence) -> Iterator[Finding]:
+    data = evidence.data
     if unusable := sorted(data.unusable):
         listed = "; ".join(f"{data.dataset.names[row]}: {data.unusable[row]}" for row in unusable[:3])
         listed += "; ..." if unusable[3:] else ""
@@ -101,7 +106,7 @@ def _how_to_beat(constant: int, data: LabelledData, assessment: Assessment) -> s
     options = assessment.options
     scored = assessment.scored
     if options.target:
-        return f"Train again with a lower --min-{options.target[0]}."
+        return f"Train again with {options.target.looser}."
     if np.mean(scored.predicted == constant) < np.mean(scored.y == constant) and _misleads(assessment):
         return "Its probabilities do not fit these items. Find out how they differ from those that it learned from."
     if data.task.threshold is None:
@@ -136,25 +141,34 @@ def _one_feature_will_do(data: LabelledData, assessment: Assessment) -> Finding 
 
 def _missed_target(assessment: Assessment) -> Finding | None:
     """A threshold that was chosen for a target meets it nine times in ten, so a near miss may be chance."""
-    if not assessment.options.target or assessment.shortfall:
+    target = assessment.options.target
+    if not target or assessment.shortfall:
         return None
-    name, target = assessment.options.target
-    measured = assessment.metrics.estimates[name]
-    if measured is None or measured.value >= target:
+    measured = assessment.metrics.estimates[target.metric]
+    if measured is None or target.shortfall(measured.value) <= 0:
         return None
-    missed = measured.high < target
-    advice = f"Try a {'lower' if name == 'recall' else 'higher'} --threshold, or train again with these included."
+    is_beyond_chance = min(map(target.shortfall, measured)) > 0
+    if target.metric == "false_alarms" and not is_beyond_chance:  # that one is met on average, and so missed as often
+        return None
+    direction = "lower" if target.metric == "recall" else "higher"
+    advice = f"Try a {direction} --threshold, or train again with these included."
     return Finding(
         "threshold",
-        "serious" if missed else "warning",
-        f"The {name} here is {measured.value:.1%} ({measured.low:.0%} to {measured.high:.0%}), below the "
-        f"{100 * target:g}% that the threshold was chosen for.",
-        f"Count on that lower figure, or train again with a higher --min-{name}." if assessment.is_training else advice,
+        "serious" if is_beyond_chance else "warning",
+        f"The {target.name} here is {measured.value:.1%} ({measured.low:.0%} to {measured.high:.0%}), "
+        f"{'below' if measured.value < target.value else 'above'} the {100 * target.value:g}% that the threshold was "
+        "chosen for.",
+        "Count on that figure, or train again with a stricter target." if assessment.is_training else advice,
     )
 
 
+def fragile_tests(assessment: Assessment) -> list[Stress]:
+    """The worst first."""
+    return sorted((s for s in assessment.stress if s.flipped.low > FRAGILE), key=lambda s: -s.flipped.value)
+
+
 def _fragile(assessment: Assessment) -> Finding | None:
-    shaky = sorted((s for s in assessment.stress if s.flipped.low > FRAGILE), key=lambda s: -s.flipped.value)
+    shaky = fragile_tests(assessment)
     if not shaky or not assessment.beats_chance:
         return None
     shares = f"{shaky[0].flipped.value:.0%} of them in the test of {shaky[0].name}"

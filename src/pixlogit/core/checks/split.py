@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pixlogit.core.checks.evidence import TrainingEvidence
+from pixlogit.core.checks.evidence import Evidence, TrainingEvidence
 from pixlogit.core.evaluation.findings import Finding
 from pixlogit.core.splitting.split import AUDIT
 
@@ -12,7 +12,6 @@ def about_the_split(evidence: TrainingEvidence) -> Iterator[Finding]:
     split = evidence.split
     metrics = evidence.assessment.metrics
     apart = evidence.without_similar
-    noun = data.dataset.noun
     if len(rows := split.copied_from_test) and split.method == AUDIT:
         message = (
             f"Left out of training: {data.count(len(rows))} in a group with the audit sample ({data.some(rows, 3)})."
@@ -40,7 +39,12 @@ def about_the_split(evidence: TrainingEvidence) -> Iterator[Finding]:
                 if split.method == AUDIT
                 else "Merge the two folders and let pixlogit make the split, or test on photos of other subjects.",
             )
-    if split.recut:
+    yield from about_look_alikes(evidence)
+
+
+def about_look_alikes(evidence: Evidence) -> Iterator[Finding]:
+    noun = evidence.data.dataset.noun
+    if evidence.split.recut:
         yield Finding(
             "look_alike",
             "note",

@@ -16,7 +16,8 @@ from pixlogit.core.evaluation.baselines import (
 from pixlogit.core.evaluation.findings import ShortcutFeature
 from pixlogit.core.evaluation.labelled_data import LabelledData
 from pixlogit.core.evaluation.learning_curve import still_improving
-from pixlogit.core.evaluation.stress import Stress
+from pixlogit.core.evaluation.stress import HeldOut, Stress, stress_tests
+from pixlogit.core.items import LoadedItems
 from pixlogit.core.metrics import Estimate, Metrics, Predictions, auc, beats_chance
 from pixlogit.core.options import ThresholdOptions
 from pixlogit.core.splitting.folds import list_folds
@@ -26,6 +27,7 @@ from pixlogit.support.arrays import Floats
 
 _ACROSS_FOLDS = 1.2
 _RARE = 0.2
+_NOT_ON_A_LINE = ("blur", "compression", "background")  # stress tests. Any of these is an anomaly
 
 
 @dataclass(frozen=True)
@@ -148,3 +150,14 @@ def assess(
         baselines.append(shortcut_alone(best, data.y, folds, scored, data.task, options, split.weights))
     metrics = metrics_of(scored, data.task, split, options)
     return Assessment(options, scored, out_of_fold, metrics, baselines, ranked, stress, is_training)
+
+
+def assess_inspection(
+    loaded: LoadedItems, held_out: list[HeldOut], scored: Predictions, split: Split, options: ThresholdOptions
+) -> Assessment:
+    """The stress tests count the false alarms that small changes cause."""
+    options = ThresholdOptions(max_false_alarms=options.max_false_alarms)
+    good = scored.where(scored.y == 0)
+    stress = stress_tests(loaded, held_out, good, split.sort_keys, _NOT_ON_A_LINE) if len(good.y) else []
+    metrics = held_out[0].model.task.metrics(scored, options)
+    return Assessment(options, scored, scored, metrics, [], [], stress, is_training=False)

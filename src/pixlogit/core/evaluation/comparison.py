@@ -62,10 +62,9 @@ class Comparison:
     @cached_property
     def differences(self) -> dict[str, Difference]:
         weights = self.options.weights(self.b.y, self.b.cases)
-        losses = {
-            "cost": costs(self.b, self.options) - costs(self.a, self.options),
-            "log_loss": log_losses(self.b) - log_losses(self.a),
-        }
+        losses = {"cost": costs(self.b, self.options) - costs(self.a, self.options)}
+        if self.data.task.gives_probabilities:
+            losses["log_loss"] = log_losses(self.b) - log_losses(self.a)
         return {name: paired_test(weights * gaps, self.b.groups) for name, gaps in losses.items()}
 
     @cached_property
@@ -98,7 +97,7 @@ class Comparison:
     def message(self) -> str:
         named = {"A": f"A ({self.names[0]})", "B": f"B ({self.names[1]})"}
         decisions = self.differences["cost"].winner
-        probabilities = self.differences["log_loss"].winner
+        probabilities = self.differences["log_loss"].winner if "log_loss" in self.differences else None
         if better := self.better:
             how = "its decisions and its probabilities" if decisions == probabilities else "its decisions"
             how = how if decisions else "its probabilities, though the decisions cannot be told apart"
@@ -118,7 +117,8 @@ class Comparison:
         item: dict[str, Any] = {"item": self.data.dataset.names[row], "label": classes[self.b.y[place]]}
         for name, one in (("a", self.a), ("b", self.b)):
             item[f"label_{name}"] = classes[one.predicted[place]]
-            item[f"probability_{name}"] = float(self.data.task.reported(one.proba[[place]])[0])
+            probability = float(self.data.task.reported(one.proba[[place]])[0])
+            item[f"probability_{name}"] = probability if self.data.task.gives_probabilities else None
         return item
 
     def to_json(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class LabelledData:
 
     @cached_property
     def skipped(self) -> dict[int, str]:
-        return self.unusable | self.left_out
+        return self.left_out | self.unusable
 
     def count(self, n: int, kind: str = "") -> str:
         """As in "3 test photos"."""

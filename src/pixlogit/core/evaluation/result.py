@@ -12,6 +12,7 @@ from pixlogit.core.evaluation.findings import Diagnosis, Finding
 from pixlogit.core.evaluation.held_out import OtherScore
 from pixlogit.core.evaluation.illustrations import Illustrations
 from pixlogit.core.evaluation.invocation import Invocation
+from pixlogit.core.evaluation.kinds_of_defect import KindOfDefect
 from pixlogit.core.evaluation.labelled_data import LabelledData
 from pixlogit.core.evaluation.verdict import Verdict, judge
 from pixlogit.core.metrics import Metrics
@@ -34,6 +35,7 @@ class RunResult:
     without_similar: Metrics | None = None
     other_scores: list[OtherScore] = field(default_factory=list)
     drift: list[Change] = field(default_factory=list)
+    kinds: list[KindOfDefect] = field(default_factory=list)  # that the model did not learn from
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -59,6 +61,9 @@ class RunResult:
             "positive": model.positive,
             "negative": model.negative,
             "threshold": model.threshold,
+            "good": model.metadata.fit.get("good"),
+            "false_alarm_rate": model.metadata.fit.get("false_alarm_rate"),
+            "by_defect": {kind.name: kind.to_json() for kind in self.kinds},
             "features": model.scorer.name,
             "method": self.split.method,
             "group_by": self.data.dataset.reading.get("group_by") or model.metadata.settings.get("group_by"),

@@ -1,5 +1,6 @@
 """Stress tests: whether small changes to held-out items flip the decisions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,7 +34,9 @@ class Stress:
     sample: Image | None
 
 
-def stress_tests(loaded: LoadedItems, held_out: list[HeldOut], scored: Predictions, sort_keys: Floats) -> list[Stress]:
+def stress_tests(
+    loaded: LoadedItems, held_out: list[HeldOut], scored: Predictions, sort_keys: Floats, skip: Sequence[str] = ()
+) -> list[Stress]:
     """Alters some items and encodes them again. The classes take turns, so that a rare one is tested too.
 
     Where that is costly, it goes in rounds, and a test ends once the remaining items cannot change its finding.
@@ -44,7 +47,7 @@ def stress_tests(loaded: LoadedItems, held_out: list[HeldOut], scored: Predictio
     tests: dict[str, _StressTest] = {}
     for positions in rounds:
         settled = [name for name, test in tests.items() if test.is_settled()]
-        for perturbed in loaded.perturbations(sample.rows[positions], skip=settled):
+        for perturbed in loaded.perturbations(sample.rows[positions], skip=[*skip, *settled]):
             test = tests.setdefault(perturbed.name, _StressTest(perturbed, held_out, sample))
             test.score(perturbed.loaded, positions)
     return [test.result() for test in tests.values()]

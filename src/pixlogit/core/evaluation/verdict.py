@@ -36,22 +36,22 @@ def _level(data: LabelledData, assessment: Assessment, findings: list[Finding]) 
     warnings = [finding for finding in findings if finding.severity == "warning"]
     change = next((finding for finding in warnings if finding.kind in ("over_time", "drift")), None)
     if findings and findings[0].severity == "serious":
-        reason = _clause(findings[0])
+        reason = as_clause(findings[0])
         if change:
             reason += ", and the data " + ("change over time" if change.kind == "over_time" else "have changed")
         return "stop", reason
     if _never_found(assessment) and data.task.positive:
         return "stop", "its decisions are of no use"
     if change:
-        return "caution", _clause(change)
+        return "caution", as_clause(change)
     if doubt := _doubt(data, assessment):
         return "caution", doubt
     if warnings:
-        return "caution", _clause(warnings[0])
+        return "caution", as_clause(warnings[0])
     return "use", "the checks found no reason to doubt that"
 
 
-def _clause(finding: Finding) -> str:
+def as_clause(finding: Finding) -> str:
     return finding.message[0].lower() + finding.message[1:].removesuffix(".")
 
 

@@ -38,9 +38,9 @@ class FitResult(Generic[M]):
 def calibrate(
     make_model: Callable[[Calibration, Task], M], fits: Sequence[HeadFit], loaded: LoadedItems, problem: Problem
 ) -> FitResult[M]:
-    """The first fit is that of the linear head. The model has a head for each fit whose weight is not zero."""
+    """The first fit is that of the linear head. The model has a head for each fit that has a weight, or stays."""
     linear = fits[0]
-    fits = [fit for fit in fits if fit.weight]
+    fits = [fit for fit in fits if fit.weight or fit.stays]
     task = problem.task
     split = problem.split
     held = split.validated
@@ -78,13 +78,13 @@ def calibrate(
 
 
 def drift_reference(
-    fitted: FitResult, statistics: Iterable[DriftStatistic], problem: Problem, sample: Mask, groups_arrive_whole: bool
+    out_of_fold: Floats, statistics: Iterable[DriftStatistic], problem: Problem, sample: Mask, groups_arrive_whole: bool
 ) -> Floats:
     """The statistics are those of a `sample` of the training rows."""
     split = problem.split
     y = problem.y_train[sample]
     as_labelled = np.eye(len(problem.task.classes))[y]
-    proba = np.where(split.validated[sample, None], fitted.out_of_fold[sample], as_labelled)
+    proba = np.where(split.validated[sample, None], out_of_fold[sample], as_labelled)
     return learn_reference(statistics, y, proba, split.groups[split.train[sample]], groups_arrive_whole)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,14 @@ from pixlogit.support.arrays import Floats, Indices
 Refit = Callable[[Sequence[Fold]], Floats]  # out-of-fold scores on other folds, with every choice as it was made
 
 
+class GoodItems(NamedTuple):
+    """The training items of the good class."""
+
+    label: int
+    rows: Indices
+    groups: Indices  # of every item; strict ones, and -1 for the others
+
+
 @dataclass(frozen=True)
 class Problem:
     """A fit looks only at the training rows of its split."""
@@ -23,6 +32,7 @@ class Problem:
     task: Task
     split: Split
     options: ThresholdOptions
+    good: GoodItems | None = None
 
     @cached_property
     def y_train(self) -> Indices:
@@ -44,5 +54,7 @@ class HeadFit:
     converged: bool
     name: str = "The fit"  # as a finding speaks of it
     weight: float = 1.0  # among the model's heads
+    min_share: float = 0.0  # of the mixed score, whatever cross-validation says
+    stays: bool = False  # in the model, even without a weight
     C: float | None = None  # of a linear head: the inverse of its penalty
     half_life: float | None = None  # see `recency_weights`

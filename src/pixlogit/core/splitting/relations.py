@@ -36,11 +36,14 @@ class Relations:
         """A code for each of `rows`, which copies and items with the same key share."""
         return self.copies[rows] if self._keys is None else join(self.copies[rows], self._keys[rows])
 
-    def groups(self, rows: Indices, labelled: bool = True) -> tuple[Indices, bool]:
-        """The group of every item, found among `rows` alone, and -1 for the others; and `Split.recut`."""
+    def groups(self, rows: Indices, labelled: bool = True, strict: bool = False) -> tuple[Indices, bool]:
+        """The group of every item, found among `rows` alone, and -1 for the others; and `Split.recut`.
+
+        `strict` groups are for a promise of false alarms, which a needless group would weaken.
+        """
         # Numbered by first appearance, which no name or order of files can change.
         _, first, codes = np.unique(self.tied(rows), return_index=True, return_inverse=True)
-        found, recut = self._find_groups(rows, renumber(first[codes]), labelled)
+        found, recut = self._find_groups(rows, renumber(first[codes]), labelled, strict)
         groups = np.full(len(self._y), -1)
         groups[rows] = found
         return groups, recut
@@ -54,5 +57,5 @@ class Relations:
     def _find_copies(self) -> Indices:
         return renumber(self._loaded.fingerprints[self.rows])
 
-    def _find_groups(self, rows: Indices, tied: Indices, labelled: bool) -> tuple[Indices, bool]:
+    def _find_groups(self, rows: Indices, tied: Indices, labelled: bool, strict: bool) -> tuple[Indices, bool]:
         return tied, False

@@ -145,11 +145,11 @@ def split_as_given(relations: Relations, y: Indices, in_test: Mask, is_audit: bo
     return replace(split, copied_from_test=copied_from_test, similar_to_train=similar)
 
 
-def split_for_a_saved_model(relations: Relations, y: Indices) -> Split:
+def split_for_a_saved_model(relations: Relations, y: Indices, strict: bool = False) -> Split:
     """All items are tested on. The folds divide them for the baselines."""
     rows = relations.rows
     sort_keys = relations.sort_keys
-    groups, _ = relations.groups(relations.rows)
+    groups, _ = relations.groups(rows, strict=strict)
     return Split(_NONE, rows, make_folds(y[rows], groups[rows], sort_keys[rows]), groups, sort_keys, "new data")
 
 

@@ -27,7 +27,7 @@ from pixlogit.support.parallel import Runtime, cores, map_threads
 T = TypeVar("T")
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, perturbations or what an entry holds.
-_CACHE_VERSION = 10
+_CACHE_VERSION = 11
 
 
 class Precision(NamedTuple):

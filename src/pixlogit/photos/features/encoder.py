@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isqrt
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -31,12 +32,18 @@ if TYPE_CHECKING:
 _PREVIEW = 640
 
 
-class PhotoParts(NamedTuple):
+@dataclass(frozen=True)
+class PhotoParts:
     """One photo's features, taken apart by patch or pixel."""
 
     names: list[str]
-    X: Matrix  # (parts, features). The rows add up to the photo's features, and are zero for the average photo
     view: PhotoView
+    _features: Callable[[], Matrix]
+
+    @cached_property
+    def X(self) -> Matrix:
+        """(parts, features). The rows add up to the photo's features, and are zero for the average photo."""
+        return self._features()
 
 
 class GraphFeatures(NamedTuple):
@@ -113,13 +120,17 @@ class PhotoEncoder:
         extraction = loaded.extraction.with_ranges(self.config.ranges).at(loaded.embeddings[row].precision)
         source = content(loaded.photos[row])
         frame = extraction.frame(source).image
-        X = extractor.parts(outputs_of(extraction, source, frame), self._means(loaded, np.array([row]))[0], self.scale)
+
+        def features() -> Matrix:
+            mean = self._means(loaded, np.array([row]))[0]
+            return extractor.parts(outputs_of(extraction, source, frame), mean, self.scale)
+
         grid = self._grid(loaded, row)
         names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(grid)]
         whole = (frame if self.config.crop == WHOLE else decode(source, self.config.ranges, side=224).image).copy()
         whole.thumbnail((_PREVIEW, _PREVIEW))
         view = PhotoView(whole, extractor.view(frame), self.config.crop, grid)
-        return PhotoParts(names if len(names) > 1 else [extractor.part], X, view)
+        return PhotoParts(names if len(names) > 1 else [extractor.part], view, features)
 
     def drift_statistics(self, loaded: LoadedPhotos, rows: Indices, fitted: bool = False) -> Iterator[DriftStatistic]:
         """As logarithms, so that a change is a factor. `fitted` says that it was just fitted on these very rows."""

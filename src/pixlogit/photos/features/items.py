@@ -36,6 +36,7 @@ from pixlogit.support.progress import track
 _TOKENS_IN_MEMORY = 500e6  # bytes. More are read from the cache when they are needed, or else computed again
 
 
+_OUTPUTS_TO_KEEP = 2  # so few scores for each patch are small, and are asked for several times
 _READING_AGAIN = "Reading photos of over 8 bits"
 
 
@@ -147,6 +148,8 @@ class LoadedPhotos(LoadedItems):
         computed = self._score_patches(rows[np.flatnonzero(is_wanted)], ranges, scorer)
         for row, scores, wanted in zip(rows, known, is_wanted, strict=True):
             found = next(computed) if wanted else scores
+            if wanted and found is not None and same_ranges and scorer.outputs <= _OUTPUTS_TO_KEEP:
+                self.embeddings[row].patch_scores[scorer.key] = found
             yield np.zeros((self.patch_count(row), scorer.outputs), np.float32) if found is None else found
 
     def _score_patches(self, rows: Indices, ranges: IntensityRanges | None, scorer: PatchScorer) -> Iterator[Any]:

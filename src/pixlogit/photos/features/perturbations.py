@@ -29,7 +29,7 @@ def _lighting(frame: Image.Image, rng: np.random.Generator, _: Floats | None) ->
 
 def _shift(frame: Image.Image, rng: np.random.Generator, _: Floats | None) -> Image.Image:
     x, y = (max(1, round(0.05 * side)) for side in frame.size)
-    padded = np.pad(np.asarray(frame), ((y, y), (x, x), (0, 0)), mode="edge")
+    padded = np.pad(np.asarray(frame), ((y, y), (x, x), (0, 0)), mode="symmetric")  # streaks would be an anomaly
     left = rng.choice([0, 2 * x])
     top = rng.choice([0, 2 * y])
     return Image.fromarray(padded[top : top + frame.height, left : left + frame.width])

@@ -70,6 +70,7 @@ class HeadProblem:
     photos: PhotoBatch  # the training rows, in an order that is as good as random
     augmented: Sequence[PhotoBatch] = ()  # perturbed copies of them all, in the same order
     so_far: Floats | None = None  # the out-of-fold scores of the heads before this one
+    good_parts: tuple[PhotoHead, Floats] | None = None  # the anomaly head, and every item's held-out score
     kept: Sequence[PhotoHead] | None = None  # when an earlier exit is tried: the heads that the whole network kept
 
 
@@ -116,3 +117,6 @@ class PatchHead(PhotoHead):
     @abstractmethod
     def evidence(self, photo: PhotoBatch, output: int) -> Floats:
         """How much more of what the head looks for each patch of one photo shows than an average patch does."""
+
+    def strongest_patch(self, photo: PhotoBatch, output: int) -> int:
+        return int(self.evidence(photo, output).argmax())

@@ -9,7 +9,8 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.core.classes import REVIEW, class_key, require_shared, same_class
+from pixlogit.core.classes import REVIEW, choose_good, class_key, require_shared, same_class
+from pixlogit.core.dataset import NONE
 from pixlogit.core.letter_case import one_thing
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.formats import named_like_a_photo, named_like_raw
@@ -29,9 +30,13 @@ class _ClassFolder:
 
 
 def read_folders(
-    roots: str | Sequence[str], group_by: str | None = None, for_training: bool = True, named: Sequence[str] = ()
+    roots: str | Sequence[str],
+    group_by: str | None = None,
+    for_training: bool = True,
+    named: Sequence[str] = (),
+    good: str | None = None,
 ) -> PhotoDataset:
-    """`named` holds the classes that the user or a model has named."""
+    """`named` holds the classes that the user or a model has named, and `good` is the value of --good."""
     roots = [resolved(root) for root in ([roots] if isinstance(roots, str) else roots)]
     notes: list[str] = []
     folders: list[_ClassFolder] = []
@@ -39,11 +44,15 @@ def read_folders(
     titles = _titles(roots)
     for root, title in zip(roots, titles, strict=True):
         parts = _parts(root, notes)
+        if good and good.casefold() != NONE and _is_a_pile(root, parts):
+            folders.append(_ClassFolder(good, title.removesuffix("/"), root, is_test=False))
+            continue
         folders += _class_folders(root, title, parts)
         loose += _loose_photos(root, title, parts)
     require_shared({title: [one.name for one in folders if one.inside.startswith(title)] for title in titles})
     if not same_class(REVIEW, named):
-        folders = _without_review(folders, notes, for_training)
+        has_good_parts = choose_good(_classes(folders), good) is not None
+        folders = _without_review(folders, notes, suffices_alone=has_good_parts or not for_training)
     classes = _classes(folders)
 
     photos = []
@@ -51,11 +60,12 @@ def read_folders(
     in_test = []
     for folder in folders:
         found = list(walk(folder.location, apart=[*roots, *(other.location for other in folders)]))
-        photos += [Photo(f"{folder.inside}/{inside}", location) for inside, location in found]
+        photos += [Photo(f"{folder.inside}/{inside}".removeprefix("/"), location) for inside, location in found]
         labels += [same_class(folder.name, classes)[0]] * len(found)
         in_test += [folder.is_test] * len(found)
     if for_training:
-        _check_classes(classes, folders, {label for label, test in zip(labels, in_test, strict=True) if not test})
+        trained = {label for label, test in zip(labels, in_test, strict=True) if not test}
+        _check_classes(classes, folders, trained, choose_good(classes, good))
 
     names = [photo.name for photo in photos + loose]
     skipped = dict.fromkeys(range(len(photos), len(names)), "not inside a class folder") | _raw_twins(names)
@@ -85,6 +95,11 @@ def _titles(roots: list[str]) -> list[str]:
     return [printable("/".join(path[-depth:])) + "/" for path in paths]
 
 
+def _is_a_pile(root: str, parts: dict[str, bool]) -> bool:
+    """It has no class folders. Beside sub-folders, a name that none of them has is more likely a slip."""
+    return parts == {"": False} and not _subfolders(root, root)
+
+
 def _class_folders(root: str, title: str, parts: dict[str, bool]) -> list[_ClassFolder]:
     folders = [
         _ClassFolder(
@@ -99,19 +114,20 @@ def _class_folders(root: str, title: str, parts: dict[str, bool]) -> list[_Class
     if not folders:
         raise PixlogitError(
             f"{root} holds no class folders. To sort its photos in the browser, run: pixlogit label {typed(root)}\n"
-            "Or put them into one folder for each class, such as cracked/ and sound/, and name the folder above those."
+            "Or put them into one folder for each class, such as cracked/ and sound/, and name the folder above.\n"
+            "If all of them are good parts, say so with --good NAME."
         )
     return folders
 
 
-def _without_review(folders: list[_ClassFolder], notes: list[str], for_training: bool) -> list[_ClassFolder]:
+def _without_review(folders: list[_ClassFolder], notes: list[str], suffices_alone: bool) -> list[_ClassFolder]:
     others = [folder for folder in folders if class_key(folder.name) != REVIEW]
     if len(others) < len(folders):
         note = (
             f"Left out {REVIEW}/, where --sort-into puts the photos that it is unsure of. "
             "Move each into its class folder, or rename the folder if it is a class."
         )
-        if len({class_key(folder.name) for folder in others}) < (2 if for_training else 1):
+        if len({class_key(folder.name) for folder in others}) < (1 if suffices_alone else 2):
             raise PixlogitError(f"Too few classes are left. {note}")
         notes.append(note)
     return others
@@ -204,11 +220,12 @@ def _parts(root: str, notes: list[str]) -> dict[str, bool]:
     return {f"{name}/": role == test for name, role in parts.items()}
 
 
-def _check_classes(classes: list[str], folders: list[_ClassFolder], trained: set[int]) -> None:
+def _check_classes(classes: list[str], folders: list[_ClassFolder], trained: set[int], good: int | None) -> None:
+    """Beside good parts, a kind of defect may have no photo to train on."""
     for_training = {class_key(folder.name): folder for folder in folders if not folder.is_test}
     if not for_training:
         raise PixlogitError(f"There are test folders ({some_of(f.inside for f in folders)}), but no train folder.")
-    for label, name in enumerate(classes):
+    for label, name in enumerate([] if good in trained else classes):
         if class_key(name) not in for_training:
             raise PixlogitError(
                 f"The test folder has the class '{name}', but the training classes are "

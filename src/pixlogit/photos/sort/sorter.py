@@ -98,7 +98,7 @@ class Sorter:
         folder = self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
         data = content(photo, only_a_photo=False)
         digest = hashlib.sha256(data).digest()
-        copy = self._copy(photo.location, data, digest, folder / _path_inside(photo))
+        copy = self._copy(photo.location, data, digest, folder / path_inside(photo))
         if not is_url(photo.location):
             _copy_dates(Path(photo.location), copy)
             self.sidecars.bring_along(Path(photo.location), copy)
@@ -145,7 +145,7 @@ def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
     return any(map(named_like_a_photo, files))
 
 
-def _path_inside(photo: Photo) -> PurePosixPath:
+def path_inside(photo: Photo) -> PurePosixPath:
     """A photo from a folder keeps its sub-folders."""
     assert photo.location is not None
     if not is_url(photo.location):

@@ -31,11 +31,14 @@ function showAnswer(row) {
   const odd = row.unfamiliar_columns ?? [];
   const unlike = odd.length ? `Blank, new or far out, unlike anything in training: ${odd.join(", ")}.` : "This is unlike anything seen in training.";
   for (const input of $("cells").querySelectorAll("input")) input.setAttribute("aria-invalid", odd.includes(input.name));
-  const doubt = row.unfamiliar ? unlike : (row.action ?? row.label) !== row.label && "This is too close to call.";
+  const why = row.p_value === undefined ? "This is too close to call." : "It is too close to call, or a spot is unlike the good parts.";
+  const doubt = row.unfamiliar ? unlike : (row.action ?? row.label) !== row.label && why;
   const reasons = present([row.reason_1, row.reason_2, row.reason_3]).join(", ");
   fill($("answer"),
     el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, spoken(row.action ?? row.label)), doubt && ` ${doubt}`),
-    bars(shares.slice(0, 5)),
+    row.probability !== null && bars(shares.slice(0, 5)),
+    row.p_value !== undefined && el("p", { className: "soft" },
+      `Its anomaly score is ${row.anomaly_score.toFixed(2)}, where a typical good part has 1. Of good parts, ${(100 * row.p_value).toFixed(1)}% look at least this odd.`),
     reasons && el("p", { className: "soft" }, `What weighs most, in log-odds: ${reasons}.`));
 }
 

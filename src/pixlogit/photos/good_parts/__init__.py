@@ -1,0 +1,1 @@
+"""Learns what good parts look like, for the anomaly head."""

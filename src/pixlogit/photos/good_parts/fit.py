@@ -1,0 +1,147 @@
+"""Learns what good parts look like, and how odd a new one may look, from their photos alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+from scipy.special import fdtri
+
+from pixlogit.core.conformal import NegativeScores
+from pixlogit.core.fitting.problem import GoodItems
+from pixlogit.logistic.threads import own_threads
+from pixlogit.photos.fit import Augmentation
+from pixlogit.photos.good_parts.coreset import farthest_points, fit_whitening
+from pixlogit.photos.good_parts.good_class import MIN_GOOD_GROUPS
+from pixlogit.photos.heads.anomaly import AnomalyHead, Sources, mean_of_the_largest
+from pixlogit.photos.heads.base import PhotoBatch
+from pixlogit.photos.heads.memory_bank import MemoryBank, nearest, squared_lengths
+from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
+from pixlogit.support.parallel import map_threads
+from pixlogit.support.progress import track
+
+_ENTRIES = 4000
+_PILOT_ENTRIES = 1000
+_SAMPLED_PATCHES = 12_000
+_RARE_CANDIDATES = 24_000
+_OTHER_CANDIDATES = 8_000
+_PATCHES_TO_SEARCH = 400_000  # for candidates. Further photos serve only to set the threshold
+_TOP_SHARE = 0.01  # of the patches of one tile, so that more tiles do not drown a small defect
+_MAX_OUTLIERS = 20
+_MIN_GAP = 1.1  # the factor by which outliers score above the next photo
+_OUTLIER_LEVEL = 0.03
+
+
+@dataclass(frozen=True)
+class GoodPartsFit:
+    head: AnomalyHead
+    rows: Indices  # the good photos
+    scores: Floats  # of each, without the bank's entries from its own group
+    outliers: Indices  # the rows that were left out of the bank and of the threshold, the oddest first
+
+    def scores_of_all(self, photos: PhotoBatch) -> Floats:
+        """Of every item, as if it had not been seen. Those that are not among the `photos` have NaN."""
+        scores = np.full(len(photos.loaded.names), np.nan)
+        scores[self.rows] = self.scores
+        others = photos.subset(np.flatnonzero(~np.isin(photos.rows, self.rows)))
+        scores[others.rows] = self.head.scores(others)
+        return scores
+
+
+def fit_good_parts(
+    photos: PhotoBatch, augmentation: Augmentation | None, good: GoodItems, outputs: int, rate: float
+) -> GoodPartsFit:
+    """From the good ones among the `photos`. Their perturbed copies may join the bank."""
+    photos = replace(photos, rows=good.rows)
+    augmented = augmentation.batches(photos.encoder, good.rows) if augmentation else []
+    extractor = photos.encoder.config.extractor
+    top = max(round(_TOP_SHARE * (extractor.size // 14) ** 2), 1)
+    groups = good.groups[photos.rows]
+    with own_threads():
+        bank, sources = _choose_bank(photos, augmented, good.groups)
+        scores = _held_out_scores(photos, bank, sources, top)
+        is_outlier = stand_apart(scores, groups)
+        if is_outlier.any():
+            kept = ~np.isin(sources.rows, photos.rows[is_outlier])
+            bank = MemoryBank.of(bank.whitening, bank.entries[kept])
+            sources = replace(sources, rows=sources.rows[kept], patches=sources.patches[kept])
+            scores = _held_out_scores(photos, bank, sources, top)
+    typical = max(float(np.median(scores[~is_outlier])), 1e-3)
+    scores /= typical
+    negatives = NegativeScores.of(scores[~is_outlier], groups[~is_outlier])
+    head = AnomalyHead(bank, top, typical, negatives, negatives.promised(rate), good.label, outputs, sources)
+    oddest_first = np.argsort(-scores)
+    return GoodPartsFit(head, photos.rows, scores, photos.rows[oddest_first[is_outlier[oddest_first]]])
+
+
+def _choose_bank(photos: PhotoBatch, augmented: Sequence[PhotoBatch], groups: Indices) -> tuple[MemoryBank, Sources]:
+    """The rare patches matter most, and a sample would miss them. So a small bank first finds them among all."""
+    # The groups take turns, so that no photo is left with only its own group's entries.
+    order = np.argsort(_rank_within(groups[photos.rows]), kind="stable")
+    patches = np.cumsum(photos.subset(order).patch_counts()) * (1 + len(augmented))
+    searched = order[: max(np.searchsorted(patches, _PATCHES_TO_SEARCH), 8)]
+    batches = [batch.subset(searched) for batch in (photos, *augmented)]
+    sample = batches[0].sample_patches(_SAMPLED_PATCHES)
+    whitening = fit_whitening(sample)
+    pilot = whitening(sample["codes"])
+    pilot = pilot[farthest_points(pilot, _PILOT_ENTRIES)]
+    lengths = squared_lengths(pilot)
+
+    def rarity(tokens: Arrays) -> Floats:
+        return nearest(whitening(tokens["codes"]), pilot, lengths)[0]
+
+    by_photo = list(map_threads(rarity, _tokens_of(batches)))
+    rarities = np.concatenate(by_photo)
+    is_candidate = rarities >= np.sort(rarities)[-_RARE_CANDIDATES:][0]
+    is_candidate[:: len(rarities) // _OTHER_CANDIDATES + 1] = True
+    chosen = [np.flatnonzero(mask) for mask in np.split(is_candidate, np.cumsum([*map(len, by_photo)])[:-1])]
+    codes = (tokens["codes"][patches] for tokens, patches in zip(_tokens_of(batches), chosen, strict=True))
+    X = np.concatenate(list(map_threads(whitening, codes)))
+    counts = [*map(len, chosen)]
+    rows = np.repeat(np.tile(photos.rows[searched], len(batches)), counts)
+    places = np.concatenate(chosen)
+    # With a patch from each of the first photos, the bank surely has entries from several groups.
+    entries = np.union1d(farthest_points(X, _ENTRIES), np.cumsum([0, *counts[:7]]))
+    return MemoryBank.of(whitening, X[entries]), Sources(rows[entries], places[entries], groups)
+
+
+def _tokens_of(batches: Sequence[PhotoBatch]) -> Iterator[Arrays]:
+    return chain.from_iterable(batch.tokens() for batch in batches)
+
+
+def _rank_within(groups: Indices) -> Indices:
+    order = np.argsort(groups, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return ranks
+
+
+def _held_out_scores(photos: PhotoBatch, bank: MemoryBank, sources: Sources, top: int) -> Floats:
+    def score(photo: tuple[int, Arrays]) -> float:
+        row, tokens = photo
+        return mean_of_the_largest(bank.hiding(sources.related_to(np.array([row])))(tokens)[:, 0], top)
+
+    scores = map_threads(score, zip(photos.rows, photos.tokens(), strict=True))
+    return np.array(list(track(scores, "Comparing the good parts", len(photos.rows))))
+
+
+def stand_apart(scores: Floats, groups: Indices) -> Mask:
+    """The few highest scores, if a gap below them is too wide for the tail of the rest.
+
+    In an exponential tail, k times the gap below the k-th highest has the same mean for every k (Rényi, 1953). So one
+    such gap over the mean of the next ones has an F distribution.
+    """
+    order = np.argsort(-scores, kind="stable")
+    gaps = -np.diff(np.log(scores[order].clip(1e-9)))
+    scaled = gaps * np.arange(1, len(scores))
+    most = min(max(len(scores) // 10, 1), _MAX_OUTLIERS)
+    compared = max(len(scores) // 5, 6)
+    is_apart = np.zeros(len(scores), bool)
+    for count in range(most, 0, -1):
+        following = scaled[count : count + compared]
+        limit = fdtri(2, 2 * len(following), 1 - _OUTLIER_LEVEL / min(most, 3)) * following.mean()
+        leaves_enough = len(np.unique(groups[order[count:]])) >= MIN_GOOD_GROUPS
+        if leaves_enough and gaps[count - 1] > np.log(_MIN_GAP) and scaled[count - 1] > limit:
+            is_apart[order[:count]] = True
+            break
+    return is_apart
