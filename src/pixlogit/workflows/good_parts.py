@@ -68,7 +68,7 @@ def train_on_good_parts(
     split = split_for_good_parts(relations, dataset.y, None if dataset.actively_sampled else dataset.in_test)
     _require_enough(len(split.train), dataset)
 
-    model, learned = _fit(photos, dataset, split, options)
+    model, learned = fit_alone(photos, dataset, split, options)
     left_out = dict.fromkeys(split.copied_from_test.tolist(), "it has a copy among the defects or the test photos")
     data = LabelledData(dataset, model.task, unusable, left_out)
     assessment = _assess_in_training(model, learned, data, photos, split, options)
@@ -108,7 +108,7 @@ def _require_enough(count: int, dataset: Dataset) -> None:
         )
 
 
-def _fit(
+def fit_alone(
     photos: LoadedPhotos, dataset: Dataset, split: Split, options: TrainOptions
 ) -> tuple[GoodPartsModel, GoodPartsFit]:
     rows = split.train

@@ -52,7 +52,7 @@ def calibrate(
     prior_shift = _prior_shift(problem.options.prevalence, y, weights)
     out_of_fold = np.full((len(split.train), len(task.classes)), np.nan)
     out_of_fold[held] = task.probabilities(slope * scores + offset + prior_shift)
-    tuning = task.tune(out_of_fold[held], y, split.groups[split.train[held]], problem.options, weights)
+    tuning = task.tune(out_of_fold[held], y, problem.threshold_groups[held], problem.options, weights)
 
     slopes = tuple(slope * fit.weight for fit in fits)
     intercept = np.zeros(task.outputs) + offset + sum(slope * fit.weight * fit.offset for fit in fits)

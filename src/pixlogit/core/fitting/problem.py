@@ -39,6 +39,13 @@ class Problem:
         return self.y[self.split.train]
 
     @cached_property
+    def threshold_groups(self) -> Indices:
+        """Of the training rows. A promise about good parts counts them as a model of those alone does."""
+        if self.options.max_false_alarms and self.good and self.good.label == 0:
+            return self.good.groups[self.split.train]
+        return self.split.groups[self.split.train]
+
+    @cached_property
     def can_be_validated(self) -> bool:
         """False where a class is a single group, so that some fold has nothing to learn from."""
         return all(len(np.unique(self.y_train[train])) > 1 for train, _ in self.split.cv)

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 
 
 FEW_DEFECTS = 40  # with fewer to learn from, this head does most of the work
-_MIN_SHARE = 0.7  # that it then has, since a few defects cannot show which other kinds it alone would find
+# A few defects cannot show which other kinds this head alone would find. So each wins only so much of its share.
+_SHARE_FOR_A_DEFECT = 0.03
+_MIN_SHARE = 0.5
 
 
 def mean_of_the_largest(distances: Floats, count: int) -> float:
@@ -70,8 +72,8 @@ class AnomalyHead(PatchHead):
         assert isinstance(head, cls)
         split = given.problem.split
         out_of_fold = scores[split.train, None] * head.direction
-        defects = np.sum(given.problem.y_train != head.good)
-        min_share = _MIN_SHARE if defects < FEW_DEFECTS else 0.0
+        defects = int(np.sum(given.problem.y_train != head.good))
+        min_share = max(1 - _SHARE_FOR_A_DEFECT * defects, _MIN_SHARE) if defects < FEW_DEFECTS else 0.0
         fit = HeadFit(out_of_fold, 0.0, lambda _: out_of_fold, converged=True, min_share=min_share)
         return [(head.without(np.setdiff1d(split.test, split.train)), fit)]
 
