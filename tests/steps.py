@@ -8,14 +8,14 @@ from pixlogit.support.cluster import running
 from pixlogit.workflows.history import with_its_history
 from pixlogit.workflows.kinds import kind_of
 from pixlogit.workflows.read import read_data
-from pixlogit.workflows.train import choose_task, split_data
+from pixlogit.workflows.train import choose_task, good_items, split_data
 
 
 def load_and_split(data, labels=None, **keywords):
     options = TrainOptions.of(keywords)
     named_classes = [options.positive] if options.positive else []
     dataset = read_data(data, labels, options.group_by, options, named_classes, for_training=True)
-    dataset, task, _ = choose_task(dataset, options)
+    dataset, task, _ = choose_task(kind_of(dataset).with_good_class(dataset, options), options)
     with running(options.precision, None) as runtime:
         loaded = kind_of(dataset).load(dataset, options, runtime)
     data, relations, split = split_data(loaded, task, options)
@@ -25,6 +25,7 @@ def load_and_split(data, labels=None, **keywords):
 def fit_model(data, labels=None, **keywords):
     """The model that `train` saves, without its held-out figures."""
     step = load_and_split(data, labels, **keywords)
-    problem = Problem(step.data.y, step.data.task, step.split, step.options.threshold)
+    good = good_items(step.data, step.relations, step.split)
+    problem = Problem(step.data.y, step.data.task, step.split, step.options.threshold, good)
     trained = kind_of(step.data.dataset).fit(step.loaded.items, problem, step.options)
     return with_its_history(trained.fitted.model, step.loaded, step.split, step.options)

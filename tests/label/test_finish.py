@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from samples import put, scene
+from samples import part, put, scene
 from web.client import saved, write_pile, write_plain_to_see
 
 
@@ -146,3 +146,20 @@ def test_an_old_address_gives_a_page_to_a_browser_and_json_to_the_script(label):
         assert (response.status, response.headers.get_content_type()) == (401, "text/html")
         assert b"Open the address that it printed last." in response.content
     assert "printed last" in client.call("/state?key=old", keyed=False).json["error"]
+
+
+@pytest.mark.slow
+def test_it_can_finish_with_good_parts_only(label):
+    for seed in range(14):
+        put(part(seed), f"pile/{seed}.png")
+    put(part(99, "red", radius=12), "pile/odd.png")
+    client = label(classes=("good", "bad"))
+    photos = [photo for photo in client.photos("next", 50) if "odd" not in photo["name"]]
+    for photo in photos[:7]:
+        client.answer(photo, "good")
+    assert "1 more of 'good'" in client.json("/state")["lacking"]
+    client.answer(photos[7], "good")
+    finish = client.finish()
+    assert (finish["error"], finish["yes"]) == (None, None)
+    assert "unknown" in finish["verdict"]["message"]
+    assert "defective/odd.png" in sorted_copies(client)[0]

@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 from PIL import Image, ImageEnhance
 from playwright.sync_api import expect
-from samples import COMMAND, cases, days, shape, wait_until
+from samples import COMMAND, cases, days, part, shape, wait_until
 from steps import fit_model
 from web.client import Client, encoded
 
@@ -273,3 +273,18 @@ def test_the_form_offers_the_levels_and_names_an_unfamiliar_field(serve, rows, t
     tab.keyboard.press("Enter")
     expect(tab.locator("#answer")).to_contain_text("unlike anything in training: plan.")
     expect(tab.locator("[aria-invalid=true]")).to_have_attribute("name", "plan")
+
+
+@pytest.mark.slow
+def test_a_model_of_good_parts_answers_without_a_probability(serve, stand_in, tab):
+    client = serve(pixlogit.train([*map(part, range(12))], ["good"] * 12, size=112).model)
+    odd = encoded(part(99, "red", radius=12))
+    row = client.json("/predict", odd)
+    assert (row["probability"], row["action"], row["p_value"]) == (None, "defective", pytest.approx(1 / 13))
+    assert client.json("/explain", odd)["score"] == pytest.approx(row["anomaly_score"])
+    assert row.keys() == client.json("/openapi.json")["components"]["schemas"]["Prediction"]["properties"].keys()
+    tab.goto(client.address)
+    expect(tab.locator("#about")).to_contain_text("defective")
+    tab.set_input_files("#files", {"name": "odd.png", "mimeType": "image/png", "buffer": odd})
+    expect(tab.locator("#answer")).to_contain_text("7.7% look at least this odd")
+    expect(tab.locator("#answer")).not_to_contain_text("100")

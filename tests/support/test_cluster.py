@@ -188,3 +188,12 @@ def test_a_photo_that_is_added_to_a_bucket_is_found(bucket, shapes, tmp_path):
     assert [row.error for row in model.predict(f"{bucket}/disc")] == [None] * 110
     write_shapes(tmp_path / "store" / "bucket" / "shapes", 1, 0, seed=900)
     assert [row.error for row in model.predict(f"{bucket}/disc")] == [None] * 111
+
+
+def test_a_cluster_gives_the_same_anomaly_scores(cluster, stand_in):
+    photos = [part(seed, "red" if seed == 12 else None) for seed in range(13)]
+    scores = []
+    for address in (None, cluster.scheduler_address):
+        model = pixlogit.train(photos[:12], ["good"] * 12, size=112, cluster=address).model
+        scores.append([one.anomaly_score for one in model.predict(photos[10:], cluster=address)])
+    assert scores[1] == pytest.approx(scores[0], abs=0.01)

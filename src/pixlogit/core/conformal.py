@@ -1,9 +1,10 @@
 """Promises a rate of false alarms from the scores of items that are known to be negative (conformal prediction).
 
-    p = (1 + the weight of the known scores that are at least as high) / (1 + the number of groups)
+    p = (1 + how many of the known scores are at least as high) / (1 + how many there are)
 
-Each group of related items has a weight of 1 in all (Lee, Barber and Willett's hierarchical form). An item from a new
-group then has a p-value of at most `rate` with a chance of at most `rate`, whatever the scores' distribution.
+A new item then has a p-value of at most `rate` with a chance of at most `rate`, whatever the scores' distribution.
+That needs independent items, so each group of related ones counts once: the count is what one item drawn from each
+group would give on average, rounded. Simulations in the tests show that the promise then holds too.
 """
 
 import math
@@ -15,13 +16,14 @@ import numpy as np
 
 from pixlogit.support.arrays import Floats, Indices
 
+HALF = 0.5001  # to round a half up, in any precision
 _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
 class NegativeScores:
     scores: Floats  # ascending
-    weights: Floats
+    weights: Floats  # each one's chance to be drawn from its group
 
     @classmethod
     def of(cls, scores: Floats, groups: Indices, cases: Floats | None = None) -> Self:
@@ -38,8 +40,8 @@ class NegativeScores:
     @cached_property
     def _p_values(self) -> Floats:
         """Of a score that is above none of the known ones, above one, above two, and so on."""
-        at_least_as_high = np.append(np.cumsum(self.weights[::-1])[::-1], 0)
-        return np.minimum((1 + at_least_as_high) / (1 + self.groups), 1)
+        mean_counts = np.append(np.cumsum(self.weights[::-1])[::-1], 0)
+        return (1 + np.floor(mean_counts + HALF)) / (1 + self.groups)
 
     def p_values(self, scores: Floats) -> Floats:
         return self._p_values[np.searchsorted(self.scores, scores)]

@@ -26,7 +26,6 @@ from pixlogit.core.evaluation.stress import HeldOut
 from pixlogit.core.fitting.problem import GoodItems, Problem
 from pixlogit.core.kind import LoadedData
 from pixlogit.core.metrics import Predictions
-from pixlogit.core.one_class import DEFECTIVE
 from pixlogit.core.options import TrainOptions
 from pixlogit.core.splitting.good_parts import split_for_good_parts
 from pixlogit.core.splitting.split import MIN_PER_CLASS, Split
@@ -44,7 +43,9 @@ from pixlogit.support.arrays import Floats
 from pixlogit.support.errors import PixlogitError, counted, some_of
 from pixlogit.workflows.history import with_its_history
 
-_UNFAMILIAR_MARGIN = 1.5  # over the farthest good photo, so that this reason to stop one adds nothing to the rate
+# Times the distance of the farthest good photo. So far out lie another object and an empty frame, but no good part,
+# whose rate of false alarms this would add to, and hardly a defect.
+_UNFAMILIAR_MARGIN = 4.5
 _SHOWN = 6
 _CHECKS = [
     about_conflicts,
@@ -206,12 +207,10 @@ def _training_notes(data: LabelledData, split: Split, options: TrainOptions) -> 
     good = data.classes[0]
     groups = len(np.unique(split.groups[split.train]))
     related = f", which count as {groups:,} unrelated ones" if groups < len(split.train) else ""
-    notes = [
-        f"Trained on {data.members(0, len(split.train))} alone{related}. Whatever is unlike them is '{DEFECTIVE}'."
-    ]
+    notes = [f"Trained on {data.members(0, len(split.train))} alone{related}."]
     if defects := int(data.y[split.test].sum()):
         notes.append(
-            f"The {counted(defects, 'defect')} served only to measure it. With {MIN_PER_CLASS} of one kind among the "
+            f"{counted(defects, 'defect')} served only to measure it. With {MIN_PER_CLASS} of one kind among the "
             "training photos, it learns from them too, and gives probabilities."
         )
     if tested := len(split.test) - defects:

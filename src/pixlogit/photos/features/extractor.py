@@ -39,6 +39,10 @@ class Extractor(ABC):
         return 0
 
     @property
+    def patches_in_a_tile(self) -> int:
+        return 0
+
+    @property
     def has_int8(self) -> bool:
         return False
 

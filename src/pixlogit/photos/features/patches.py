@@ -51,6 +51,10 @@ class Patches(Extractor):
         return self.exit_point * self.backbone.channels
 
     @property
+    def patches_in_a_tile(self) -> int:
+        return self._tiling.side**2
+
+    @property
     def has_int8(self) -> bool:
         return statistics_file(self.backbone).is_file()
 

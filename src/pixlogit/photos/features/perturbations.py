@@ -28,11 +28,14 @@ def _lighting(frame: Image.Image, rng: np.random.Generator, _: Floats | None) ->
 
 
 def _shift(frame: Image.Image, rng: np.random.Generator, _: Floats | None) -> Image.Image:
-    x, y = (max(1, round(0.05 * side)) for side in frame.size)
-    padded = np.pad(np.asarray(frame), ((y, y), (x, x), (0, 0)), mode="symmetric")  # streaks would be an anomaly
-    left = rng.choice([0, 2 * x])
-    top = rng.choice([0, 2 * y])
-    return Image.fromarray(padded[top : top + frame.height, left : left + frame.width])
+    """What comes into view is drawn from the pixels near that edge. Streaks or a mirror image would be an anomaly."""
+    shape = frame.height, frame.width
+    sources = []
+    for places, side in zip(np.indices(shape), shape, strict=True):
+        moved = places + rng.choice([-1, 1]) * max(1, round(0.05 * side))
+        inward = rng.integers(0, side // 50 + 1, shape)
+        sources.append(np.where(moved < 0, inward, np.where(moved >= side, side - 1 - inward, moved)))
+    return Image.fromarray(np.asarray(frame)[tuple(sources)])
 
 
 def _noise(frame: Image.Image, rng: np.random.Generator, _: Floats | None) -> Image.Image:

@@ -12,7 +12,9 @@ _CLUSTERS = 256
 _PATCHES_FOR_A_CLUSTER = 16  # at least
 _CLUSTERING_STEPS = 3
 _DIMENSIONS = 384
-_DAMPING = 0.01  # of the mean variance
+# Variances are raised by this many times their mean. With much less, the whitening would fit a few photos so closely
+# that they would seem more usual than new ones, and the threshold would be too low.
+_DAMPING = 3.0
 _SHORTLIST = 512
 _CHOSEN_AT_ONCE = 128
 
@@ -46,15 +48,15 @@ def nearest_on_threads(X: Array, entries: Array) -> tuple[Array, Indices]:
     return np.concatenate(distances), np.concatenate(places)
 
 
-def farthest_points(X: Array, count: int) -> Indices:
-    """Greedy k-centres: each next row is the one that is farthest from all those before it.
+def farthest_points(X: Array, count: int, first: Indices) -> Indices:
+    """Greedy k-centres: after the `first`, each next row is the one that is farthest from all those before it.
 
     A pass over all rows for each would take minutes. So several are chosen from a shortlist between two passes.
     """
     if len(X) <= count:
         return np.arange(len(X))
-    chosen = [0]
-    distances = squared_lengths(X - X[0])
+    chosen = first.tolist()
+    distances, _ = nearest_on_threads(X, X[first])
     while len(chosen) < count:
         distances[chosen] = -1
         shortlist = np.argsort(-distances)[: min(_SHORTLIST, len(X) - len(chosen))]

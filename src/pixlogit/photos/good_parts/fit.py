@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-from scipy.special import fdtri
 
 from pixlogit.core.conformal import NegativeScores
 from pixlogit.core.fitting.problem import GoodItems
+from pixlogit.core.splitting.folds import rank_within_class
 from pixlogit.logistic.threads import own_threads
 from pixlogit.photos.fit import Augmentation
 from pixlogit.photos.good_parts.coreset import farthest_points, fit_whitening
@@ -20,16 +20,16 @@ from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
 from pixlogit.support.parallel import map_threads
 from pixlogit.support.progress import track
 
-_ENTRIES = 4000
+_ENTRIES_FOR_A_PATCH = 12  # of one tile
+_MAX_ENTRIES = 8000
+_RANDOM_SHARE = 0.4  # of the entries. They keep common patches close, and come from many groups
 _PILOT_ENTRIES = 1000
 _SAMPLED_PATCHES = 12_000
-_RARE_CANDIDATES = 24_000
-_OTHER_CANDIDATES = 8_000
+_CANDIDATES_FOR_AN_ENTRY = 6
 _PATCHES_TO_SEARCH = 400_000  # for candidates. Further photos serve only to set the threshold
-_TOP_SHARE = 0.01  # of the patches of one tile, so that more tiles do not drown a small defect
+_TOP_SHARE = 0.015  # of the patches of one tile, so that more tiles do not drown a small defect
 _MAX_OUTLIERS = 20
-_MIN_GAP = 1.1  # the factor by which outliers score above the next photo
-_OUTLIER_LEVEL = 0.03
+_GAP = 0.6  # over the cube root of the number of photos: 30% of a score among 8, and 10% among 200
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,12 @@ def fit_good_parts(
     """From the good ones among the `photos`. Their perturbed copies may join the bank."""
     photos = replace(photos, rows=good.rows)
     augmented = augmentation.batches(photos.encoder, good.rows) if augmentation else []
-    extractor = photos.encoder.config.extractor
-    top = max(round(_TOP_SHARE * (extractor.size // 14) ** 2), 1)
+    patches = photos.encoder.config.extractor.patches_in_a_tile
+    top = max(round(_TOP_SHARE * patches), 1)
+    size = int(np.clip(_ENTRIES_FOR_A_PATCH * patches, _PILOT_ENTRIES, _MAX_ENTRIES))
     groups = good.groups[photos.rows]
     with own_threads():
-        bank, sources = _choose_bank(photos, augmented, good.groups)
+        bank, sources = _choose_bank(photos, augmented, good.groups, size)
         scores = _held_out_scores(photos, bank, sources, top)
         is_outlier = stand_apart(scores, groups)
         if is_outlier.any():
@@ -74,17 +75,18 @@ def fit_good_parts(
     return GoodPartsFit(head, photos.rows, scores, photos.rows[oddest_first[is_outlier[oddest_first]]])
 
 
-def _choose_bank(photos: PhotoBatch, augmented: Sequence[PhotoBatch], groups: Indices) -> tuple[MemoryBank, Sources]:
+def _choose_bank(
+    photos: PhotoBatch, augmented: Sequence[PhotoBatch], groups: Indices, size: int
+) -> tuple[MemoryBank, Sources]:
     """The rare patches matter most, and a sample would miss them. So a small bank first finds them among all."""
-    # The groups take turns, so that no photo is left with only its own group's entries.
-    order = np.argsort(_rank_within(groups[photos.rows]), kind="stable")
+    order = np.argsort(rank_within_class(groups[photos.rows]), kind="stable")  # the groups take turns
     patches = np.cumsum(photos.subset(order).patch_counts()) * (1 + len(augmented))
     searched = order[: max(np.searchsorted(patches, _PATCHES_TO_SEARCH), 8)]
     batches = [batch.subset(searched) for batch in (photos, *augmented)]
     sample = batches[0].sample_patches(_SAMPLED_PATCHES)
     whitening = fit_whitening(sample)
     pilot = whitening(sample["codes"])
-    pilot = pilot[farthest_points(pilot, _PILOT_ENTRIES)]
+    pilot = pilot[farthest_points(pilot, _PILOT_ENTRIES, np.arange(1))]
     lengths = squared_lengths(pilot)
 
     def rarity(tokens: Arrays) -> Floats:
@@ -92,28 +94,21 @@ def _choose_bank(photos: PhotoBatch, augmented: Sequence[PhotoBatch], groups: In
 
     by_photo = list(map_threads(rarity, _tokens_of(batches)))
     rarities = np.concatenate(by_photo)
-    is_candidate = rarities >= np.sort(rarities)[-_RARE_CANDIDATES:][0]
-    is_candidate[:: len(rarities) // _OTHER_CANDIDATES + 1] = True
+    is_drawn = np.zeros(len(rarities), bool)
+    is_drawn[np.random.default_rng(0).permutation(len(rarities))[: round(_RANDOM_SHARE * size)]] = True
+    is_candidate = is_drawn | (rarities >= np.sort(rarities)[-_CANDIDATES_FOR_AN_ENTRY * size :][0])
     chosen = [np.flatnonzero(mask) for mask in np.split(is_candidate, np.cumsum([*map(len, by_photo)])[:-1])]
     codes = (tokens["codes"][patches] for tokens, patches in zip(_tokens_of(batches), chosen, strict=True))
     X = np.concatenate(list(map_threads(whitening, codes)))
     counts = [*map(len, chosen)]
     rows = np.repeat(np.tile(photos.rows[searched], len(batches)), counts)
     places = np.concatenate(chosen)
-    # With a patch from each of the first photos, the bank surely has entries from several groups.
-    entries = np.union1d(farthest_points(X, _ENTRIES), np.cumsum([0, *counts[:7]]))
+    entries = farthest_points(X, size, np.flatnonzero(is_drawn[is_candidate]))
     return MemoryBank.of(whitening, X[entries]), Sources(rows[entries], places[entries], groups)
 
 
 def _tokens_of(batches: Sequence[PhotoBatch]) -> Iterator[Arrays]:
     return chain.from_iterable(batch.tokens() for batch in batches)
-
-
-def _rank_within(groups: Indices) -> Indices:
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 def _held_out_scores(photos: PhotoBatch, bank: MemoryBank, sources: Sources, top: int) -> Floats:
@@ -126,22 +121,15 @@ def _held_out_scores(photos: PhotoBatch, bank: MemoryBank, sources: Sources, top
 
 
 def stand_apart(scores: Floats, groups: Indices) -> Mask:
-    """The few highest scores, if a gap below them is too wide for the tail of the rest.
-
-    In an exponential tail, k times the gap below the k-th highest has the same mean for every k (Rényi, 1953). So one
-    such gap over the mean of the next ones has an F distribution.
-    """
+    """The few highest scores, if a wide gap parts them from all the rest. Chance leaves wider ones among few."""
     order = np.argsort(-scores, kind="stable")
-    gaps = -np.diff(np.log(scores[order].clip(1e-9)))
-    scaled = gaps * np.arange(1, len(scores))
-    most = min(max(len(scores) // 10, 1), _MAX_OUTLIERS)
-    compared = max(len(scores) // 5, 6)
+    logs = np.log(scores[order].clip(1e-9))
+    min_gap = np.log1p(_GAP / len(scores) ** (1 / 3))
     is_apart = np.zeros(len(scores), bool)
-    for count in range(most, 0, -1):
-        following = scaled[count : count + compared]
-        limit = fdtri(2, 2 * len(following), 1 - _OUTLIER_LEVEL / min(most, 3)) * following.mean()
-        leaves_enough = len(np.unique(groups[order[count:]])) >= MIN_GOOD_GROUPS
-        if leaves_enough and gaps[count - 1] > np.log(_MIN_GAP) and scaled[count - 1] > limit:
+    for count in range(min(len(scores) // 7, _MAX_OUTLIERS), 0, -1):
+        gap = logs[count - 1] - logs[count]
+        reach_of_the_rest = logs[count] - np.median(logs[count:])
+        if gap > max(min_gap, reach_of_the_rest / 2) and len(np.unique(groups[order[count:]])) >= MIN_GOOD_GROUPS:
             is_apart[order[:count]] = True
             break
     return is_apart

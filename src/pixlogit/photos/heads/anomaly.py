@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from pixlogit.core.conformal import NegativeScores, rate_text
+from pixlogit.core.conformal import HALF, NegativeScores, rate_text
 from pixlogit.core.model_file import checked_array
 from pixlogit.core.task import Task
 from pixlogit.photos.features.encoder import GraphFeatures, PhotoEncoder, PhotoParts
@@ -143,8 +143,9 @@ class AnomalyHead(PatchHead):
         score = op("Div", op("ReduceMean", largest), self.typical)
         is_as_odd = graph.cast(op("GreaterOrEqual", self.negatives.scores.astype(np.float32), score), np.float32)
         weight = op("ReduceSum", op("Mul", is_as_odd, self.negatives.weights.astype(np.float32)))
+        count = op("Floor", op("Add", weight, HALF))
         graph.output("anomaly_score", score, np.float32, ["items"])
-        graph.output("p_value", op("Div", op("Add", weight, 1.0), 1.0 + self.negatives.groups), np.float32, ["items"])
+        graph.output("p_value", op("Div", op("Add", count, 1.0), 1.0 + self.negatives.groups), np.float32, ["items"])
         graph.metadata["anomaly_threshold"] = repr(self.threshold)
         return op("Mul", op("Unsqueeze", score, [1]), self.direction.astype(np.float32))
 
@@ -169,7 +170,7 @@ class AnomalyHead(PatchHead):
         is_sound = (
             weights.min() > 0
             and (np.diff(scores) >= 0).all()
-            and 1 <= top <= (extractor.size // 14) ** 2
+            and 1 <= top <= extractor.patches_in_a_tile
             and 0 <= good < max(outputs, 2)
             and typical > 0
             and 0 < rate < 1
