@@ -36,7 +36,7 @@ def rates(*jobs, rounds=3):
 
 def training():
     for name in ("hotdog", "ksdd"):
-        train = partial(pixlogit.train, photo_set(name))
+        train = partial(pixlogit.train, photo_set(name), good="none")
         train()
         times = []
         for _ in range(2):
@@ -48,7 +48,7 @@ def training():
 
 def main(work):
     deep = pixlogit.train(photo_set("hotdog")).model
-    shallow = pixlogit.train(photo_set("ksdd")).model
+    shallow = pixlogit.train(photo_set("ksdd"), good="none").model
     for name in ("hotdog", "eth80", "elpv", "brain_mri_augmented"):
         others = sorted(photo_set(name).rglob("*.jpg"))
         flagged = np.mean(

@@ -8,6 +8,7 @@
 import sys
 import tempfile
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -18,6 +19,7 @@ from PIL import Image
 import pixlogit
 
 SEEDS = range(3)
+train = partial(pixlogit.train, good="none")  # without the anomaly head
 
 
 @contextmanager
@@ -47,7 +49,7 @@ def ksdd():
     for yes in ("cracked", "sound"):
         both(
             f"ksdd with {yes} as yes, log loss",
-            lambda seed, yes=yes: pixlogit.train(photo_set("ksdd"), positive=yes, group_by=r"^kos\d+", seed=seed).test[
+            lambda seed, yes=yes: train(photo_set("ksdd"), positive=yes, group_by=r"^kos\d+", seed=seed).test[
                 "log_loss"
             ],
         )
@@ -59,7 +61,7 @@ def ksdd():
         hits = []
         for fold in range(5):
             seen = folds != fold
-            model = pixlogit.train(list(paths[seen]), labels[seen], group_by=parts[seen]).model
+            model = train(list(paths[seen]), labels[seen], group_by=parts[seen]).model
             for path in paths[~seen & (labels == "cracked")]:
                 mask = Image.open(data_folder() / "masks/ksdd" / f"{path.stem}.png").convert("L").convert("F")
                 touched = np.asarray(mask.resize((16, 16), Image.Resampling.BOX)).ravel() > 0
@@ -74,13 +76,11 @@ def ksdd():
 def elpv():
     paths, labels = labelled("elpv")
     blocks = [int(path.stem[4:]) // 60 for path in paths]  # a module's cells follow each other
-    both(
-        "elpv, log loss", lambda seed: pixlogit.train(list(paths), labels, group_by=blocks, seed=seed).test["log_loss"]
-    )
+    both("elpv, log loss", lambda seed: train(list(paths), labels, group_by=blocks, seed=seed).test["log_loss"])
 
 
 def hotdog():
-    both("hotdog, test log loss", lambda seed: pixlogit.train(photo_set("hotdog"), seed=seed).test["log_loss"])
+    both("hotdog, test log loss", lambda seed: train(photo_set("hotdog"), seed=seed).test["log_loss"])
 
 
 def without_a_closer_look():
@@ -103,9 +103,9 @@ def mosaics():
                 Path(folder, side, label).mkdir(parents=True, exist_ok=True)
                 mosaic.save(Path(folder, side, label, f"{number}.jpg"), quality=85)
         with whole_photo(), without_a_closer_look():
-            print(f"mosaics, whole photo: AUC {pixlogit.train(folder).test['auc']:.3f}")
+            print(f"mosaics, whole photo: AUC {train(folder).test['auc']:.3f}")
         for tiles in (1, 9):
-            run = pixlogit.train(folder, tiles=tiles)
+            run = train(folder, tiles=tiles)
             advice = [f"{f.message} {f.advice}" for f in run.findings if f.kind == "resolution"]
             print(f"mosaics, --tiles {tiles}: AUC {run.test['auc']:.3f}", *advice)
 

@@ -35,7 +35,10 @@ def write_inputs():
         put(photo, f"parts/{label}/kos{n // 2}_{n}.jpg")
         answers.append(f"pile/{n}.jpg,{label},{'yes' if n >= 26 else 'no'}")
     Path("pile.labels.csv").write_text("\n".join(answers))
+    for n in range(12):
+        put(part(n), f"bottles/good/{n}.jpg")
     put(part(99, "black"), "part.jpg")
+    put(part(98, "black"), "bottle.jpg")
     put(shape(998, True), "lunch.jpg")
     put(shape(999, False), "new/a.jpg")
 

@@ -35,7 +35,8 @@ def test_the_promised_rate_holds_and_is_not_far_too_cautious(rate, groups, size,
         alarms.append(negatives.threshold(rate))
     alarms = norm.sf(alarms)
     promised = negatives.promised(rate)
-    assert 0.4 * promised < alarms.mean() < 1.03 * promised + 3 * alarms.std() / len(alarms) ** 0.5
+    attainable = np.floor(promised * (groups + 1) + 1e-9) / (groups + 1)  # with one item of each group
+    assert 0.45 * attainable < alarms.mean() < 1.03 * promised + 3 * alarms.std() / len(alarms) ** 0.5
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def test_the_figures_are_scikit_learns():
         "auc": metrics.roc_auc_score(s.y, p),
         "log_loss": metrics.log_loss(s.y, p),
         "brier": metrics.brier_score_loss(s.y, p),
+        "false_alarms": metrics.confusion_matrix(s.y, s.predicted, normalize="true")[0, 1],
         "cost": np.sum(metrics.confusion_matrix(s.y, s.predicted) * [[0, 1], [5, 0]]) / 300,
     }
     for name in ("precision", "recall", "f1"):

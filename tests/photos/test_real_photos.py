@@ -43,7 +43,7 @@ def test_scans_and_solar_cells_are_unfamiliar(hotdog, real_data, name):
 
 
 def test_a_crack_needs_fewer_layers_than_a_hot_dog(hotdog, real_data):
-    run = pixlogit.train(real_data / "photos/ksdd", test_fraction=0.45)
+    run = pixlogit.train(real_data / "photos/ksdd", test_fraction=0.45, good="none")
     assert (
         run.model.scorer.encoder.config.extractor.exit_point < hotdog.model.scorer.encoder.config.extractor.exit_point
     )
