@@ -3,6 +3,7 @@
 Usage: good_parts_speed.py PEER_PYTHON BACKBONE, where that Python has anomalib.
 """
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -21,7 +22,12 @@ def main(peer, backbone, work):
         print(f"; {times:.2f} times as fast, in {shares:.2f} of the memory", flush=True)
 
     print(processor())
-    data = photo_set("bottle")
+    # PatchCore's time grows with the square of the photos, and on all 209 it would take half an hour.
+    data = work / "bottle"
+    shutil.copytree(photo_set("bottle") / "test", data / "test")
+    (data / "train/good").mkdir(parents=True)
+    for path in sorted(photo_set("bottle").glob("train/good/*"))[:50]:
+        shutil.copy(path, data / "train/good")
     model = work / "bottle.pixlogit"
     script = Path(__file__).with_name("patchcore.py")
     for verb, arguments in (("train", [data, "-o", model]), ("predict", [model, data / "test"])):

@@ -15,13 +15,14 @@ from anomalib.models import Patchcore
 def main(verb, backbone, folder, work):
     model = Patchcore(backbone=backbone, visualizer=False)
     engine = Engine(default_root_dir=work, accelerator="cpu", logger=False, enable_progress_bar=False)
+    checkpoint = Path(work, "model.ckpt")
     if verb == "predict":
-        (checkpoint,) = Path(work).glob("**/v0/**/model.ckpt")
         engine.predict(model, dataset=PredictDataset(Path(folder, "test")), ckpt_path=checkpoint)
         return
     defects = [f"test/{path.name}" for path in Path(folder, "test").iterdir() if path.name != "good"]
     data = Folder("parts", "train/good", folder, defects, "test/good", val_split_mode="same_as_test", num_workers=0)
     (figures,) = engine.train(model, datamodule=data)
+    engine.trainer.save_checkpoint(checkpoint)
     print(f"AUC {figures['image_AUROC']:.3f}")
 
 

@@ -75,7 +75,7 @@ def main(peer, work):
     print("predict_one on 640 x 480:", timed(sys.executable, "-c", CAMERA, model, data / "test")[2].strip())
 
     few = ninety_photos(work / "few")
-    training = show("train on 90 photos", *run("train", few, "-o", work / "few.pixlogit"))
+    training = show("train on 90 photos", *run("train", few, "-o", work / "few.pixlogit", "--good", "none"))
     one_pass = show("one pass through them in f32", *run("predict", model, few, "--precision", "f32"))
     print(f"train takes {training / one_pass:.2f} times as long")
 
