@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 from safetensors.numpy import save_file
 from samples import part, put, scene, shape
 from steps import fit_model
+from threadpoolctl import threadpool_limits
 
 import pixlogit
 from pixlogit.core.task import BinaryTask, MulticlassTask
@@ -105,6 +106,17 @@ def test_the_real_ranges_suit_frames_unlike_those_that_made_them(real_data, size
     ]
     errors = [relative_error(BACKBONES["dinov2-small"], as_view(frame, size)) for frame in frames]
     assert max(errors) < 0.15
+
+
+@needs_int8
+def test_the_tokens_do_not_depend_on_any_number_of_threads(real_data):
+    def with_threads(blas, streams):
+        quantise.rotation.cache_clear()
+        inference = network.InferenceConfig("f32", streams, threads=2, int8=True)
+        with threadpool_limits(blas):
+            return network.Network(BACKBONES["dinov2-small"], 112, 3, inference)(as_view(scene(1), 112))["last"]
+
+    assert np.array_equal(with_threads(blas=1, streams=2), with_threads(blas=2, streams=1))
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ ship a BLAS whose idle threads spin against the other's.
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,6 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
 
-import scipy.linalg  # noqa: F401  Loads SciPy's BLAS before the controller looks for it.
 from threadpoolctl import ThreadpoolController
 
 from pixlogit.support.parallel import cores
@@ -33,7 +33,8 @@ class _Claim:
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas(has_scipy: bool) -> ThreadpoolController:
+    """It knows only the libraries that are loaded, and a prediction does not wait for SciPy's."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -48,9 +49,10 @@ def own_threads() -> Iterator[None]:
     """Take over as many threads as BLAS was allowed, so that a user's or joblib's limit still holds."""
     with _Claim.lock:
         if not _Claim.holders:
-            allowed = [library["num_threads"] or 1 for library in _blas().info()]
+            blas = _blas("scipy.linalg" in sys.modules)
+            allowed = [library["num_threads"] or 1 for library in blas.info()]
             _Claim.count = min([cores(), *allowed])
-            _Claim.limit.enter_context(_blas().limit(limits=1))
+            _Claim.limit.enter_context(blas.limit(limits=1))
         _Claim.holders += 1
     try:
         yield

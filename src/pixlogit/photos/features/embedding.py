@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from pixlogit.logistic.threads import own_threads
 from pixlogit.photos.backbone.network import InferenceConfig, native_bf16, native_int8
 from pixlogit.photos.backbone.tokens import PatchScorer, packed
 from pixlogit.photos.cache import Cache
@@ -27,7 +28,7 @@ from pixlogit.support.parallel import Runtime, cores, map_threads
 T = TypeVar("T")
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, perturbations or what an entry holds.
-_CACHE_VERSION = 11
+_CACHE_VERSION = 12
 
 
 class Precision(NamedTuple):
@@ -111,11 +112,7 @@ def embed_all(photos: Iterable[Photo], extraction: ExtractionConfig, runtime: Ru
 
 def on_threads(work: Callable[[Any], T], items: Iterable[Any], scorers: Sequence[PatchScorer]) -> Iterator[T]:
     """BLAS's own threads would spin beside the network's, and would round a scorer's sums in their own way."""
-    with ExitStack() as stack:
-        if any(scorer.needs_blas for scorer in scorers):
-            from pixlogit.logistic.threads import own_threads  # loads SciPy
-
-            stack.enter_context(own_threads())
+    with own_threads() if any(scorer.needs_blas for scorer in scorers) else nullcontext():
         yield from map_threads(work, items)
 
 
