@@ -106,8 +106,9 @@ class Rows:
         starts = self.X.indptr[a : b + 1]
         span = slice(starts[0], starts[-1])
         piece = sparse.csr_array((b - a, self.d))
-        piece.data = self.X.data[span]
-        piece.indices = self.X.indices[span]
+        # Through a memoryview, as SciPy copies what it sees to be a small slice, at every product from the left.
+        piece.data = np.asarray(memoryview(self.X.data[span]))
+        piece.indices = np.asarray(memoryview(self.X.indices[span]))
         piece.indptr = starts - starts[0]
         return piece
 
