@@ -102,6 +102,11 @@ def checked_field(document: Document, name: str, kind: Any) -> Any:
     return document[name]
 
 
+def as_saved_in_f16(array: NDArray[np.floating]) -> NDArray[np.float32]:
+    """Half precision halves the model file. Rounding a fresh model in the same way keeps it equal to the saved one."""
+    return array.astype(np.float16).astype(np.float32)
+
+
 def checked_array(arrays: Arrays, name: str, dtype: type, *shape: int) -> NDArray[Any]:
     """A length of -1 stands for any."""
     array = arrays[name]

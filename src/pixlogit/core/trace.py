@@ -76,6 +76,8 @@ class Terms:
 
     def lines(self, most: int) -> list[Line]:
         """The largest terms, and the rest as one, so that the lines still add up."""
+        if self.view:  # most patches have no part in an anomaly score
+            most = min(most, int(np.count_nonzero(self.values)) or 1)
         lines = self.largest(most)
         others = len(self.names) - most
         rest = float(self.values.sum()) - sum(line.value for line in lines)

@@ -211,7 +211,7 @@ def _training_notes(data: LabelledData, split: Split, options: TrainOptions) -> 
     if defects := int(data.y[split.test].sum()):
         notes.append(
             f"{counted(defects, 'defect')} served only to measure it. With {MIN_PER_CLASS} of one kind among the "
-            "training photos, it learns from them too, and gives probabilities."
+            "training photos, from more than one subject, it learns from them too, and gives probabilities."
         )
     if tested := len(split.test) - defects:
         notes.append(f"Its false alarms were counted on the {tested:,} '{good}' photos in the test folder.")

@@ -183,3 +183,18 @@ def test_a_real_bottle_from_eight_photos(real_data, monkeypatch):
     defects = sorted(bottles.glob("test/[bc]*/*"))[::6]
     run = pixlogit.train([*sorted(bottles.glob("train/good/*"))[:8]], ["good"] * 8)
     assert all(one.label == "defective" for one in run.model.predict(defects))
+
+
+def test_defects_of_one_subject_are_only_measured():
+    photos = [part(seed) for seed in range(20)] + [part(seed, "red", radius=12) for seed in range(100, 106)]
+    run = pixlogit.train(photos, ["good"] * 20 + ["marked"] * 6, group_by=[*range(20), *[99] * 6], size=112)
+    assert run.model.classes == ("good", "defective")
+    assert run.to_json()["by_defect"]["marked"]["items"] == 6
+
+
+def test_a_class_that_is_only_in_the_test_folder_is_refused_without_a_network(cli):
+    write("parts/train/good", 12)
+    write("parts/train/dented", 6, "red", first=100)
+    write("parts/test/good", 6, first=200)
+    write("parts/test/stained", 6, "blue", first=300)
+    assert "'stained'" in cli("train", "parts", "--features", "pixels").err

@@ -1,4 +1,4 @@
-"""What a run found about a model of good parts alone, and how many defects of each kind any model stops."""
+"""What a run found about a model of good parts alone."""
 
 from __future__ import annotations
 

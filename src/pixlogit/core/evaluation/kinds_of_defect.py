@@ -6,6 +6,7 @@ import numpy as np
 
 from pixlogit.core.bounds import share_bounds
 from pixlogit.core.metrics import Estimate
+from pixlogit.core.splitting.groups import renumber
 from pixlogit.support.arrays import Indices, Mask
 
 
@@ -17,8 +18,7 @@ class KindOfDefect(NamedTuple):
 
     @classmethod
     def of(cls, name: str, stopped: Mask, groups: Indices) -> "KindOfDefect":
-        groups = np.unique(groups, return_inverse=True)[1]
-        share = Estimate(*share_bounds(stopped * 1.0, np.ones(len(stopped)), groups))
+        share = Estimate(*share_bounds(stopped * 1.0, np.ones(len(stopped)), renumber(groups)))
         return cls(name, len(stopped), int(stopped.sum()), share)
 
     def to_json(self) -> dict[str, Any]:

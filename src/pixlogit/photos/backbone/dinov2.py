@@ -128,6 +128,7 @@ def add_network(
         h = layers.block_norm(x, f"{block}.norm1")
         query, key, value = layers.linear(h, f"{block}.{QUERY}", f"{block}.{KEY}", f"{block}.{VALUE}")
         query = by_head(query, [0, 2, 1, 3])
+        # In two steps, since OpenVINO folds the second into the product, and one step would copy the keys slowly.
         key = op("Transpose", by_head(key, [0, 2, 1, 3]), perm=[0, 1, 3, 2])
         value = by_head(value, [0, 2, 1, 3])
         h = op("MatMul", op("Softmax", op("MatMul", query, key), axis=-1), value)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from pixlogit.core.model_file import as_saved_in_f16
 from pixlogit.support.arrays import Floats, Indices, Mask
 
 if TYPE_CHECKING:
@@ -44,8 +45,7 @@ def fit_novelty_detector(X: Floats, signature: NDArray[np.float32], folds: Indic
         distances[folds == fold] = np.linalg.norm((held_out - seen.mean(axis=0)) @ _whitener(seen), axis=1)
     # A percentile of a few photos is too low as often as not, so the margin widens as they get fewer.
     margin = 1.12 + 0.7 / np.sqrt(len(S))
-    # Half precision halves the model file. Rounding here keeps a saved model equal to a fresh one.
-    whitener = (signature @ _whitener(S)).astype(np.float16).astype(np.float32)
+    whitener = as_saved_in_f16(signature @ _whitener(S))
     return NoveltyDetector(whitener, float(np.quantile(distances, 0.99) * margin), distances)
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import eigh
 
+from pixlogit.core.splitting.groups import renumber
+from pixlogit.photos.heads.components import principal_components
 from pixlogit.photos.heads.memory_bank import Array, Whitening, nearest, squared_lengths, unit_tokens
 from pixlogit.support.arrays import Arrays, Indices
 from pixlogit.support.parallel import map_threads
@@ -24,18 +25,17 @@ def fit_whitening(sample: Arrays) -> Whitening:
     X = unit_tokens(sample["codes"])
     mean = X.mean(axis=0)
     X -= _cluster_means(X, min(_CLUSTERS, len(X) // _PATCHES_FOR_A_CLUSTER + 1))
-    covariance = np.sum([*map_threads(lambda half: half.T @ half, np.array_split(X, 2))], axis=0) / len(X)
-    width = len(covariance)
-    variances, axes = eigh(covariance, subset_by_index=(max(width - _DIMENSIONS, 0), width - 1))
-    damping = max(_DAMPING * float(covariance.trace()) / width, 1e-7)
-    return Whitening.of(axes / np.sqrt(variances.clip(0) + damping), mean)
+    variances, axes = principal_components(X, _DIMENSIONS)
+    mean_variance = float(squared_lengths(X).mean()) / X.shape[1]
+    damping = max(_DAMPING * mean_variance, 1e-7)
+    return Whitening.of(axes / np.sqrt(variances + damping), mean)
 
 
 def _cluster_means(X: Array, count: int) -> Array:
     """Each row's, after a few steps of k-means."""
     means = X[np.linspace(0, len(X) - 1, count).astype(int)]
     for _ in range(_CLUSTERING_STEPS):
-        clusters = np.unique(nearest_on_threads(X, means)[1], return_inverse=True)[1]
+        clusters = renumber(nearest_on_threads(X, means)[1])
         shares = (1 / np.bincount(clusters)).astype(np.float32)[clusters]
         means = sparse.csr_array((shares, (clusters, np.arange(len(X))))) @ X
     return means[clusters]

@@ -8,7 +8,7 @@ import numpy as np
 from pixlogit.core.classes import choose_good, same_class
 from pixlogit.core.fitting.problem import GoodItems
 from pixlogit.core.options import TrainOptions
-from pixlogit.core.splitting.split import MIN_PER_CLASS
+from pixlogit.core.splitting.split import MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
 from pixlogit.photos.features.config import make_feature_config
 from pixlogit.photos.heads.anomaly import FEW_DEFECTS
 from pixlogit.photos.read.dataset import PhotoDataset
@@ -49,8 +49,12 @@ def _obstacle(dataset: PhotoDataset, good: str, options: TrainOptions, learned: 
 
 
 def _has_enough(dataset: PhotoDataset, members: Mask) -> bool:
-    for_training = members if dataset.in_test is None else members & ~dataset.in_test
-    photos = filter(_is_a_photo, (dataset.items[row] for row in np.flatnonzero(for_training)))
+    """Defects that all show one subject cannot check a model, so they are too few however many they are."""
+    rows = np.flatnonzero(members if dataset.in_test is None else members & ~dataset.in_test)
+    for subjects in (dataset.keys, dataset.repeats):
+        if subjects is not None and len(np.unique(subjects[rows])) < MIN_GROUPS_PER_CLASS:
+            return False
+    photos = filter(_is_a_photo, (dataset.items[row] for row in rows))
     return len(list(islice(photos, MIN_PER_CLASS))) == MIN_PER_CLASS
 
 

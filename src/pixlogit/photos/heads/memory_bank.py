@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.core.model_file import checked_array
+from pixlogit.core.model_file import as_saved_in_f16, checked_array
 from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
 
 if TYPE_CHECKING:
@@ -45,11 +45,6 @@ def nearest(X: Array, entries: Array, lengths: Array) -> tuple[Array, Indices]:
     return distances.clip(0), places
 
 
-def _as_saved(array: Floats) -> Array:
-    """Half precision halves the model file. Rounding here keeps a saved model equal to a fresh one."""
-    return array.astype(np.float16).astype(np.float32)
-
-
 @dataclass(frozen=True, eq=False)
 class Whitening:
     """From tokens to the space in which distances are measured."""
@@ -59,7 +54,7 @@ class Whitening:
 
     @classmethod
     def of(cls, matrix: Floats, mean: Floats) -> Self:
-        matrix = _as_saved(matrix)
+        matrix = as_saved_in_f16(matrix)
         return cls(matrix, (mean @ matrix).astype(np.float32))
 
     def __call__(self, codes: NDArray[np.int8]) -> Array:
@@ -80,7 +75,7 @@ class MemoryBank:
 
     @classmethod
     def of(cls, whitening: Whitening, entries: Floats) -> Self:
-        entries = _as_saved(entries)
+        entries = as_saved_in_f16(entries)
         key = hashlib.sha256(whitening.matrix.tobytes() + whitening.centre.tobytes() + entries.tobytes()).hexdigest()
         return cls(whitening, entries, squared_lengths(entries), key)
 

@@ -7,17 +7,15 @@ from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
 
 from pixlogit.core.activations import log_mean_exp
 from pixlogit.core.fitting.problem import HeadFit
 from pixlogit.core.splitting.folds import Fold, rank_within_class
-from pixlogit.logistic.threads import own_threads
 from pixlogit.photos.backbone.tokens import PatchProjection, unpacked
 from pixlogit.photos.heads.base import HeadProblem, PhotoBatch
+from pixlogit.photos.heads.components import principal_components
 from pixlogit.photos.heads.multiple_instance import fit_multiple_instance, in_blocks, pooled_scores
 from pixlogit.support.arrays import Floats, Indices
-from pixlogit.support.parallel import map_threads
 
 _COMPONENTS = 192
 _PENALTY = 8.0
@@ -108,13 +106,10 @@ def _out_of_fold(cv: Sequence[Fold], scores: Floats) -> Floats:
 def _components(photos: PhotoBatch) -> tuple[Floats, Floats]:
     """(components, width), and the mean patch in those terms. Small variances are damped, as they are mostly noise."""
     photos = replace(photos, rows=photos.rows[:300])
-    X = unpacked(photos.sample_patches(_PATCHES_FOR_COMPONENTS), photos.encoder.config.extractor.token_width)
+    width = photos.encoder.config.extractor.token_width
+    X = unpacked(photos.sample_patches(_PATCHES_FOR_COMPONENTS), width)
     mean = X.mean(axis=0)
     X -= mean
-    width = X.shape[1]
-    count = _COMPONENTS if width > _NARROW else _NARROW_COMPONENTS
-    with own_threads():  # NumPy's BLAS threads would spin beside SciPy's
-        covariance = np.sum([*map_threads(lambda half: half.T @ half, np.array_split(X, 2))], axis=0) / len(X)
-        variances, axes = eigh(covariance, subset_by_index=(max(width - count, 0), width - 1))
-    axes = (axes / np.sqrt(variances.clip(0) + 0.1 * variances.mean() + 1e-12)).T
+    variances, axes = principal_components(X, _COMPONENTS if width > _NARROW else _NARROW_COMPONENTS)
+    axes = (axes / np.sqrt(variances + 0.1 * variances.mean() + 1e-12)).T
     return axes, axes @ mean
