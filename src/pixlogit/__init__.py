@@ -7,6 +7,7 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.version import __version__
 
 if TYPE_CHECKING:
+    from pixlogit.core.event import Event
     from pixlogit.core.model import Model
     from pixlogit.core.prediction import Prediction
     from pixlogit.inference.summary import summary
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `pixlogit --help` does not wait for NumPy and SciPy.
 _HOMES = {
+    "Event": "core.event",
     "LogisticRegression": "logistic.estimators",
     "LogisticRegressionCV": "logistic.estimators",
     "Model": "core.model",
@@ -34,6 +36,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Event",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",

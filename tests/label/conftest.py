@@ -9,10 +9,10 @@ def label(served, stand_in):
     """Starts `label` in this process, with the stand-in network."""
     servers = []
 
-    def start(source="pile", classes=("disc", "plain"), read=True):
+    def start(source="pile", classes=("disc", "plain"), read=True, crop=None):
         for earlier in servers:
             earlier.close()
-        servers[:] = [server := LabelServer(Session(source, list(classes)))]
+        servers[:] = [server := LabelServer(Session(source, list(classes), crop=crop))]
         client = served(server.app(), server.key)
         client.session = server.session
         if read:

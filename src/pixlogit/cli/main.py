@@ -18,7 +18,7 @@ from pixlogit.cli.servers import label, serve
 from pixlogit.cli.summary import summary
 from pixlogit.cli.training import compare, demo, evaluate, train
 from pixlogit.cli.using import explain, export, info, predict
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, without_passwords
 from pixlogit.support.progress import log
 from pixlogit.support.version import __version__
 
@@ -61,7 +61,8 @@ def run(arguments: list[str] | None = None) -> None:
     except PixlogitError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error.strerror or error}" + (f" ({error.filename})." if error.filename else "."))
+        where = f" ({error.filename})" if error.filename else ""
+        sys.exit(without_passwords(f"Error: {error.strerror or error}{where}."))
     except (MemoryError, RuntimeError, ImportError) as error:
         if not isinstance(error, MemoryError) and not _OUT_OF_MEMORY.search(str(error)):
             raise

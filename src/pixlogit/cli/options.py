@@ -40,6 +40,13 @@ GroupBy = Annotated[
         help="What related items share: part of the file name, or a table's column (none: nothing).",
     ),
 ]
+Crop = Annotated[
+    str | None,
+    Option(
+        metavar="LEFT,TOP,RIGHT,BOTTOM",
+        help="The region to keep: in fractions of the frame, or in pixels as WIDTHxHEIGHT+X+Y.",
+    ),
+]
 Threshold = Annotated[float | None, Option(help="Say yes from this probability, not the model's own.")]
 Review = Annotated[
     str | None, Option(metavar="LOW,HIGH", help="Photos: review those in this band; with many classes, up to HIGH.")

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from typer import TyperException
 from typer.core import TyperCommand
 
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, without_passwords
 
 _LISTS = ("columns", "ignore", "classes")
 
@@ -25,4 +26,8 @@ class Command(TyperCommand):
                 raise PixlogitError(f"{parameter.opts[0]} is given as both '{values[0]}' and '{values[-1]}'. Keep one.")
             joined += [parameter.opts[0], ",".join(values)]
         end = args.index("--") if "--" in args else len(args)
-        return super().parse_args(ctx, [*args[:end], *joined, *args[end:]])
+        try:
+            return super().parse_args(ctx, [*args[:end], *joined, *args[end:]])
+        except TyperException as error:  # it quotes the arguments that it cannot place
+            error.message = without_passwords(error.message)
+            raise

@@ -12,8 +12,11 @@ Port = Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")]
 
 
 def label(
-    photos: Annotated[str, Argument(metavar="PHOTOS", help="A folder of photos, or an earlier NAME.labels.csv.")],
+    photos: Annotated[
+        str, Argument(metavar="PHOTOS", help="A folder of photos, a video, or an earlier NAME.labels.csv.")
+    ],
     classes: Annotated[str, Option(metavar="A,B", help="The classes. You can also name them on the page.")] = "",
+    crop: o.Crop = None,
     port: Port = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:
@@ -27,7 +30,7 @@ def label(
 
     listener, address = listen(LOOPBACK, port)
     names = [name for name in classes.split(",") if name.strip()]
-    with listener, closing(LabelServer(Session(photos, names))) as server, suppress(KeyboardInterrupt):
+    with listener, closing(LabelServer(Session(photos, names, crop=crop))) as server, suppress(KeyboardInterrupt):
         print(address := f"{address}?key={server.key}", flush=True)
         log.info(f"Open that address in a browser. Every answer is saved in {server.session.store.path}. Ctrl-C stops.")
         server.session.reader.start()

@@ -26,13 +26,7 @@ def train(
     ] = None,
     size: Annotated[int | None, Option(help="The side, in pixels, to which photos are resized.")] = None,
     tiles: Annotated[int, Option(help="For large photos: see each as about this many square tiles.")] = 1,
-    crop: Annotated[
-        str | None,
-        Option(
-            metavar="LEFT,TOP,RIGHT,BOTTOM",
-            help="The region to keep: in fractions of the frame, or in pixels as WIDTHxHEIGHT+X+Y.",
-        ),
-    ] = None,
+    crop: o.Crop = None,
     group_by: o.GroupBy = None,
     order_by: Annotated[
         str | None,

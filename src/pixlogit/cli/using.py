@@ -15,7 +15,10 @@ def predict(
     model_file: o.ModelFile,
     inputs: Annotated[
         list[str],
-        Argument(metavar="INPUT...", help="Photos, folders of photos, or a table; - reads paths from standard input."),
+        Argument(
+            metavar="INPUT...",
+            help="Photos, videos, folders, camera:0, rtsp://... or a table; - reads paths from standard input.",
+        ),
     ],
     output: Annotated[Path | None, Option("--output", "-o", help="A file to write the rows to.")] = None,
     threshold: o.Threshold = None,
@@ -29,6 +32,12 @@ def predict(
     heat_maps: Annotated[
         Path | None, Option(metavar="DIR", help="Draw the evidence for each photo that is not passed as no or good.")
     ] = None,
+    fps: Annotated[
+        float | None, Option(metavar="N", help="Video: the frames to score each second. [default: 5]")
+    ] = None,
+    events: Annotated[
+        bool, Option("--events", help="Video: a row for each stretch with one action; -o NAME.html draws them.")
+    ] = False,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
     photo_column: o.PhotoColumn = None,
@@ -36,14 +45,17 @@ def predict(
     as_json: o.Json = False,
     **reading: Any,
 ) -> None:
-    """Give a probability and a decision for each photo or row, as CSV."""
+    """Give a probability and a decision for each photo, frame or row, as CSV."""
     from pixlogit.core.options import PredictOptions, TableOptions, parse_band
     from pixlogit.core.output import Output
+    from pixlogit.photos.video.live import is_live
     from pixlogit.workflows.kinds import load, predictor_of
 
     inputs = o.expanded(inputs)
     if output:
-        check_output(output, force or watch or "-" in inputs, inputs=[model_file, *inputs])
+        is_endless = watch or "-" in inputs or any(map(is_live, inputs))
+        is_added_to = is_endless and not Output(output).is_a_page
+        check_output(output, force or is_added_to, inputs=[model_file, *inputs])
     model = load(model_file)
     options = PredictOptions(
         threshold=threshold,
@@ -52,19 +64,21 @@ def predict(
         precision=precision,
         cluster=cluster,
         heat_maps=heat_maps,
+        fps=fps,
+        events=events,
         photo_column=photo_column,
         sort_into=sort_into,
         link=link,
         watch=model_file if watch else None,
     )
     model.check(options)
-    predictor_of(model)(model, inputs, Output(output, force, as_json), options, TableOptions(**reading))
+    predictor_of(model, options)(model, inputs, Output(output, force, as_json), options, TableOptions(**reading))
 
 
 @o.reads_tables
 def explain(
     model_file: o.ModelFile,
-    item: Annotated[str, Argument(metavar="ITEM", help="A photo, or a table.")],
+    item: Annotated[str, Argument(metavar="ITEM", help="A photo, a frame such as clip.mp4#t=14.4, or a table.")],
     row: Annotated[int | None, Option(help="Tables: the row to explain, counting from 1 below the header.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A .png or .html file to write.")] = None,
     precision: o.Precision = "fast",

@@ -90,6 +90,17 @@ class Dataset(ABC):
         readable = np.delete(np.arange(len(self.labels)), list(unusable))
         return readable[self.labels[readable] >= 0], unusable
 
+    def take(self, rows: NDArray[np.intp]) -> Self:
+        """All that it knows about these rows, which may repeat. The caller gives them their items and names."""
+        by_row = {name: getattr(self, name) for name in ("labels", "in_test", "keys", "repeats", "copies", "weights")}
+        return replace(
+            self,
+            **{name: values[rows] for name, values in by_row.items() if values is not None},
+            unlabelled={new: self.unlabelled[old] for new, old in enumerate(rows.tolist()) if old in self.unlabelled},
+            times=self.times and self.times._replace(values=self.times.values[rows]),
+            candidate_splits=(),
+        )
+
     def setting_aside(self, kinds: Sequence[int]) -> Self:
         """Without these classes. Their items lose their labels, but are still read."""
         kept = [label for label in range(len(self.classes)) if label not in kinds]

@@ -18,6 +18,7 @@ from PIL import Image
 from pixlogit.core import model_file
 from pixlogit.core.about import about_rows
 from pixlogit.core.drift import DriftMonitor, RollingDriftMonitor
+from pixlogit.core.event import Event
 from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen, TrainingMetadata
 from pixlogit.core.model_file import Document, checked_field
@@ -147,6 +148,7 @@ class Model(ABC, Generic[S]):
         reasons: bool = False,
         spot: bool = False,
         heat_maps: PathLike | None = None,
+        fps: float | None = None,
         batch: DriftMonitor | None = None,
         precision: str = "fast",
         cluster: str | None = None,
@@ -156,8 +158,13 @@ class Model(ABC, Generic[S]):
         decimal: str | None = None,
         date_order: str | None = None,
     ) -> PredictionList:
-        """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table."""
-        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps)
+        """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table.
+
+        A video gives one for each of `fps` frames a second.
+        """
+        if self.is_endless(items):
+            raise PixlogitError("A live source never ends. Use stream or events, which answer as they go.")
+        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps, fps)
         table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
         return PredictionList(self.predictions(items, options, table, batch))
 
@@ -170,6 +177,7 @@ class Model(ABC, Generic[S]):
         reasons: bool = False,
         spot: bool = False,
         heat_maps: PathLike | None = None,
+        fps: float | None = None,
         batch: DriftMonitor | None = None,
         precision: str = "fast",
         cluster: str | None = None,
@@ -184,9 +192,32 @@ class Model(ABC, Generic[S]):
 
         If `live`, no item is taken before the last has been answered.
         """
-        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps)
+        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps, fps)
         table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
         return self.predictions(items, options, table, batch, live)
+
+    def events(
+        self,
+        videos: Any,
+        *,
+        fps: float | None = None,
+        threshold: float | None = None,
+        review: tuple[float, float] | None = None,
+        spot: bool = False,
+        heat_maps: PathLike | None = None,
+        batch: DriftMonitor | None = None,
+        precision: str = "fast",
+        cluster: str | None = None,
+    ) -> Iterator[Event]:
+        """Each stretch with one action, as soon as it has ended: in videos, folders of them, or a live source."""
+        options = PredictOptions(threshold, review, False, spot, precision, cluster, heat_maps, fps, events=True)
+        return self._events(videos, options, batch)
+
+    def _events(self, videos: Any, options: PredictOptions, monitor: DriftMonitor | None) -> Iterator[Event]:
+        raise PixlogitError("Events are found in videos. This model is for tables.")
+
+    def is_endless(self, items: Any) -> bool:
+        return False
 
     def predict_one(self, frame: Any, *, bgr: bool = False, precision: str = "fast") -> Prediction:
         """For a camera loop: one item in any form that `predict` takes. Pass `bgr=True` for OpenCV's arrays."""
@@ -211,11 +242,20 @@ class Model(ABC, Generic[S]):
         self, items: Any, options: PredictOptions, table: TableOptions, monitor: DriftMonitor | None, live: bool = False
     ) -> Iterator[Prediction]:
         """Without a monitor of the caller's, drift is logged at the end."""
+        for _, columns in self._scored(items, options, table, monitor, live):
+            yield from Prediction.of_each(columns)
+
+    def _scored(
+        self, items: Any, options: PredictOptions, table: TableOptions, monitor: DriftMonitor | None, live: bool = False
+    ) -> Iterator[tuple[Any, Columns]]:
         self.check(options)
-        watching = monitor or self.batch()
+        is_endless = self.is_endless(items)
+        if is_endless:
+            self.warm_up(options.precision)
+        watching = monitor or (self.rolling_monitor() if is_endless else self.batch())
         with running(options.precision, options.cluster) as runtime:
-            for loaded in self.read(items, table, dataclasses.replace(runtime, live=live), options):
-                yield from Prediction.of_each(self.predict_columns(loaded, options, watching))
+            for loaded in self.read(items, table, dataclasses.replace(runtime, live=live or is_endless), options):
+                yield loaded, self.predict_columns(loaded, options, watching)
         if monitor is None:
             watching.warn()
 

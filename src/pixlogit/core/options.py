@@ -14,6 +14,8 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import PathLike
 
 SETTING_THE_THRESHOLD = ("threshold", "min_recall", "min_precision", "max_false_alarms")
+DEFAULT_FPS = 5.0
+_MAX_FPS = 1000  # times are kept to the millisecond
 
 
 class Target(NamedTuple):
@@ -170,6 +172,8 @@ class PredictOptions:
     precision: str = "fast"
     cluster: str | None = None
     heat_maps: PathLike | None = None
+    fps: float | None = None
+    events: bool = False
     # Only the command has the rest.
     photo_column: str | None = None
     sort_into: Path | None = None
@@ -179,6 +183,12 @@ class PredictOptions:
     def __post_init__(self) -> None:
         if self.link and not self.sort_into:
             raise PixlogitError("--link goes with --sort-into.")
+        if self.fps is not None and not 0 < self.fps <= _MAX_FPS:
+            raise PixlogitError(f"--fps is {self.fps:g}. Give the frames to score each second, such as 5 or 0.5.")
+
+    @property
+    def frames_a_second(self) -> float:
+        return self.fps or DEFAULT_FPS
 
 
 def parse_band(text: str | None) -> tuple[float, float] | None:

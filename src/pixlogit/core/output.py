@@ -37,15 +37,21 @@ class Output:
         return "\t" if self.suffix == ".tsv" else ","
 
     @property
+    def is_a_page(self) -> bool:
+        return self.suffix in (".html", ".htm")
+
+    @property
     def as_json(self) -> bool:
         return self.json_asked or self.suffix == ".json"
 
 
-def write_predictions(rows: Iterable[Row], output: Output, monitor: DriftMonitor | None = None) -> None:
+def write_predictions(
+    rows: Iterable[Row], output: Output, monitor: DriftMonitor | None = None, key: str = "predictions"
+) -> None:
     """Standard output gets each row as soon as it is known. A file appears only when it is whole."""
     with _destination(output) as file:
         if output.as_json:
-            file.write('{"predictions": [')
+            file.write(f'{{"{key}": [')
         for number, row in enumerate(rows):
             if output.as_json:
                 file.write((",\n" if number else "\n") + json.dumps(row))

@@ -62,6 +62,11 @@ class Prediction(_Fields):
         return self._more["p_value"] if self._is_of_the_check("p_value") else None
 
     @property
+    def time(self) -> float | None:
+        """Of a frame in its video, in seconds."""
+        return self._more.get("time")
+
+    @property
     def heat_map(self) -> str | None:
         """The path of its picture, if `heat_maps` gave it one."""
         return self._more.get("heat_map")

@@ -121,7 +121,7 @@ class Finisher:
         self.last = None
         self._progress(_TRAINING)
         version = session.version
-        run, advice = self._advised(train(session.store.path))
+        run, advice = self._advised(train(session.store.path, crop=session.crop))
         path = self._save(run)
         verdict = run.verdict._asdict()
         yes = run.model.positive if run.model.task.gives_probabilities else None

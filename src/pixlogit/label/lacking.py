@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from pixlogit.core.classes import choose_good
-from pixlogit.core.splitting.split import MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
+from pixlogit.core.splitting.split import MIN_GOOD_GROUPS, MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
 from pixlogit.label.session import Session
-from pixlogit.photos.good_parts.good_class import MIN_GOOD_GROUPS, MIN_GOOD_PHOTOS
+from pixlogit.photos.good_parts.good_class import MIN_GOOD_PHOTOS
 from pixlogit.photos.read.labels_file import Answer
 from pixlogit.support.errors import counted, some_of
 

@@ -14,6 +14,7 @@ class Notes:
     classes: list[str] = field(default_factory=list)  # in the order of their keys, and also those without a photo
     renamed: dict[str, str] = field(default_factory=dict)  # what each former class is now; empty if it was removed
     confirmed: frozenset[str] = frozenset()  # the photos whose labels need no review
+    crop: str | None = None
 
     @classmethod
     def read(cls, path: Path) -> "Notes":
@@ -23,7 +24,8 @@ class Notes:
             if isinstance(saved, list):  # as pixlogit 0.2 wrote it
                 return cls([*map(str, saved)])
             renamed = {old: str(new) for old, new in saved["renamed"].items()}
-            return cls([*map(str, saved["classes"])], renamed, frozenset(map(str, saved["confirmed"])))
+            crop = saved.get("crop") and str(saved["crop"])
+            return cls([*map(str, saved["classes"])], renamed, frozenset(map(str, saved["confirmed"])), crop)
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
             return cls()
 

@@ -8,12 +8,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from pixlogit.core.classes import MAX_CLASSES, class_key, same_class
+from pixlogit.photos.read.clip_groups import clip_of, stretches
 from pixlogit.photos.read.decode import decode_to_show
 from pixlogit.photos.read.folders import read_folders
-from pixlogit.photos.read.formats import HEAD_BYTES, check_head, format_of, named_like_a_photo, named_like_raw
+from pixlogit.photos.read.formats import (
+    HEAD_BYTES,
+    check_head,
+    format_of,
+    named_like_a_photo,
+    named_like_a_video,
+    named_like_raw,
+)
 from pixlogit.photos.read.labels_file import Answers
 from pixlogit.photos.read.listed import find_listed
 from pixlogit.photos.read.source import Photo, resolved, walk
+from pixlogit.photos.read.stored_frames import clip_and_time
+from pixlogit.photos.read.video import pyav
+from pixlogit.photos.video.variety import decode_ahead, with_frames_to_label
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.support.files import printable, write_bytes
 from pixlogit.support.progress import log
@@ -36,6 +47,7 @@ class Pile:
     labels: Path
     folder: Path | None  # None if the pile is only what a labels file lists
     photos: list[Photo]
+    clip: Path | None = None  # if the pile is the frames of this one
 
     @property
     def name(self) -> str:
@@ -47,35 +59,51 @@ class Pile:
 
     @classmethod
     def at(cls, source: str) -> "Pile":
-        """Of a folder or a labels file. `gather` then finds its photos."""
+        """Of a folder, a clip or a labels file. `gather` then finds its photos."""
         path = Path(resolved(source))
         if source.endswith(LABELS_SUFFIX) and path.is_file():
             return cls(path, None, [])
+        labels = Path(resolved(f"{data_name(source)}{LABELS_SUFFIX}"))
+        if named_like_a_video(source) and path.is_file():
+            pyav()
+            return cls(labels, None, [], path)
         if not path.is_dir():
             raise PixlogitError(
-                f"{source} is neither a folder of photos on this computer nor a file NAME{LABELS_SUFFIX}."
+                f"{source} is neither a folder of photos nor a video on this computer, nor a file NAME{LABELS_SUFFIX}."
             )
-        return cls(Path(resolved(f"{data_name(source)}{LABELS_SUFFIX}")), path, [])
+        return cls(labels, path, [])
 
-    def gather(self, answers: Answers) -> None:
+    def gather(self, answers: Answers, crop: str | None = None) -> None:
         """In an order that is as good as random, so that those read so far are a fair sample."""
         listed = list(find_listed(answers, self.labels.parent))
-        places = [Path(os.path.normpath(self.labels.parent / photo.name)) for photo in listed]
+        places = [Path(os.path.normpath(self.labels.parent / clip_and_time(photo.name)[0])) for photo in listed]
         original = [place for place in places if not place.is_relative_to(self._added)]
-        if self.folder is None:
-            self.folder = next((top for place in original[:1] for top in place.parents if top.name == self.name), None)
-        elif not any(place.is_relative_to(self.folder) for place in original) and any(map(os.path.exists, original)):
+        top = self.folder or self.clip
+        if top is None:
+            self._find_its_source(original)
+        elif not any(place.is_relative_to(top) for place in original) and any(map(os.path.exists, original)):
             raise PixlogitError(
                 f"{self.labels.name} is about other photos, such as {original[0]}."
                 " Rename it, or start from another folder."
             )
-        known = {*answers, *(photo.location for photo in listed)}
+        known = {(photo.location, photo.time) for photo in listed}
         found = [photo for top in (self.folder, self._added) for photo in self._under(top)]
-        everything = [photo for photo in found if known.isdisjoint((photo.name, photo.location))]
+        found += [self._photo(self.clip, str(self.clip))] if self.clip else []
+        everything = with_frames_to_label(found, crop)
+        everything = [p for p in everything if p.name not in answers and (p.location, p.time) not in known]
         everything += [replace(p, inside=self._inside(place)) for p, place in zip(listed, places, strict=True)]
         if len(everything) > MAX_PHOTOS:
             raise PixlogitError(f"The limit is {MAX_PHOTOS:,} photos. Label a part of them, and predict the rest.")
         self.photos = sorted(everything, key=lambda photo: hashlib.sha256(photo.name.encode()).digest())
+        decode_ahead(self.photos)
+
+    def _find_its_source(self, places: list[Path]) -> None:
+        """A labels file is named after its folder or its clip."""
+        for place in places[:1]:
+            if named_like_a_video(place.name) and place.stem == self.name:
+                self.clip = place
+            else:
+                self.folder = next((top for top in place.parents if top.name == self.name), None)
 
     def _under(self, top: Path | None) -> list[Photo]:
         if top is None or not top.is_dir():
@@ -87,6 +115,7 @@ class Pile:
             self._photo(top / inside, location)
             for inside, location in files.items()
             if named_like_a_photo(inside)
+            or named_like_a_video(inside)
             or (inside.rpartition(".")[0] not in developed if named_like_raw(inside) else _holds_a_photo(location))
         ]
 
@@ -131,6 +160,13 @@ class Pile:
         *folders, name = (photo.inside or PurePosixPath(photo.name).name).split("/")
         named = next((position for position, folder in enumerate(folders) if same_class(folder, classes)), len(folders))
         return "/".join([*folders[:named], *folders[named + 1 :], name])
+
+    def ties(self, photos: list[Photo]) -> list[str]:
+        """For each photo, what it shares with related ones: a burst, a clip or, of a lone clip, a stretch of time."""
+        clips = [*map(clip_of, photos)]
+        if len(set(clips) - {""}) == 1:
+            clips = stretches(photos)
+        return [clip or self.burst_of(photo) for clip, photo in zip(clips, photos, strict=True)]
 
     def burst_of(self, photo: Photo) -> str:
         """The frames of one burst lie in one folder."""

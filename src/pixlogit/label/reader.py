@@ -11,6 +11,7 @@ from PIL import Image
 
 from pixlogit.photos.features.config import make_feature_config
 from pixlogit.photos.features.embedding import Embedding, ExtractionConfig, embed_all
+from pixlogit.photos.read.decode import Crop
 from pixlogit.photos.read.high_bit_depth import choose_intensity_ranges
 from pixlogit.photos.read.source import Photo
 from pixlogit.support.errors import PixlogitError
@@ -24,10 +25,11 @@ _MAX_WITH_TOKENS = 5000  # photos. Cached tokens make Finish quick, and take 0.3
 
 
 class Reader:
-    def __init__(self, photos: list[Photo], on_read: Callable[[LoadedPhotos], None]) -> None:
+    def __init__(self, photos: list[Photo], on_read: Callable[[LoadedPhotos], None], crop: Crop) -> None:
         """`photos` may grow. `on_read` is called whenever half as many again have been read, and when all have."""
         self._photos = photos
         self._on_read = on_read
+        self._crop = crop
         self._wake = threading.Event()
         self._stopped = False
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -50,7 +52,7 @@ class Reader:
 
     def _run(self) -> None:
         try:
-            extraction = ExtractionConfig.of(make_feature_config(None, None, None), Runtime(), int8=True)
+            extraction = ExtractionConfig.of(make_feature_config(None, None, self._crop), Runtime(), int8=True)
             self.extraction = replace(extraction, stores_tokens=len(self._photos) <= _MAX_WITH_TOKENS)
             while not self._stopped:
                 self._wake.clear()

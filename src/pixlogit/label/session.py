@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,6 +15,8 @@ import numpy as np
 from pixlogit.label.pile import MAX_PHOTOS, Pile
 from pixlogit.label.reader import Reader
 from pixlogit.label.store import Changes, LabelStore, checked_class
+from pixlogit.photos.read.crop import crop_of
+from pixlogit.photos.read.decode import WHOLE
 from pixlogit.photos.read.labels_file import Answer, content_mark
 from pixlogit.photos.read.source import Photo
 from pixlogit.support.errors import PixlogitError
@@ -26,13 +29,16 @@ if TYPE_CHECKING:  # these load SciPy, which the first photos do not wait for
 
 
 class Session:
-    def __init__(self, source: str, classes: list[str], seed: int = 0) -> None:
+    def __init__(self, source: str, classes: list[str], seed: int = 0, crop: str | None = None) -> None:
         classes = [*map(checked_class, classes)]
         self.seed = seed
         self.pile = Pile.at(source)
         self.store = LabelStore(self.pile.labels)
         try:
-            self.pile.gather(self.store.answers)
+            self.crop = crop or self.store.notes.crop  # as it was typed
+            self.pile.gather(self.store.answers, self.crop)
+            self.region = crop_of(self.crop, self.pile.photos)
+            self._remember_the_crop()
             self._add_named_classes(classes)
             self.in_class_folders = self._start_from_folders(bool(classes))
         except BaseException:
@@ -40,7 +46,7 @@ class Session:
             raise
         self.lock = threading.RLock()
         self.rows = {photo.name: row for row, photo in enumerate(self.pile.photos)}
-        self.reader = Reader(self.pile.photos, self._on_read)
+        self.reader = Reader(self.pile.photos, self._on_read, self.region)
         self.index: EmbeddingIndex | None = None
         self.learner: Learner | None = None
         self.settled = False
@@ -51,6 +57,12 @@ class Session:
         self._fitter = ThreadPoolExecutor(1)
         self._stale = False
         self._fitting: Future[None] = self._fitter.submit(lambda: None)
+
+    def _remember_the_crop(self) -> None:
+        if self.crop != self.store.notes.crop:
+            self.store.commit({}, replace(self.store.notes, crop=self.crop))
+        elif self.region != WHOLE:
+            log.info(f"It shows and learns --crop {self.crop}, as last time. --crop 0,0,1,1 gives the whole frame.")
 
     def _add_named_classes(self, classes: list[str]) -> None:
         """Those that were renamed, merged or removed on the page stay so."""
@@ -88,7 +100,7 @@ class Session:
         labels = [(photo, a.label, a.audit, a.group) for photo, a in self.store.answers.items() if a.label]
         read = zip(self.pile.photos, self.reader.embeddings, strict=False)
         photos = [(photo.name, one.fingerprint) for row, (photo, one) in enumerate(read) if row not in self.moved]
-        return hashlib.sha256(repr((sorted(labels), sorted(photos), self.is_read)).encode()).hexdigest()
+        return hashlib.sha256(repr((sorted(labels), sorted(photos), self.is_read, self.region)).encode()).hexdigest()
 
     @property
     def sample(self) -> Sample | None:
@@ -151,7 +163,7 @@ class Session:
 
         answers = self.store.answers
         groups = [answers.get(photo.name, Answer("")).group for photo in loaded.photos]
-        index = EmbeddingIndex.of(loaded, [[*map(self.pile.burst_of, loaded.photos)], groups], self.seed)
+        index = EmbeddingIndex.of(loaded, [self.pile.ties(loaded.photos), groups], self.seed)
         index.typical  # noqa: B018 (likewise)
         with self.lock:
             self.index = index

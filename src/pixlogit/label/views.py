@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from PIL import Image
@@ -16,7 +16,8 @@ from pixlogit.core.splitting.folds import is_drawn_for_audit
 from pixlogit.label.last_finish import LastFinish
 from pixlogit.label.session import Session
 from pixlogit.photos.features.embedding import embed_all, fingerprint_of
-from pixlogit.photos.read.decode import decode_to_show
+from pixlogit.photos.heat_map import PhotoView
+from pixlogit.photos.read.decode import WHOLE, decode_to_show
 from pixlogit.photos.read.source import Photo, content
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError, Unreadable
@@ -179,7 +180,7 @@ def describe(session: Session, rows: Iterable[int], guesses: dict[int, int] | No
         answer = session.store.answers.get(photo.name)
         item = {
             "id": row,
-            "name": printable(photo.inside or photo.name),
+            "name": printable(_shown_name(photo)),
             "label": answer and answer.label,
             "audit": bool(answer and answer.audit),
         }
@@ -197,10 +198,15 @@ def describe(session: Session, rows: Iterable[int], guesses: dict[int, int] | No
     return items
 
 
+def _shown_name(photo: Photo) -> str:
+    name = photo.inside or photo.name
+    return name if photo.time is None else f"{name} at {photo.time:g} s"
+
+
 def picture(session: Session, row: int, side: int) -> Image.Image:
     ranges = session.reader.extraction.config.ranges if session.reader.extraction else None
     try:
-        image = decode_to_show(content(session.pile.photos[row]), ranges, side).image
+        image = decode_to_show(content(session.pile.photos[row]), ranges, side, session.region).image
     except Unreadable as error:
         session.unshown[row] = str(error)
         raise
@@ -215,7 +221,10 @@ def heat_map(session: Session, row: int, side: int) -> Image.Image:
         raise PixlogitError("There is no guess for this photo.")
     trace = learner.model.trace(learner.sample.index.loaded, row)
     sign = 1 if trace.label == trace.positive else -1
-    return replace(trace.terms, values=sign * trace.terms.values).heat_map(side)
+    view = cast(PhotoView, trace.terms.view)
+    if view.region != WHOLE:  # the page shows only that
+        view = replace(view, photo=picture(session, row, side), region=WHOLE)
+    return view.heat_map(sign * trace.terms.values, side, trace.terms.outline)
 
 
 def try_frame(session: Session, data: bytes) -> dict[str, float]:

@@ -25,6 +25,7 @@ def predicted(session: Session, model: Model) -> Iterator[tuple[Photo, Row]]:
     photos, to_score = tee(map(read_once, sorted(there, key=lambda photo: photo.name)))
     for photo, prediction in zip(photos, model.stream(to_score, batch=model.batch()), strict=True):
         row = prediction.to_dict()
+        row.pop("time", None)  # a frame's name has it
         action = row.pop("action")
         given = "" if prediction.error else _label_for(photo.image, answers.get(photo.name))
         yield photo, row | {"your_label": given, "action": given or action}

@@ -40,6 +40,9 @@ class Cache:
         name = hashlib.sha256(key.encode()).hexdigest()[:40]
         return self._folder / name[0] / f"{name}{_LARGE if large else _SMALL}"
 
+    def has(self, key: str, large: bool = False) -> bool:
+        return os.path.exists(self._path(key, large))  # noqa: PTH110 (unlike Path.exists, it never raises)
+
     def get(self, key: str, large: bool = False) -> Arrays | None:
         path = self._path(key, large)
         try:

@@ -27,7 +27,7 @@ def refuse_among_inputs(folder: Path, items: str | os.PathLike[str] | Iterable[A
 def save_heat_map(folder: Path, photo: Photo, trace: Trace) -> str:
     """`a/b.jpg` gets `a/b.jpg.png`. Returns the path."""
     name = path_inside(photo) if photo.location else photo.name
-    wanted = folder / f"{name}.png"
+    wanted = folder / (f"{name}.png" if photo.time is None else name)
     wanted.parent.mkdir(parents=True, exist_ok=True)
     picture = trace_png(trace)
     for path in numbered(wanted, ".png"):

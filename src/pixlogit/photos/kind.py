@@ -31,10 +31,11 @@ from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.unreadable import refuse_if_many_are_lost
 from pixlogit.photos.resolution import suggest_resolution
 from pixlogit.photos.shortcuts import shortcut_features
+from pixlogit.photos.video.checks import about_the_clips
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 
-CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [suggest_resolution]
+CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [about_the_clips, suggest_resolution]
 
 
 class Photos(DataKind):

@@ -1,7 +1,7 @@
 """A model of photos."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import tee
 from pathlib import Path
@@ -13,6 +13,7 @@ from PIL import Image
 
 from pixlogit.core.classes import REVIEW
 from pixlogit.core.drift import DriftMonitor
+from pixlogit.core.event import Event
 from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen
 from pixlogit.core.model import Model
@@ -28,12 +29,17 @@ from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.photos.heads.anomaly import AnomalyHead
 from pixlogit.photos.heat_map_files import refuse_among_inputs, save_heat_map
 from pixlogit.photos.read.decode import decode
-from pixlogit.photos.read.source import Photo, content, photos_in
+from pixlogit.photos.read.source import Photo, as_photo, content, photos_in
 from pixlogit.photos.rescoring import Doubt
 from pixlogit.photos.scorer import PhotoScorer
+from pixlogit.photos.video.clips import photos_and_frames, require_videos
+from pixlogit.photos.video.events import ScoredFrame, stretches_in
+from pixlogit.photos.video.live import is_live
+from pixlogit.photos.video.nearby import Neighbourhood
 from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
 from pixlogit.support.errors import PixlogitError, Unreadable
 from pixlogit.support.parallel import Runtime
+from pixlogit.support.progress import track
 
 _EDGE_CASE_SHAPES = ((224, 224), (37, 501), (613, 95), (8, 8), (1081, 1443))
 
@@ -56,14 +62,56 @@ class PhotoModel(Model[PhotoScorer]):
         extraction = self.extraction(runtime, predicting)
         if predicting.heat_maps and isinstance(items, str | os.PathLike | list | tuple):
             refuse_among_inputs(Path(predicting.heat_maps), items)
-        to_embed, photos = tee(photos_in(items))
+        found = photos_and_frames(items, predicting.frames_a_second)
+        to_embed, photos = tee(require_videos(found) if predicting.events and not runtime.live else found)
         for embedding, photo in zip(embed_all(to_embed, extraction, runtime), photos, strict=True):
             yield LoadedPhotos([photo], [embedding], extraction, runtime)
 
-    def item_in_file(self, path: str, row: int | None, options: TableOptions) -> str:
+    def item_in_file(self, path: str, row: int | None, options: TableOptions) -> Photo:
         if row is not None:
             raise PixlogitError("--row is for tables. This model is for photos: name one.")
-        return path
+        return as_photo(path, 0)
+
+    def is_endless(self, items: Any) -> bool:
+        return any(map(is_live, items if isinstance(items, list | tuple) else [items]))
+
+    def _events(self, videos: Any, options: PredictOptions, monitor: DriftMonitor | None) -> Iterator[Event]:
+        return (event for event, _ in self.events_with_frames(videos, options, monitor))
+
+    def events_with_frames(
+        self,
+        videos: Any,
+        options: PredictOptions,
+        monitor: DriftMonitor | None,
+        on_frame: Callable[[Prediction], None] = lambda _: None,
+    ) -> Iterator[tuple[Event, Photo]]:
+        """Each comes with its surest frame, which alone gets a spot and a heat map."""
+        if options.heat_maps:
+            refuse_among_inputs(Path(options.heat_maps), videos if isinstance(videos, list | tuple) else [videos])
+        plain = replace(options, spot=False, heat_maps=None)
+
+        def frames() -> Iterator[ScoredFrame]:
+            scored = self._scored(videos, plain, TableOptions(), monitor)
+            for loaded, columns in scored if self.is_endless(videos) else track(scored, "Scoring frames"):
+                (prediction,) = Prediction.of_each(columns)
+                on_frame(prediction)
+                yield self._as_a_frame(loaded, prediction, options)
+
+        for start, end, surest in stretches_in(frames(), self.passing):
+            (prediction,) = Prediction.of_each(self.predict_columns(surest.loaded, options))
+            yield Event.of(start, end, prediction), surest.photo
+
+    def _as_a_frame(self, loaded: LoadedPhotos, prediction: Prediction, options: PredictOptions) -> ScoredFrame:
+        if prediction.label is None:
+            return ScoredFrame(loaded, prediction, set(), 0.0)
+        task = self._deciding(options)
+        near = Neighbourhood.of(self.scorer, task, loaded)
+        actions = {self._action(one, options.review) for one in near.predictions(task)}
+        if prediction.action != REVIEW:
+            return ScoredFrame(loaded, prediction, actions, near.margin(task, prediction.label))
+        # Of frames to review, the one to look at is the oddest, or else the least likely to pass.
+        oddness = prediction.anomaly_score or -near.margin(task, self.passing or prediction.label)
+        return ScoredFrame(loaded, prediction, actions, oddness)
 
     def check(self, options: PredictOptions) -> None:
         super().check(options)
@@ -80,12 +128,14 @@ class PhotoModel(Model[PhotoScorer]):
         """A photo also has a spot, an action and perhaps a heat map."""
         columns = super().predict_columns(loaded, options, monitor)
         predictions = list(Prediction.of_each(columns))
+        if any(photo.time is not None for photo in loaded.photos):
+            columns["time"] = [photo.time for photo in loaded.photos]
         spots = [self._spot(loaded, row, prediction, options.spot) for row, prediction in enumerate(predictions)]
         actions = [self._action(prediction, options.review) for prediction in predictions]
         columns |= {"spot_x": [spot and spot.x for spot in spots], "spot_y": [spot and spot.y for spot in spots]}
         if options.heat_maps:
             columns["heat_map"] = [
-                None if action == self._passing or one.error else self._save_heat_map(loaded, row, options)
+                None if action == self.passing or one.error else self._save_heat_map(loaded, row, options)
                 for row, (one, action) in enumerate(zip(predictions, actions, strict=True))
             ]
         return columns | {"action": actions}
@@ -96,7 +146,8 @@ class PhotoModel(Model[PhotoScorer]):
         return self.classes[self.scorer.anomaly.good] if self.scorer.anomaly else None
 
     @property
-    def _passing(self) -> str | None:
+    def passing(self) -> str | None:
+        """The action that needs no attention, if there is one."""
         return self.good or self.negative
 
     def stops(self, loaded: LoadedPhotos, rows: Indices, good: str) -> Mask:

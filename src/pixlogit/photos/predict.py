@@ -1,35 +1,47 @@
-"""`predict` for photos: named, listed in a table, on standard input, or as they arrive in a folder."""
+"""`predict` for photos: named, listed in a table, on standard input, as they arrive in a folder, or in videos."""
 
 import os
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
 from pixlogit.core.drift import DriftMonitor
-from pixlogit.core.model import Model
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.output import Output, write_predictions
-from pixlogit.core.prediction import Columns, Row
+from pixlogit.core.prediction import Columns
 from pixlogit.photos.appender import Appender
-from pixlogit.photos.read.source import as_photo, photos_in
-from pixlogit.photos.rows import NOT_COPIED, PhotoRows
+from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.read.source import as_photo
+from pixlogit.photos.rows import PhotoRows
+from pixlogit.photos.tally import Tally
+from pixlogit.photos.video.clips import holds_a_clip, photos_and_frames
+from pixlogit.photos.video.live import LiveSource, live_source
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.progress import log, track
+from pixlogit.support.progress import track
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
-def predict(model: Model, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions) -> None:
-    is_endless = options.watch or "-" in inputs
+def predict(
+    model: PhotoModel, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions
+) -> None:
+    live = live_source(inputs, options)
+    is_endless = live or options.watch or "-" in inputs
     if is_endless and (inputs[1:] or options.cluster or options.photo_column):
         raise PixlogitError("--watch takes one folder, and - stands alone. Neither goes with --cluster or a table.")
     monitor = model.rolling_monitor() if is_endless else model.batch()
     if options.photo_column or (len(inputs) == 1 and Path(inputs[0]).suffix.lower() in _TABLES):
         _listed(model, inputs, output, options, table, monitor)
+    elif output.is_a_page:
+        raise PixlogitError(f"Cannot write {output.path}: a page shows the events of a video, so add --events.")
     elif output.suffix == ".xlsx":
         raise PixlogitError(f"Cannot write {output.path}: predictions for photos are written as .csv or .json.")
+    elif live:
+        live.until_interrupted(
+            partial(_from_a_camera, PhotoRows(model, [], options, monitor, has_time=True), live, output)
+        )
     elif options.watch:
         from pixlogit.photos.watch.loop import watch_folder
 
@@ -37,22 +49,29 @@ def predict(model: Model, inputs: Sequence[str], output: Output, options: Predic
     elif is_endless:
         _from_standard_input(PhotoRows(model, [], options, monitor), output)
     else:
-        _named(PhotoRows(model, inputs, options, monitor), inputs, output)
+        _named(PhotoRows(model, inputs, options, monitor, holds_a_clip(inputs)), inputs, output)
     if not is_endless:
         monitor.warn()
 
 
 def _named(rows: PhotoRows, inputs: Sequence[str], output: Output) -> None:
-    tally = _Tally()
-    answers = tally.counting(track(rows.of(photos_in(inputs)), "Predicting"))
+    tally = Tally()
+    answers = tally.counting(track(rows.of(photos_and_frames(inputs, rows.options.frames_a_second)), "Predicting"))
     if first := next(answers, None):  # otherwise no file is made
         write_predictions(chain([first], answers), output, rows.monitor)
     tally.conclude(inputs)
 
 
+def _from_a_camera(rows: PhotoRows, source: LiveSource, output: Output) -> None:
+    rows.model.warm_up(rows.options.precision)
+    with Appender(output, rows.columns()) as appender:
+        for row in rows.of(source.frames(), live=True):
+            appender.write(row)
+
+
 def _from_standard_input(rows: PhotoRows, output: Output) -> None:
     rows.model.warm_up(rows.options.precision)
-    tally = _Tally()
+    tally = Tally()
     photos = (as_photo(path, 0) for path in _typed_paths())
     with Appender(output, rows.columns()) as appender:
         for row in tally.counting(rows.of(photos, live=True)):
@@ -61,7 +80,7 @@ def _from_standard_input(rows: PhotoRows, output: Output) -> None:
 
 
 def _listed(
-    model: Model,
+    model: PhotoModel,
     inputs: Sequence[str],
     output: Output,
     options: PredictOptions,
@@ -78,7 +97,7 @@ def _listed(
     listing = read_table(inputs[0], table, [column], every_row=True)
     photos, _ = listed_photos(listing, listing.find(column, "--photo-column"), table.photo_folder)
     rows = track(PhotoRows(model, photos, options, monitor).of(photos), "Predicting")
-    tally = _Tally()
+    tally = Tally()
     answers = list(tally.counting(rows))
     if answers:
         columns: Columns = {name: [row[name] for row in answers] for name in answers[0]}
@@ -92,40 +111,3 @@ def _typed_paths() -> Iterator[str]:
         path = os.fsdecode(line.removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")).replace("\0", "")
         if path.strip():
             yield path if os.path.lexists(path) else path.strip().strip('"')
-
-
-class _Tally:
-    """Counts the rows that need attention, to tell of them at the end."""
-
-    def __init__(self) -> None:
-        self._counts: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
-
-    def counting(self, rows: Iterable[Row]) -> Iterator[Row]:
-        for row in rows:
-            for column in ("item", "error", "unfamiliar", "also_in"):
-                if row.get(column):
-                    self._counts[column] += 1
-                    self._examples.setdefault(column, f"{row['item']}: {row[column]}")
-            yield row
-
-    def conclude(self, inputs: Sequence[str]) -> None:
-        """The command fails if every row has an error, but only after the rows have been written."""
-        counts = self._counts
-        total = counts["item"]
-        if not total:
-            raise PixlogitError(f"There are no files in {', '.join(inputs)}.")
-        if counts["error"] == total:
-            verb = "copied" if f": {NOT_COPIED}" in self._examples["error"] else "read"
-            raise PixlogitError(f"No photo could be {verb} ({self._examples['error']}).")
-        if counts["error"]:
-            log.info(f"{counts['error']:,} of {total:,} files have an error, such as {self._examples['error']}.")
-        if counts["unfamiliar"]:
-            log.info(f"Unlike anything seen in training, so check by eye: {counts['unfamiliar']:,} of {total:,}.")
-        if counts["also_in"]:
-            log.warning(
-                f"{counts['also_in']:,} of {total:,} photos are now in both their new folder and another, where "
-                f"they were sorted earlier ({self._examples['also_in']}). The also_in column names "
-                "those copies. They are kept, as you may have moved them there yourself: delete them, or sort into "
-                "a new folder."
-            )

@@ -5,10 +5,10 @@ from itertools import starmap, tee
 from pathlib import Path
 
 from pixlogit.core.drift import DriftMonitor
-from pixlogit.core.model import Model
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.prediction import Prediction, Row
 from pixlogit.photos.heat_map_files import refuse_among_inputs
+from pixlogit.photos.model import PhotoModel
 from pixlogit.photos.read.source import Photo, read_once
 from pixlogit.photos.sort.sorter import Sorted, Sorter
 from pixlogit.support.errors import PixlogitError
@@ -20,13 +20,20 @@ NOT_COPIED = "not copied"
 
 class PhotoRows:
     def __init__(
-        self, model: Model, inputs: Sequence[str | Photo], options: PredictOptions, monitor: DriftMonitor
+        self,
+        model: PhotoModel,
+        inputs: Sequence[str | Photo],
+        options: PredictOptions,
+        monitor: DriftMonitor,
+        has_time: bool = False,
     ) -> None:
+        """`has_time` says that some of the rows will be for frames."""
         if options.heat_maps:
             refuse_among_inputs(Path(options.heat_maps), inputs)
         self.model = model
         self.options = options
         self.monitor = monitor
+        self.has_time = has_time
         self.sorter = options.sort_into and Sorter(options.sort_into, model, inputs, options.link)
 
     def scored(self, photos: Iterable[Photo], live: bool = False) -> Iterator[tuple[Photo, Prediction]]:
@@ -44,6 +51,9 @@ class PhotoRows:
     def row(self, photo: Photo, prediction: Prediction) -> Row:
         """This also makes its copy."""
         row = prediction.to_dict() | (Sorted()._asdict() if self.sorter else {})
+        row.pop("time", None)
+        if self.has_time:
+            row["time"] = photo.time
         if self.options.spot or not self.model.task.gives_probabilities:
             row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
         if self.sorter and not photo.error:

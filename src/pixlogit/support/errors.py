@@ -1,13 +1,27 @@
 """The errors that a user can act on."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
 
+# Before the host, where a password may hold any sign; and as cameras take it, in a path or a query.
+_LOGIN = re.compile(r"(?i)(rtsps?:/+)[^\n]*@|(?<=://)[^\s/:@]*:[^\s/]*@")
+_SECRET = re.compile(r"(?i)((?:pass\w*|pwd|token|secret|auth)=)[^&\s]*")
+
+
+def without_passwords(text: str) -> str:
+    """Of any addresses in it."""
+    text = _LOGIN.sub(r"\1", text) if "@" in text else text
+    return _SECRET.sub(r"\1***", text) if re.search(r"(?i)rtsps?:/", text) else text
+
 
 class PixlogitError(ValueError):
     """Bad input. The message gives the fault, the actual values and the next step."""
+
+    def __str__(self) -> str:
+        return without_passwords(super().__str__())
 
 
 class Unreadable(PixlogitError):
@@ -47,7 +61,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise PixlogitError(
-            f"This needs {module.partition('.')[0]}, which comes with the '{extra}' extra. "
-            f'In the pixlogit folder, run: pip install ".[{extra}]"'
-        ) from error
+        raise PixlogitError(install_advice(module, extra)) from error
+
+
+def install_advice(module: str, extra: str) -> str:
+    return (
+        f"This needs {module.partition('.')[0]}, which comes with the '{extra}' extra. "
+        f'In the pixlogit folder, run: pip install ".[{extra}]"'
+    )

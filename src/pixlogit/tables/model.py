@@ -38,7 +38,7 @@ class TableModel(Model[TableScorer]):
 
     def check(self, options: PredictOptions) -> None:
         super().check(options)
-        for name in ("sort_into", "spot", "heat_maps", "review", "watch", "photo_column"):
+        for name in ("sort_into", "spot", "heat_maps", "review", "watch", "photo_column", "fps", "events"):
             if getattr(options, name) not in (None, False):
                 raise PixlogitError(f"--{name.replace('_', '-')} is for photos. This model is for tables.")
 

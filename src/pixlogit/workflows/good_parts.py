@@ -28,17 +28,18 @@ from pixlogit.core.kind import LoadedData
 from pixlogit.core.metrics import Predictions
 from pixlogit.core.options import TrainOptions
 from pixlogit.core.splitting.good_parts import split_for_good_parts
-from pixlogit.core.splitting.split import MIN_PER_CLASS, Split
+from pixlogit.core.splitting.split import MIN_GOOD_GROUPS, MIN_PER_CLASS, Split
 from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.photos.finish import ready_for_use
 from pixlogit.photos.fit import Augmentation
 from pixlogit.photos.good_parts import checks
 from pixlogit.photos.good_parts.fit import GoodPartsFit, fit_good_parts
-from pixlogit.photos.good_parts.good_class import DEFAULT_FALSE_ALARMS, MIN_GOOD_GROUPS, MIN_GOOD_PHOTOS, can_learn_from
+from pixlogit.photos.good_parts.good_class import DEFAULT_FALSE_ALARMS, MIN_GOOD_PHOTOS, can_learn_from
 from pixlogit.photos.good_parts.oddities import oddities
 from pixlogit.photos.heads.base import PhotoBatch
 from pixlogit.photos.model import GoodPartsModel
+from pixlogit.photos.video.checks import about_the_clips
 from pixlogit.support.arrays import Floats
 from pixlogit.support.errors import PixlogitError, counted, some_of
 from pixlogit.workflows.history import with_its_history
@@ -49,6 +50,7 @@ _UNFAMILIAR_MARGIN = 4.5
 _SHOWN = 6
 _CHECKS = [
     about_conflicts,
+    about_the_clips,
     checks.about_the_misses,
     checks.about_the_rate,
     checks.about_small_changes,

@@ -44,8 +44,14 @@ def kind_of(dataset: Dataset) -> DataKind:
     return Tables()
 
 
-def predictor_of(model: Model) -> Callable[[Any, Sequence[str], Output, PredictOptions, TableOptions], None]:
+def predictor_of(
+    model: Model, options: PredictOptions
+) -> Callable[[Any, Sequence[str], Output, PredictOptions, TableOptions], None]:
     """What carries out the command `predict`."""
+    if options.events:
+        from pixlogit.workflows.events import write_events
+
+        return write_events
     if model.noun == "photo":
         from pixlogit.photos import predict as photos
 

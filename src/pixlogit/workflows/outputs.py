@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from pixlogit.photos.read.formats import HEAD_BYTES, format_of, named_like_a_photo, named_like_raw
+from pixlogit.photos.read.formats import HEAD_BYTES, format_of, named_like_a_photo, named_like_a_video, named_like_raw
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, PathLike
 
@@ -28,6 +28,8 @@ def check_output(path: Path, force: bool, inputs: Iterable[PathLike] = (), is_pi
     # A photo may be an input by way of a link or a list, so none is ever replaced by anything but a picture.
     if not is_picture and (named_like_a_photo(path.name) or named_like_raw(path.name) or _holds_a_photo(path)):
         raise PixlogitError(f"{path} names a photo, and this output is none. Name another with -o.")
+    if named_like_a_video(path.name):
+        raise PixlogitError(f"{path} names a video, and this output is none. Name another with -o.")
     if path.is_file() and path.name.endswith(LABELS_SUFFIX) and b"audit" in path.read_bytes().partition(b"\n")[0]:
         raise PixlogitError(f"{path} holds labels, which cannot be computed again. Name another output with -o.")
     if path.is_file() and not force:

@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.core.dataset import Dataset, several
+from pixlogit.core.dataset import NONE, Dataset, several
 from pixlogit.core.options import TableOptions, TrainOptions, names_in
+from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.folders import read_folders
-from pixlogit.photos.read.formats import named_like_a_photo
+from pixlogit.photos.read.formats import named_like_a_photo, named_like_a_video
 from pixlogit.photos.read.labels_file import COLUMNS, is_labels_file, labelled_photos
 from pixlogit.photos.read.source import entries, is_folder, is_url, photos_in, resolved
-from pixlogit.support.errors import PixlogitError
+from pixlogit.photos.read.video import pyav
+from pixlogit.photos.video.live import is_live
+from pixlogit.photos.video.training import with_frames
+from pixlogit.support.errors import PixlogitError, typed
 from pixlogit.support.files import printable
 
 
@@ -36,16 +40,44 @@ def read_data(
     data: Any, labels: Any, group_by: Any, options: TrainOptions, classes: Sequence[str], for_training: bool
 ) -> Dataset:
     """`classes` are those that the user or a model has named."""
+    dataset = _read_any(data, labels, group_by, options, classes, for_training)
+    return with_frames(dataset, options, for_training) if isinstance(dataset, PhotoDataset) else dataset
+
+
+def _read_any(
+    data: Any, labels: Any, group_by: Any, options: TrainOptions, classes: Sequence[str], for_training: bool
+) -> Dataset:
     if labels is not None:
         return _read_with_labels(data, labels, group_by, options)
     if not isinstance(group_by, str | None):
         raise PixlogitError("group_by is a column's name or a pattern. A list of keys goes only with labels=.")
+    if any(isinstance(one, str | os.PathLike) and _is_a_clip(str(one)) for one in several(data)):
+        return _read_good_clips(several(data), group_by, options, for_training)
     folders = _folders_among(data, options)
     if not folders:
         return _read_tables(data, group_by, options)
     if for_training and (_names_columns(options) or options.table != TableOptions()):
         raise PixlogitError(f"{folders[0]} is a folder of photos. --target, --columns and the like are for tables.")
     return read_folders(folders, group_by, for_training, classes, options.good)
+
+
+def _is_a_clip(location: str) -> bool:
+    return is_live(location) or (named_like_a_video(location) and os.path.isfile(location))  # noqa: PTH113
+
+
+def _read_good_clips(clips: list[Any], group_by: str | None, options: TrainOptions, for_training: bool) -> Dataset:
+    """Clips that are named one by one have no labels, unless --good says that all show normal running."""
+    if any(map(is_live, clips)):
+        raise PixlogitError("A live source is for predict. To learn from it or to score it, record a clip.")
+    pyav()
+    if not (for_training and options.good and options.good.casefold() != NONE):
+        advice = " If it shows only good parts or normal running, say so with --good NAME." * for_training
+        raise PixlogitError(
+            f"A video has no labels. To give its frames some, run: pixlogit label {typed(str(clips[0]))}\n"
+            f"Or put clips into one folder for each class, and name the folder above.{advice}"
+        )
+    photos = list(photos_in(clips))
+    return _read_with_labels(photos, [options.good] * len(photos), group_by, options)
 
 
 def _names_columns(options: TrainOptions) -> bool:
@@ -93,7 +125,7 @@ def _read_tables(data: Any, group_by: str | None, options: TrainOptions) -> Data
         if all(map(is_labels_file, tables)):
             if _shapes_a_table(options):
                 raise PixlogitError("A labels file lists photos. --columns, --weights and the like are for tables.")
-            return labelled_photos(tables, group_by)
+            return labelled_photos(tables, group_by, options.good)
     if options.target is None:
         names = ", ".join(tables[0].names[:40])
         raise PixlogitError(f"Say with --target which column holds the answer. The columns are: {names}.")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pixlogit.support.arrays import Floats
 
 SEVERITIES = ("serious", "warning", "note")
+SAME_CLIP = "same_clip"  # a kind of finding that limits what any verdict can say
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,8 +34,7 @@ class InspectionResult(RunResult):
     oddest: list[Oddity]  # of the good photos
     defects: list[Oddity]  # some of them, the least odd first
 
-    @cached_property
-    def verdict(self) -> Verdict:
+    def _judged(self) -> Verdict:
         lead = f"{self._share_found}, and it stops at most {rate_text(self.rate)} of good parts"
         worst = self.findings[0] if self.findings else None
         if worst and worst.severity == "serious":

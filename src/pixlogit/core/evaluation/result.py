@@ -39,6 +39,9 @@ class RunResult:
 
     @cached_property
     def verdict(self) -> Verdict:
+        return self._judged().within_its_scope(self.findings)
+
+    def _judged(self) -> Verdict:
         return judge(self.data, self.assessment, self.findings)
 
     @cached_property

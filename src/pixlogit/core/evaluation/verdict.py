@@ -5,14 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pixlogit.core.evaluation.assessment import Assessment
-from pixlogit.core.evaluation.findings import Finding
+from pixlogit.core.evaluation.findings import SAME_CLIP, Finding
 from pixlogit.core.evaluation.labelled_data import LabelledData
 from pixlogit.support.errors import counted
 
 
 class Verdict(NamedTuple):
     level: str  # "use", "caution" or "stop"
-    message: str  # one sentence
+    message: str  # one sentence, and for a score from the training clip a second
+
+    def within_its_scope(self, findings: list[Finding]) -> "Verdict":
+        limits = [one.message for one in findings if one.kind == SAME_CLIP and one.message[1:-1] not in self.message]
+        return self._replace(message=" ".join([self.message, *limits]))
 
 
 def judge(data: LabelledData, assessment: Assessment, findings: list[Finding]) -> Verdict:

@@ -15,6 +15,7 @@ from pixlogit.support.errors import PixlogitError
 
 MIN_PER_CLASS = 5
 MIN_GROUPS_PER_CLASS = 2
+MIN_GOOD_GROUPS = 3  # to show how much good parts differ
 MIN_TEST_PER_CLASS = 20
 MIN_TEST_GROUPS_PER_CLASS = 5
 

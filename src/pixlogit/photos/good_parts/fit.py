@@ -9,10 +9,10 @@ import numpy as np
 from pixlogit.core.conformal import NegativeScores
 from pixlogit.core.fitting.problem import GoodItems
 from pixlogit.core.splitting.folds import rank_within_class
+from pixlogit.core.splitting.split import MIN_GOOD_GROUPS
 from pixlogit.logistic.threads import own_threads
 from pixlogit.photos.fit import Augmentation
 from pixlogit.photos.good_parts.coreset import farthest_points, fit_whitening
-from pixlogit.photos.good_parts.good_class import MIN_GOOD_GROUPS
 from pixlogit.photos.heads.anomaly import AnomalyHead, Sources, mean_of_the_largest
 from pixlogit.photos.heads.base import PhotoBatch
 from pixlogit.photos.heads.memory_bank import MemoryBank, nearest, squared_lengths

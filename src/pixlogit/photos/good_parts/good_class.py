@@ -8,7 +8,7 @@ import numpy as np
 from pixlogit.core.classes import choose_good, same_class
 from pixlogit.core.fitting.problem import GoodItems
 from pixlogit.core.options import TrainOptions
-from pixlogit.core.splitting.split import MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
+from pixlogit.core.splitting.split import MIN_GOOD_GROUPS, MIN_GROUPS_PER_CLASS, MIN_PER_CLASS
 from pixlogit.photos.features.config import make_feature_config
 from pixlogit.photos.heads.anomaly import FEW_DEFECTS
 from pixlogit.photos.read.dataset import PhotoDataset
@@ -17,7 +17,6 @@ from pixlogit.support.arrays import Mask
 from pixlogit.support.errors import PixlogitError, Unreadable
 
 MIN_GOOD_PHOTOS = 8
-MIN_GOOD_GROUPS = 3
 DEFAULT_FALSE_ALARMS = 0.01
 CLOSER_SIZE = 336  # pixels, where defects are few: the anomaly score misses small ones at 224
 

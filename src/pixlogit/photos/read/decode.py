@@ -88,12 +88,12 @@ def decode(source: Any, ranges: IntensityRanges | None, crop: Crop = WHOLE, side
     return replace(frame, image=cut(frame.image, crop_box(crop, *frame.image.size)))
 
 
-def decode_to_show(source: Any, ranges: IntensityRanges | None, side: int) -> Frame:
+def decode_to_show(source: Any, ranges: IntensityRanges | None, side: int, crop: Crop = WHOLE) -> Frame:
     """At least about that large. Until the ranges are known, a photo of over 8 bits is shown by its own."""
     try:
-        return decode(source, ranges, side=side // _MARGIN)
+        return decode(source, ranges, crop, side // _MARGIN)
     except IntensityRangeNeeded as needed:
-        return decode(source, choose_intensity_ranges([needed.span]), side=side // _MARGIN)
+        return decode(source, choose_intensity_ranges([needed.span]), crop, side // _MARGIN)
 
 
 def cut(image: Image.Image, box: tuple[int, int, int, int]) -> Image.Image:

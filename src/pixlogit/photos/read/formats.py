@@ -26,6 +26,9 @@ HEAD_BYTES = 40
 JPEG_END = b"\xff\xd9"
 _PHOTO_NAME = re.compile(r"\.(jpe?g?|jfif|mpo|png|webp|tiff?|gif|bmp|p[bgpn]m|hei[cf]|hif|avif)$", re.IGNORECASE)
 _RAW_NAME = re.compile(r"\.(cr[23w]|nef|nrw|arw|sr[2fw]|dng|raf|orf|rw[2l]|raw|pef|3fr|iiq|x3f)$", re.IGNORECASE)
+_VIDEO_NAME = re.compile(
+    r"\.(mp4|m4v|mov|3gp|mkv|webm|avi|wmv|asf|mpe?g|m2?ts|ts|flv|ogv|mxf|dav|mjpe?g|h?26[45]|hevc)$", re.IGNORECASE
+)
 
 
 def named_like_a_photo(name: str) -> bool:
@@ -34,6 +37,10 @@ def named_like_a_photo(name: str) -> bool:
 
 def named_like_raw(name: str) -> bool:
     return _RAW_NAME.search(name) is not None
+
+
+def named_like_a_video(name: str) -> bool:
+    return _VIDEO_NAME.search(name) is not None
 
 
 def format_of(head: bytes) -> str | None:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from pixlogit.core.classes import class_key
+from pixlogit.core.classes import choose_good, class_key
 from pixlogit.core.yes_no import truth
+from pixlogit.photos.read.clip_groups import groups_for_training
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.folders import keys_by_pattern
 from pixlogit.photos.read.listed import find_listed
@@ -81,21 +82,21 @@ def answers_csv(answers: Answers) -> str:
     return "\ufeff" + text.getvalue()
 
 
-def labelled_photos(tables: Sequence[Table], group_by: str | None) -> PhotoDataset:
+def labelled_photos(tables: Sequence[Table], group_by: str | None, good: str | None = None) -> PhotoDataset:
     photos: list[Photo] = []
     answers: list[Answer] = []
-    groups = []
+    given = []  # the groups that the files name
     for number, table in enumerate(tables):
         labelled = {photo: answer for photo, answer in read_answers(table).items() if answer.label}
         photos += find_listed(labelled, table.path.parent if table.path else Path())
         answers += labelled.values()
-        groups += [
-            f"{number} {answer.group}" if answer.group else f"{number}/{photo}" for photo, answer in labelled.items()
-        ]
+        given += [answer.group and f"{number} {answer.group}" for answer in labelled.values()]
     if not photos:
         raise PixlogitError(f"{tables[0].origin} has no labels yet. Add some with pixlogit label.")
     classes, labels = np.unique(np.array([answer.label for answer in answers]), return_inverse=True)
     names = [photo.name for photo in photos]
+    of_clips = groups_for_training(photos, labels, choose_good(classes.tolist(), good))
+    groups = [own or of_clip or str(row) for row, (own, of_clip) in enumerate(zip(given, of_clips, strict=True))]
     audit = np.array([bool(answer.audit) for answer in answers])
     notes: list[str] = []
     keys, key_names = (None, []) if group_by is None else keys_by_pattern(names, group_by, notes)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pixlogit.photos.read.formats import named_like_a_photo
 from pixlogit.photos.read.source import Photo, entries, is_url, resolved
+from pixlogit.photos.read.stored_frames import clip_and_time
 from pixlogit.support.errors import PixlogitError, Unreadable, some_of
 from pixlogit.support.progress import log
 
@@ -24,13 +25,14 @@ def find_listed(names: Iterable[str], folder: Path) -> Iterator[Photo]:
         if is_url(name):
             yield Photo(name, name)
             continue
-        path = folder / name.replace("\\", "/").replace("\0", "")  # a list that was made on Windows has backslashes
+        file, time = clip_and_time(name)
+        path = folder / file.replace("\\", "/").replace("\0", "")  # a list that was made on Windows has backslashes
         there = os.path.isfile(path)  # noqa: PTH113 (unlike Path.is_file, it never raises)
         fitting = [] if there else photos_in(path.parent).get(path.name.casefold(), [])
         if len(fitting) > 1:
             yield Photo(name, error=f"it could be any of {some_of(fitting)}: give the whole name, with its extension")
         else:
-            yield Photo(name, resolved(str(path.parent / fitting[0] if fitting else path)))
+            yield Photo(name, resolved(str(path.parent / fitting[0] if fitting else path)), time=time)
 
 
 def _photos_by_name(folder: Path) -> dict[str, list[str]]:

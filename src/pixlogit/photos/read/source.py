@@ -11,11 +11,21 @@ import numpy as np
 from PIL import Image
 
 from pixlogit.photos.read import remote
-from pixlogit.photos.read.formats import HEAD_BYTES, check_bytes, check_head, named_like_a_photo, named_like_raw
-from pixlogit.support.errors import PixlogitError, Unreadable
+from pixlogit.photos.read.formats import (
+    HEAD_BYTES,
+    check_bytes,
+    check_head,
+    named_like_a_photo,
+    named_like_a_video,
+    named_like_raw,
+)
+from pixlogit.photos.read.stored_frames import clip_and_time, frame_bytes
+from pixlogit.support.errors import PixlogitError, Unreadable, without_passwords
 from pixlogit.support.files import printable
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$recycle.bin", "icon\r"}
+_WHOLE_VIDEO = "a video, where one photo is needed: name one of its frames, as in clip.mp4#t=14.4"
+_URL_OF_A_VIDEO = "a video at an address, which has to be copied to this computer first"
 
 
 @dataclass(frozen=True)
@@ -25,9 +35,11 @@ class Photo:
     image: Any = None  # a PIL image, an array or a file's bytes. It goes before the location
     error: str | None = None  # known before any attempt to read it
     inside: str | None = None  # its path inside the folder in which it was found, or else its own name
+    time: float | None = None  # of a frame in the video at `location`, in seconds
+    until: float | None = None  # of a frame in a stream of them: when the next is due
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "name", printable(self.name))
+        object.__setattr__(self, "name", without_passwords(printable(self.name)))
 
 
 def is_url(location: str) -> bool:
@@ -42,6 +54,10 @@ def content(photo: Photo, only_a_photo: bool = True) -> Any:
         if only_a_photo and isinstance(photo.image, bytes):
             check_head(photo.image[:HEAD_BYTES])
         return photo.image
+    if photo.time is not None:
+        return frame_bytes(photo.location, photo.time)
+    if named_like_a_video(photo.location):
+        raise Unreadable(_URL_OF_A_VIDEO if is_url(photo.location) else _WHOLE_VIDEO)
     if is_url(photo.location):
         return remote.fetch(photo.location, only_a_photo)
     path = Path(photo.location)
@@ -150,15 +166,19 @@ def _in_memory(name: str, image: Any) -> Photo:
 
 def photos_in(items: Any) -> Iterator[Photo]:
     """Paths, folders, PIL images, arrays and bytes, alone or in any iterable or column, as a stream of photos."""
-    for number, item in enumerate(_listed(items)):
-        if isinstance(item, str | os.PathLike) and is_folder(path := str(item)):
-            for inside, location in walk(path):
-                yield Photo(f"{path.rstrip('/')}/{inside}", location, inside=inside)
-        else:
-            yield as_photo(item, number)
+    for number, item in enumerate(listed(items)):
+        yield from photos_of(item, number)
 
 
-def _listed(items: Any) -> Iterable[Any]:
+def photos_of(item: Any, number: int) -> Iterator[Photo]:
+    if isinstance(item, str | os.PathLike) and is_folder(path := str(item)):
+        for inside, location in walk(path):
+            yield Photo(f"{path.rstrip('/')}/{inside}", location, inside=inside)
+    else:
+        yield as_photo(item, number)
+
+
+def listed(items: Any) -> Iterable[Any]:
     if hasattr(items, "columns"):
         if len(items.columns) != 1:
             advice = "Give the one that holds the photos; or, to train on a table, name its answers with target=."
@@ -182,7 +202,8 @@ def as_photo(item: Any, number: int) -> Photo:
     if isinstance(item, Photo):
         return item
     if isinstance(item, str | os.PathLike):
-        return Photo(path := str(item), resolved(path), inside=None if is_url(path) else Path(path).name)
+        path, time = clip_and_time(str(item))
+        return Photo(str(item), resolved(path), inside=None if is_url(path) else Path(path).name, time=time)
     if isinstance(item, bytes):
         return Photo(name, image=item)
     if isinstance(item, Image.Image | np.ndarray):

@@ -4,7 +4,8 @@ import re
 from collections import Counter, defaultdict
 
 from pixlogit.photos.read.dataset import PhotoDataset
-from pixlogit.photos.read.formats import NOT_A_PHOTO, named_like_a_photo, named_like_raw
+from pixlogit.photos.read.formats import NOT_A_PHOTO, named_like_a_photo, named_like_a_video, named_like_raw
+from pixlogit.photos.read.video import pyav
 from pixlogit.support.errors import PixlogitError
 
 _OTHER_PICTURES = re.compile(r"\.(dcm|dicom|jxl|jp2|psd|exr|fits)$", re.I)
@@ -20,10 +21,13 @@ def refuse_if_many_are_lost(dataset: PhotoDataset, errors: dict[int, str]) -> No
         name = names[row]
         if named_like_raw(name) or _OTHER_PICTURES.search(name):
             return name.rpartition(".")[0] not in stems
-        return named_like_a_photo(name) or dataset.listed
+        is_a_damaged_clip = named_like_a_video(name) and errors[row].startswith("damaged")
+        return named_like_a_photo(name) or is_a_damaged_clip or dataset.listed
 
     lost = [row for row in errors if row not in dataset.unlabelled and is_loss(row)]
     if not read and not lost:
+        if any(map(named_like_a_video, names)):
+            pyav()
         raise PixlogitError(f"There are no photos in the class folders: what is there, if anything, is {NOT_A_PHOTO}.")
 
     if not read and len({errors[row] for row in lost}) == 1:

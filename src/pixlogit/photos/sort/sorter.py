@@ -1,6 +1,7 @@
 """`--sort-into`: copies of the photos in a folder for each class. No file is ever changed or removed."""
 
 import hashlib
+import io
 import os
 import re
 from collections import Counter, defaultdict
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 
 from pixlogit.core.classes import REVIEW, class_key
 from pixlogit.core.model import Model
+from pixlogit.photos.read.decode import decode
 from pixlogit.photos.read.folders import ROLE
 from pixlogit.photos.read.formats import named_like_a_photo
 from pixlogit.photos.read.source import Photo, content, entries, holds, is_folder, is_url, resolved, walk
@@ -96,12 +98,14 @@ class Sorter:
         """Without a label, it goes to review/. Raises PixlogitError or OSError if this one photo cannot be copied."""
         assert photo.location is not None
         folder = self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
-        data = content(photo, only_a_photo=False)
+        is_a_frame = photo.time is not None
+        data = _as_png(photo) if is_a_frame else content(photo, only_a_photo=False)
         digest = hashlib.sha256(data).digest()
-        copy = self._copy(photo.location, data, digest, folder / path_inside(photo))
-        if not is_url(photo.location):
-            _copy_dates(Path(photo.location), copy)
-            self.sidecars.bring_along(Path(photo.location), copy)
+        original = None if is_a_frame or is_url(photo.location) else Path(photo.location)
+        copy = self._copy(original, data, digest, folder / path_inside(photo))
+        if original:
+            _copy_dates(original, copy)
+            self.sidecars.bring_along(original, copy)
         others = [path for path in self._earlier_of_size(len(data)).get(digest, []) if not path.is_relative_to(folder)]
         return Sorted(printable(str(copy)), printable(str(others[0])) if others else None)
 
@@ -111,7 +115,7 @@ class Sorter:
             found[_digest(path)].append(path)
         return found
 
-    def _copy(self, original: str, data: bytes, digest: bytes, wanted: Path) -> Path:
+    def _copy(self, original: Path | None, data: bytes, digest: bytes, wanted: Path) -> Path:
         """Another photo of the same name is kept, and the same photo is not copied twice. Each name is tried once."""
         wanted.parent.mkdir(parents=True, exist_ok=True)
         names = numbered(wanted, wanted.suffix, self._tried[wanted] + 1)
@@ -119,7 +123,7 @@ class Sorter:
             path = next(names)
             if not os.path.lexists(path):
                 with suppress(AlreadyExists, FileExistsError):  # another run got there first
-                    if not (self._link and not is_url(original) and _link(Path(original), path, digest)):
+                    if not (self._link and original and _link(original, path, digest)):
                         write_bytes(path, data, replace=False)
                     if path == wanted:  # the usual case, which needs no memory
                         return path
@@ -129,7 +133,7 @@ class Sorter:
 
     def _copy_sidecar(self, side: Path, wanted: Path) -> None:
         data = side.read_bytes()
-        _copy_dates(side, self._copy(str(side), data, hashlib.sha256(data).digest(), wanted))
+        _copy_dates(side, self._copy(side, data, hashlib.sha256(data).digest(), wanted))
 
     def _was_sorted_before(self, path: Path) -> bool:
         return _digest(path) in self._earlier_of_size(path.stat().st_size)
@@ -146,7 +150,19 @@ def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
 
 
 def path_inside(photo: Photo) -> PurePosixPath:
-    """A photo from a folder keeps its sub-folders."""
+    """A photo from a folder keeps its sub-folders. A frame is named by its clip and its time, and sorts by that."""
+    path = _file_inside(photo)
+    return path if photo.time is None else path.with_name(f"{path.name}-{photo.time:09.3f}s.png")
+
+
+def _as_png(frame: Photo) -> bytes:
+    """Without loss, so that the copy scores as the frame did."""
+    file = io.BytesIO()
+    decode(content(frame), None).image.save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _file_inside(photo: Photo) -> PurePosixPath:
     assert photo.location is not None
     if not is_url(photo.location):
         return PurePosixPath(photo.inside or Path(photo.location).name)

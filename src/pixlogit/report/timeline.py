@@ -1,0 +1,158 @@
+"""The page of events: for each video a chart of its score over time, and a picture of each event.
+
+It is filled as the frames come, in memory that does not grow with their number.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from PIL import ImageDraw
+
+from pixlogit.core.classes import REVIEW
+from pixlogit.core.event import Event
+from pixlogit.core.options import PredictOptions
+from pixlogit.core.prediction import Prediction
+from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.read.decode import WHOLE, crop_box
+from pixlogit.photos.read.source import Photo
+from pixlogit.report.pages import render
+from pixlogit.support.pictures import data_url, resize_to_fit
+
+MAX_PICTURES = 300
+MAX_LISTED = 3000
+_MAX_BINS = 1000  # of a chart
+_PICTURE = 640  # pixels
+_TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 21600, 43200)
+_MAX_TICKS = 6
+_HUES = (20, 280, 170, 330, 95, 240, 0, 195)  # of the classes, apart from the amber of review
+
+
+@dataclass
+class _Clip:
+    """The lowest and the highest score in each bin of time, so that one odd frame shows in the longest video."""
+
+    name: str
+    bin_seconds: float
+    bins: dict[int, tuple[float, float]] = field(default_factory=dict)
+    events: list[dict[str, Any]] = field(default_factory=list)
+    seconds: float = 0.0
+    counts: Counter[str] = field(default_factory=Counter)  # of events, by action
+    totals: Counter[str] = field(default_factory=Counter)  # of their milliseconds
+
+    def add(self, time: float, score: float) -> None:
+        while time >= _MAX_BINS * self.bin_seconds:
+            self.bin_seconds *= 2
+            narrow = self.bins
+            self.bins = {}
+            for place, (low, high) in narrow.items():
+                self._widen(place // 2, low, high)
+        self._widen(int((time + 0.0005) / self.bin_seconds), score, score)
+
+    def _widen(self, place: int, low: float, high: float) -> None:
+        before = self.bins.get(place, (low, high))
+        self.bins[place] = min(before[0], low), max(before[1], high)
+
+
+class Timeline:
+    def __init__(self, model: PhotoModel, options: PredictOptions) -> None:
+        self._model = model
+        self._options = options
+        self._clips: dict[str, _Clip] = {}
+        self._events = 0
+        self._pictures = 0
+
+    def _clip(self, name: str) -> _Clip:
+        return self._clips.setdefault(name, _Clip(name, 1 / self._options.frames_a_second))
+
+    def _score(self, prediction: Prediction) -> float | None:
+        return prediction.anomaly_score if prediction.probability is None else prediction.probability
+
+    def add_frame(self, prediction: Prediction) -> None:
+        score = self._score(prediction)
+        if score is not None and prediction.time is not None:
+            self._clip(prediction.item).add(prediction.time, score)
+
+    def add_event(self, event: Event, frame: Photo) -> None:
+        clip = self._clip(event.item)
+        clip.seconds = max(clip.seconds, event.end or 0)
+        if event.label and event.action:
+            clip.counts[event.action] += 1
+            clip.totals[event.action] += round(1000 * ((event.end or 0) - (event.start or 0)))
+        self._events += 1
+        if self._events > MAX_LISTED:
+            return
+        # Where events are many, the last half of the pictures is kept for those that did not pass.
+        most = MAX_PICTURES // 2 if event.action == self._model.passing else MAX_PICTURES
+        picture = self._picture(frame) if frame.image is not None and self._pictures < most else None
+        clip.events.append(
+            {"event": event, "number": self._events, "score": self._score(event.prediction), "picture": picture}
+        )
+
+    def _picture(self, frame: Photo) -> str:
+        """The whole frame, with a line around the region that the model sees."""
+        self._pictures += 1
+        picture = resize_to_fit(frame.image, _PICTURE)
+        crop = self._model.scorer.encoder.config.crop
+        if crop != WHOLE:
+            ImageDraw.Draw(picture).rectangle(crop_box(crop, *picture.size), outline="yellow", width=2)
+        return data_url(picture, _PICTURE)
+
+    def html(self) -> str:
+        model = self._model
+        threshold = model.threshold if self._options.threshold is None else self._options.threshold
+        return render(
+            "timeline.html",
+            model=model,
+            charts=[self._chart(clip, threshold) for clip in self._clips.values()],
+            threshold=threshold,
+            colours=self._colours(),
+            fps=self._options.frames_a_second,
+            is_cropped=model.scorer.encoder.config.crop != WHOLE,
+            unlisted=max(self._events - MAX_LISTED, 0),
+            clock=clock,
+        )
+
+    def _colours(self) -> dict[str | None, str]:
+        stopped = [name for name in self._model.classes if name != self._model.passing]
+        colours: dict[str | None, str] = {
+            name: f"hsl({_HUES[place % len(_HUES)]} 80% 50%)" for place, name in enumerate(stopped)
+        }
+        return {self._model.passing: "hsl(215 15% 62%)", **colours, REVIEW: "hsl(46 95% 50%)"}
+
+    def _chart(self, clip: _Clip, threshold: float | None) -> dict[str, Any]:
+        """In percent of the chart's width, and of its height from the top."""
+        seconds = max(clip.seconds, 0.1)
+        low = 0.0
+        high = 1.0
+        if not self._model.task.gives_probabilities:
+            scores = [1.0, threshold or 1.0, *(score for pair in clip.bins.values() for score in pair)]
+            low = math.floor(10 * min(scores)) / 10
+            high = math.floor(10 * max(scores) + 1) / 10
+
+        def height(score: float) -> float:
+            return 100 * (high - score) / (high - low)
+
+        step = next((step for step in _TICK_SECONDS if seconds / step <= _MAX_TICKS), seconds / _MAX_TICKS)
+        places = [(100 * place * clip.bin_seconds / seconds, pair) for place, pair in sorted(clip.bins.items())]
+        return {
+            "clip": clip,
+            "points": " ".join(f"{x:.2f},{height(score):.1f}" for x, pair in places for score in dict.fromkeys(pair)),
+            "threshold": None if threshold is None else height(threshold),
+            "x_ticks": [(100 * time / seconds, clock(time)) for time in np.arange(0, 0.96 * seconds, step).tolist()],
+            "y_ticks": [f"{score:.3g}" for score in (high, (high + low) / 2, low)],
+            "percent": 100 / seconds,
+        }
+
+
+def clock(seconds: float) -> str:
+    """`14.4 s`, `2:05.2` or `1:02:05`."""
+    tenths = round(10 * seconds)
+    minutes, rest = divmod(tenths, 600)
+    if not minutes:
+        return f"{seconds:.2f}".rstrip("0").removesuffix(".") + " s"
+    hours, minutes = divmod(minutes, 60)
+    start = f"{hours}:{minutes:02}" if hours else str(minutes)
+    return f"{start}:{rest / 10:04.1f}".removesuffix(".0")
