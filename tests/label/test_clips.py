@@ -53,7 +53,7 @@ def test_from_one_clip_to_a_model_of_its_region(label):
 
     by_stretch = {}
     for name, row in saved().items():
-        by_stretch.setdefault(int(float(name.removeprefix("pile.mp4#t=")) * 29 / 59.501), set()).add(row["audit"])
+        by_stretch.setdefault(int(float(name.removeprefix("pile.mp4#t=")) * 30 / 59.501), set()).add(row["audit"])
     assert sorted(map(sorted, {frozenset(marks) for marks in by_stretch.values()})) == [["no"], ["yes"]]
     rows = rows_of(Path(finish["predictions"]))
     right = [(row["action"] == "disc") == is_dark(float(row["item"].partition("=")[2])) for row in rows]

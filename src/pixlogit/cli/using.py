@@ -38,6 +38,9 @@ def predict(
     events: Annotated[
         bool, Option("--events", help="Video: a row for each stretch with one action; -o NAME.html draws them.")
     ] = False,
+    hold: Annotated[
+        float, Option(metavar="SECONDS", help="With --events: each goes on this long after it was last seen.")
+    ] = 0.0,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
     photo_column: o.PhotoColumn = None,
@@ -66,6 +69,7 @@ def predict(
         heat_maps=heat_maps,
         fps=fps,
         events=events,
+        hold=hold,
         photo_column=photo_column,
         sort_into=sort_into,
         link=link,

@@ -201,6 +201,7 @@ class Model(ABC, Generic[S]):
         videos: Any,
         *,
         fps: float | None = None,
+        hold: float = 0.0,
         threshold: float | None = None,
         review: tuple[float, float] | None = None,
         spot: bool = False,
@@ -210,7 +211,9 @@ class Model(ABC, Generic[S]):
         cluster: str | None = None,
     ) -> Iterator[Event]:
         """Each stretch with one action, as soon as it has ended: in videos, folders of them, or a live source."""
-        options = PredictOptions(threshold, review, False, spot, precision, cluster, heat_maps, fps, events=True)
+        options = PredictOptions(
+            threshold, review, False, spot, precision, cluster, heat_maps, fps, events=True, hold=hold
+        )
         return self._events(videos, options, batch)
 
     def _events(self, videos: Any, options: PredictOptions, monitor: DriftMonitor | None) -> Iterator[Event]:

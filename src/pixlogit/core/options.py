@@ -174,6 +174,7 @@ class PredictOptions:
     heat_maps: PathLike | None = None
     fps: float | None = None
     events: bool = False
+    hold: float = 0.0
     # Only the command has the rest.
     photo_column: str | None = None
     sort_into: Path | None = None
@@ -185,6 +186,8 @@ class PredictOptions:
             raise PixlogitError("--link goes with --sort-into.")
         if self.fps is not None and not 0 < self.fps <= _MAX_FPS:
             raise PixlogitError(f"--fps is {self.fps:g}. Give the frames to score each second, such as 5 or 0.5.")
+        if not self.hold >= 0 or (self.hold and not self.events):
+            raise PixlogitError("--hold goes with --events, and takes a number of seconds, such as 2.")
 
     @property
     def frames_a_second(self) -> float:

@@ -29,7 +29,7 @@ def lacking(session: Session) -> str | None:
         rest = f", and more of {counted(len(short) - 3, 'other')}" if short[3:] else ""
         return f"To finish, it needs {' and '.join(short[:3])}{rest}."
     if alike := [name for name in wanted if len(set(groups[name])) < MIN_GROUPS_PER_CLASS]:
-        return f"To finish, it needs {some_of(alike)} from another burst or of another subject."
+        return f"To finish, it needs {some_of(alike)} from another burst, time or subject."
     return None
 
 
@@ -42,7 +42,7 @@ def _lacking_good_parts(session: Session, name: str) -> str | None:
     if len(groups) < MIN_GOOD_PHOTOS:
         return f"To finish with good parts alone, it needs {MIN_GOOD_PHOTOS - len(groups)} more of '{name}'."
     if len(set(groups)) < MIN_GOOD_GROUPS:
-        return f"To finish with good parts alone, it needs '{name}' from another burst or of another subject."
+        return f"To finish with good parts alone, it needs '{name}' from another burst, time or subject."
     return None
 
 

@@ -97,7 +97,7 @@ class PhotoModel(Model[PhotoScorer]):
                 on_frame(prediction)
                 yield self._as_a_frame(loaded, prediction, options)
 
-        for start, end, surest in stretches_in(frames(), self.passing):
+        for start, end, surest in stretches_in(frames(), self.passing, options.hold):
             (prediction,) = Prediction.of_each(self.predict_columns(surest.loaded, options))
             yield Event.of(start, end, prediction), surest.photo
 
@@ -115,6 +115,8 @@ class PhotoModel(Model[PhotoScorer]):
 
     def check(self, options: PredictOptions) -> None:
         super().check(options)
+        if options.hold and self.passing is None:
+            raise PixlogitError("--hold needs a class that is no event. Train with --positive NAME or --good NAME.")
         review = options.review
         if review is None:
             return

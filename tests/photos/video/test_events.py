@@ -63,6 +63,16 @@ def test_hysteresis(signs, events):
     assert len(found) == len(re.findall(r"(.)\1*", events))
 
 
+def test_a_hold_joins_events_and_outlasts_the_last():
+    found = stretches_in(scored("NYNNYNNNNRN"), passing="n", hold=0.4)
+    assert [(one.surest.prediction.action, one.end) for one in found] == [
+        ("n", 0.2),
+        ("y", 1.4),
+        ("n", 1.8),
+        ("r", 2.2),
+    ]
+
+
 def test_ctrl_c_in_a_program_first_gives_the_open_event():
     def interrupted():
         yield from scored("NNYY")

@@ -84,7 +84,7 @@ def test_a_labels_file_names_frames_and_one_clip_is_held_out_in_stretches(cli):
     assert result["verdict"]["level"] == "caution"
     assert "but not on another day" in result["verdict"]["message"]
     groups = np.array([row["group"] for row in rows_of(Path("a.items.csv"))])
-    assert np.sum(groups[1:] != groups[:-1]) <= 10
+    assert np.sum(groups[1:] != groups[:-1]) <= 18
     assert result["test"]["accuracy"] > 0.9
 
 

@@ -10,7 +10,7 @@ from pixlogit.photos.read.source import Photo
 from pixlogit.photos.read.stored_frames import clip_digest
 from pixlogit.support.arrays import Indices
 
-_STRETCH_SECONDS = 2.0
+_STRETCHES = 4  # times the root of the seconds, so that a longer clip has both more and longer ones
 _MIN_STRETCHES = 5
 _MAX_STRETCHES = 200
 
@@ -31,7 +31,7 @@ def stretches(photos: Sequence[Photo]) -> list[str]:
 
     def stretch(clip: str, photo: Photo) -> str:
         start, seconds = spans[clip]
-        count = np.clip(seconds // _STRETCH_SECONDS, _MIN_STRETCHES, _MAX_STRETCHES)
+        count = np.clip(int(_STRETCHES * seconds**0.5), _MIN_STRETCHES, _MAX_STRETCHES)
         return clip and f"{clip}-{int(((photo.time or 0.0) - start) / seconds * count) + 1}"
 
     return list(map(stretch, clips, photos))

@@ -15,6 +15,7 @@ from pixlogit.photos.read.source import Photo
 
 _SECONDS_TO_PERSIST = 1.0
 _FRAMES_TO_PERSIST = 2
+_ROUNDING = 0.001
 
 
 class ScoredFrame(NamedTuple):
@@ -34,17 +35,18 @@ class Stretch(NamedTuple):
     surest: ScoredFrame
 
 
-def stretches_in(frames: Iterable[ScoredFrame], passing: str | None) -> Iterator[Stretch]:
+def stretches_in(frames: Iterable[ScoredFrame], passing: str | None, hold: float = 0.0) -> Iterator[Stretch]:
     """Each as soon as it has ended. An item with an error is a stretch of its own.
 
     A clip starts as if the `passing` action had gone before it, so that its first frame obeys the same rule.
+    Any other event goes on through the passing frames of the `hold` seconds after its own last frame.
     """
-    tracker = _Tracker(passing)
+    tracker = _Tracker(passing, hold)
     try:
         for frame in frames:
             if frame.prediction.error or not tracker.is_continued_by(frame.photo):
                 ended = tracker.close()
-                tracker = _Tracker(passing)
+                tracker = _Tracker(passing, hold)
                 yield from ended
             if frame.prediction.error:
                 yield Stretch(frame.photo.time, frame.photo.time, frame)
@@ -60,7 +62,10 @@ def stretches_in(frames: Iterable[ScoredFrame], passing: str | None) -> Iterator
 class _Tracker:
     """The open event of one clip. It holds the frames of about a second at most."""
 
-    action: str | None
+    passing: str | None
+    hold: float
+    action: str | None = None
+    held_until: float = 0.0
     start: float | None = None
     surest: ScoredFrame | None = None
     last: Photo | None = None
@@ -74,17 +79,20 @@ class _Tracker:
         """The event that this frame ends, if any."""
         if self.last is None:
             self.start = frame.photo.time
-            self.action = self.action or frame.prediction.action
+            self.action = self.passing or frame.prediction.action
         self.last = frame.photo
         if frame.prediction.action == self.action:
             self.strays = []
             self._consider([frame])
             return []
+        if frame.prediction.action == self.passing and (frame.photo.time or 0) < self.held_until - _ROUNDING:
+            self.strays = []
+            return []
         self.strays.append(frame)
         if self.action not in frame.nearby_actions:
             return self._change_to(frame.prediction.action)
         seconds = (frame.photo.until or 0) - (self.strays[0].photo.time or 0)
-        if seconds > _SECONDS_TO_PERSIST - 0.001 and len(self.strays) >= _FRAMES_TO_PERSIST:
+        if seconds > _SECONDS_TO_PERSIST - _ROUNDING and len(self.strays) >= _FRAMES_TO_PERSIST:
             return self._change_to(self._commonest_stray_action())
         return []
 
@@ -109,4 +117,5 @@ class _Tracker:
         return ended
 
     def _consider(self, frames: list[ScoredFrame]) -> None:
+        self.held_until = (frames[-1].photo.until or 0) + self.hold
         self.surest = max([self.surest, *frames] if self.surest else frames, key=lambda frame: frame.sureness)

@@ -21,6 +21,8 @@ from pixlogit.support.progress import log, track
 _MIN_FRAMES = 4  # of each clip, however many clips there are
 _FRAMES_TO_LABEL = 2000  # which the clips of a pile share
 _FRAMES_OF_A_CLIP_TO_LABEL = 600
+_CANDIDATES = 3000  # so that a short clip offers every frame of a brief event
+_MAX_CANDIDATE_FPS = 30
 _THUMBNAIL = 32  # cells across the region, in which change is measured
 _NOISE = 2.0  # grey levels
 
@@ -45,7 +47,8 @@ def varied_frames(clip: Photo, most: int, given_crop: Given = None) -> list[Phot
         return [replace(clip, error=str(error))]
     if fault := found["fault"].tobytes().decode():
         log.warning(f"{clip.name} is used as far as it can be read. It is {fault}.")
-    times = found["times"][spread_over_time_and_change(found["changes"], max(most, _MIN_FRAMES))].tolist()
+    count = max(min(most, int(DEFAULT_FPS * found["times"][-1]) + 1), _MIN_FRAMES)
+    times = found["times"][spread_over_time_and_change(found["changes"], count)].tolist()
     return [replace(clip, name=frame_name(clip.name, time), time=time) for time in times]
 
 
@@ -83,7 +86,8 @@ def _survey(clip: Photo, crop: Crop) -> Arrays:
 def _thumbnails(path: str, crop: Crop) -> Iterator[tuple[float, Floats]]:
     share = min(crop[2] - crop[0], crop[3] - crop[1])
     with open_video(path) as video:
-        for time, frame in sampled(video.frames(), DEFAULT_FPS):
+        fps = float(np.clip(_CANDIDATES / max(video.seconds, 1), DEFAULT_FPS, _MAX_CANDIDATE_FPS))
+        for time, frame in sampled(video.frames(), fps):
             shrink = max(int(share * min(frame.width, frame.height) / _THUMBNAIL), 1)
             picture = video.picture(frame, shrink)
             small = picture.resize((_THUMBNAIL, _THUMBNAIL), Image.Resampling.BOX, crop_box(crop, *picture.size))
