@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from clips import write_clip
 from samples import COMMAND, cases, part, put, shape, wait_until
 
 ROOT = Path(__file__).parents[1]
@@ -37,6 +38,8 @@ def write_inputs():
     Path("pile.labels.csv").write_text("\n".join(answers))
     for n in range(12):
         put(part(n), f"bottles/good/{n}.jpg")
+    write_clip("road.mp4", [shape(n, n % 2, (960, 720)) for n in range(16)], rate=1)
+    write_clip("belt.mp4", [part(n) for n in range(20)], rate=5)
     put(part(99, "black"), "part.jpg")
     put(part(98, "black"), "bottle.jpg")
     put(shape(998, True), "lunch.jpg")
@@ -111,6 +114,11 @@ def test_the_examples_run(page, cli, stand_in, monkeypatch):
     monkeypatch.setattr("webbrowser.open", lambda _: True)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)  # as if `label` were stopped at once
     write_inputs()
+    if page.stem == "video":  # what Finish would have written
+        write_food("road", 0)
+        Path("road/hot_dog").rename("road/car")
+        Path("road/not_hot_dog").rename("road/no_car")
+        assert cli("train", "road", "--features", "pixels").code == 0
     blocks = re.findall(r"^```(sh|console|python)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
     assert blocks
     with ExitStack() as background:

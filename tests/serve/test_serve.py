@@ -11,6 +11,7 @@ import numpy as np
 import onnxruntime
 import polars as pl
 import pytest
+from clips import Camera, discs, write_clip
 from PIL import Image, ImageEnhance
 from playwright.sync_api import expect
 from samples import COMMAND, cases, days, part, shape, wait_until
@@ -53,6 +54,16 @@ def form(*parts):
     head = '--x\r\nContent-Disposition: form-data; name="file"; filename="{}"\r\n\r\n'
     body = b"".join(head.format(name).encode() + data + b"\r\n" for name, data in parts) + b"--x--\r\n"
     return body, {"Content-Type": "multipart/form-data; boundary=x"}
+
+
+def test_it_takes_no_address_and_no_video(serve, photos, tmp_path):
+    client = serve(photos)
+    clip = write_clip(tmp_path / "a.mp4", discs("##"))
+    with Camera(discs("##")) as camera:
+        for body in (camera.address.encode(), f"{clip}#t=0".encode(), clip.read_bytes()):
+            assert client.call("/predict", body).status == 422
+        assert client.call("/predict", *form((camera.address, b"x"))).status == 422
+        assert camera.connections == 0
 
 
 def test_bytes_and_forms_get_the_fields_of_predict(serve, photos):

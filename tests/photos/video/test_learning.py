@@ -10,8 +10,11 @@ from clips import discs, write_clip
 from samples import kinds, part, put, rows_of, shape
 
 import pixlogit
+from pixlogit.photos.read.clip_groups import neighbours_in_time
 from pixlogit.photos.read.source import as_photo
 from pixlogit.photos.video.variety import varied_frames
+
+NEAR = [*(("long.mp4", "#", time) for time in (0, 9, 11, 600)), *(("short.mp4", ".", time) for time in (0, 1, 4))]
 
 
 def write_class_folders(root, count, first_seed=0):
@@ -33,6 +36,12 @@ def test_frames_are_taken_where_the_picture_changes_and_also_elsewhere(tmp_path)
     times = np.array([frame.time for frame in varied_frames(as_photo(clip, 0), 30)])
     assert 14 <= np.sum((times >= 18) & (times <= 22)) <= 19
     assert np.diff([0, *times, 40]).max() < 3
+
+
+def test_the_threshold_of_good_parts_is_set_without_the_frames_nearby(tmp_path):
+    frames = [as_photo(f"{write_clip(tmp_path / name, discs(sign))}#t={time}", 0) for name, sign, time in NEAR]
+    near = neighbours_in_time([*frames, as_photo("a.jpg", 0), as_photo("b.jpg", 0)])
+    assert [np.flatnonzero(near(place)).tolist() for place in (0, 2, 4, 7)] == [[0, 1], [1, 2], [4, 5], []]
 
 
 def test_each_clip_is_one_group_beside_the_photos(cli):

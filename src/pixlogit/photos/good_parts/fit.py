@@ -16,6 +16,7 @@ from pixlogit.photos.good_parts.coreset import farthest_points, fit_whitening
 from pixlogit.photos.heads.anomaly import AnomalyHead, Sources, mean_of_the_largest
 from pixlogit.photos.heads.base import PhotoBatch
 from pixlogit.photos.heads.memory_bank import MemoryBank, nearest, squared_lengths
+from pixlogit.photos.read.clip_groups import neighbours_in_time
 from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
 from pixlogit.support.parallel import map_threads
 from pixlogit.support.progress import track
@@ -112,11 +113,15 @@ def _tokens_of(batches: Sequence[PhotoBatch]) -> Iterator[Arrays]:
 
 
 def _held_out_scores(photos: PhotoBatch, bank: MemoryBank, sources: Sources, top: int) -> Floats:
-    def score(photo: tuple[int, Arrays]) -> float:
-        row, tokens = photo
-        return mean_of_the_largest(bank.hiding(sources.related_to(np.array([row])))(tokens)[:, 0], top)
+    near = neighbours_in_time([photos.loaded.photos[row] for row in photos.rows])
 
-    scores = map_threads(score, zip(photos.rows, photos.tokens(), strict=True))
+    def score(photo: tuple[int, Arrays]) -> float:
+        place, tokens = photo
+        related = sources.related_to(photos.rows[[place]])
+        hidden = related | np.isin(sources.rows, photos.rows[near(place)])
+        return mean_of_the_largest(bank.hiding(related if hidden.all() else hidden)(tokens)[:, 0], top)
+
+    scores = map_threads(score, enumerate(photos.tokens()))
     return np.array(list(track(scores, "Comparing the good parts", len(photos.rows))))
 
 

@@ -1,16 +1,16 @@
 """Which frames stay on one side of every split: those of one clip or, where clips are too few, of one stretch of it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pixlogit.core.splitting.split import MIN_GOOD_GROUPS, MIN_GROUPS_PER_CLASS
 from pixlogit.photos.read.source import Photo
 from pixlogit.photos.read.stored_frames import clip_digest
-from pixlogit.support.arrays import Indices
+from pixlogit.support.arrays import Indices, Mask
 
 _STRETCHES = 4  # times the root of the seconds, so that a longer clip has both more and longer ones
+_NEAR_SECONDS = 10.0  # the longest usual gap between key frames
 _MIN_STRETCHES = 5
 _MAX_STRETCHES = 200
 
@@ -21,13 +21,32 @@ def clip_of(photo: Photo) -> str:
     return f"clip-{clip_digest(str(photo.location))[:12]}" if is_a_frame else ""
 
 
-def stretches(photos: Sequence[Photo]) -> list[str]:
-    """The name of each frame's stretch of time. Empty for a photo that is no frame."""
-    clips = [clip_of(photo) for photo in photos]
+def _spans(clips: Sequence[str], photos: Sequence[Photo]) -> dict[str, tuple[float, float]]:
+    """By clip, the time of its first frame, and the seconds from there to just after its last."""
     times = defaultdict(list)
     for clip, photo in zip(clips, photos, strict=True):
         times[clip].append(photo.time or 0.0)
-    spans = {clip: (min(found), max(found) - min(found) + 0.001) for clip, found in times.items()}
+    return {clip: (min(found), max(found) - min(found) + 0.001) for clip, found in times.items()}
+
+
+def neighbours_in_time(photos: Sequence[Photo]) -> Callable[[int], Mask]:
+    """Gives the frames near each one. They share its light, and from one key frame to the next even its noise."""
+    clips = [clip_of(photo) for photo in photos]
+    spans = _spans(clips, photos)
+    codes = np.unique(clips, return_inverse=True)[1]
+    times = np.array([photo.time for photo in photos], float)
+
+    def near(place: int) -> Mask:
+        _, seconds = spans[clips[place]]
+        return (codes == codes[place]) & (np.abs(times - times[place]) < min(_NEAR_SECONDS, seconds / 3))
+
+    return near
+
+
+def stretches(photos: Sequence[Photo]) -> list[str]:
+    """The name of each frame's stretch of time. Empty for a photo that is no frame."""
+    clips = [clip_of(photo) for photo in photos]
+    spans = _spans(clips, photos)
 
     def stretch(clip: str, photo: Photo) -> str:
         start, seconds = spans[clip]
@@ -39,6 +58,8 @@ def stretches(photos: Sequence[Photo]) -> list[str]:
 
 def groups_for_training(photos: Sequence[Photo], labels: Indices, good: int | None) -> list[str]:
     """A clip is cut into stretches if one of its classes could not be checked otherwise. `labels` may have -1."""
+    from pixlogit.core.splitting.split import MIN_GOOD_GROUPS, MIN_GROUPS_PER_CLASS  # loads SciPy
+
     clips = [clip_of(photo) for photo in photos]
     sources = defaultdict(set)  # of each class: its clips, and its photos
     for row, (clip, label) in enumerate(zip(clips, labels.tolist(), strict=True)):

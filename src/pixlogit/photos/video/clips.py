@@ -78,7 +78,7 @@ def holds_a_clip(inputs: Iterable[str]) -> bool:
     if any(is_a_video(photo) or photo.time is not None for photo in named):
         return True
     inside = (photo for path in paths if is_folder(path) for photo in photos_of(path, 0))
-    return any(map(finder.is_a_clip, inside)) and find_spec("av") is not None
+    return find_spec("av") is not None and any(map(finder.is_a_clip, inside))
 
 
 def frames_of(clip: Photo, fps: float) -> Iterator[Photo]:

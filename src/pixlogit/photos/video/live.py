@@ -101,11 +101,11 @@ class LiveSource:
         with self._changed:
             while not (self._due or self._fault or self._stopped.is_set()):
                 self._changed.wait(_SECONDS_TO_WAIT)
-            if self._stopped.is_set():
-                return None
-            if self._start is None or self._newest is None:
-                raise PixlogitError(f"Cannot open {self.name}: {self._fault}.")
             newest = self._newest
+            if newest is None and self._fault:
+                raise PixlogitError(f"Cannot open {self.name}: {self._fault}.")
+            if newest is None or self._stopped.is_set():
+                return None
             if not self._due:
                 error = f"the stream broke off: {self._fault}"
                 self._fault = None
@@ -123,6 +123,12 @@ class LiveSource:
         return Photo(self.name, self.name, inside=inside, time=seconds, until=self._end_of(seconds), **content)
 
     def _receive(self) -> None:
+        try:
+            self._connect_again_and_again()
+        finally:
+            self._stopped.set()
+
+    def _connect_again_and_again(self) -> None:
         """Only a source that has once given a frame is tried again. Otherwise the address is probably wrong."""
         troubles = RepeatedWarnings()
         is_broken = False
