@@ -158,7 +158,9 @@ def test_a_covered_camera_is_an_event_to_review(shapes_model, tmp_path):
 def test_good_parts_alone_give_events_by_the_anomaly_score(stand_in, cli):
     write_clip("running.mp4", [part(seed) for seed in range(120)], rate=5)
     assert cli("train", "running.mp4", "--good", "ok", "--size", 112).code == 0
-    write_clip("a.mp4", [part(500 + n, "lime" if n == 6 else None, radius=16) for n in range(12)], rate=5)
+    later = [part(500 + n) for n in range(12)]
+    later[6].paste(Image.fromarray(np.indices((42, 42)).sum(axis=0) // 3 % 2 == 0), (28, 28))
+    write_clip("a.mp4", later, rate=5)
     rows = rows_of(cli("predict", "running.pixlogit", "a.mp4", "--events").out)
     assert [(row["action"], float(row["start"])) for row in rows] == [("ok", 0), ("defective", 1.2), ("ok", 1.4)]
     assert cli("predict", "running.pixlogit", "a.mp4", "--events", "-o", "a.html").code == 0
