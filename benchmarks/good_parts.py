@@ -23,7 +23,7 @@ from pixlogit.photos.read.labelled import label_photos
 from pixlogit.photos.read.source import photos_in
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.good_parts import fit_alone
-from pixlogit.workflows.train import choose_task, good_items, split_data
+from pixlogit.workflows.one_target import choose_task, good_items, split_data
 
 
 def photos_of(name):
@@ -41,8 +41,7 @@ def fit(good, defects=(), parts=None, **keywords):
     options = TrainOptions.of(keywords)
     labels = ["good"] * len(good) + ["defective"] * len(defects)
     dataset = Photos().with_good_class(label_photos(list(photos_in([*good, *defects])), labels, parts), options)
-    unmeasured = {"with_fast_path": lambda scorer, *_: scorer, "read_as_in_use": mock.DEFAULT}
-    with mock.patch.multiple("pixlogit.photos.finish", **unmeasured):
+    with mock.patch("pixlogit.photos.finish.with_fast_path", lambda scorer, *_: scorer):
         if not len(defects):
             loaded = Photos().load(replace(dataset, class_map=[0]), options, Runtime())
             split = split_for_good_parts(loaded.relations(np.arange(len(good))), loaded.dataset.y, None)

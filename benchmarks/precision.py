@@ -38,7 +38,7 @@ def score_errors(model, photos):
 def compare(name):
     run = pixlogit.train(photo_set(name), good="none")
     # Similar photos are grouped by their features, so another precision would give another test set.
-    with mock.patch("pixlogit.workflows.train.make_split", lambda *_: run.result.split):
+    with mock.patch("pixlogit.workflows.one_target.make_split", lambda *_: run.result.split):
         in_f32 = pixlogit.train(photo_set(name), good="none", precision="f32")
     model = run.model
     rows = run.result.assessment.scored.rows[:MAX_PHOTOS]

@@ -70,7 +70,7 @@ class Camera:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._clients = []
         self.connections = 0
-        self.sent = 0
+        self.is_silent = False
         self.host = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.address = f"rtsp://{self.host}/live"
         threading.Thread(target=self._accept, daemon=True).start()
@@ -120,10 +120,11 @@ class Camera:
         packets = 0
         for number, frame in zip(range(120 * self._rate), cycle(self._frames)):
             time.sleep(max(start + number / self._rate - time.monotonic(), 0))
+            while self.is_silent and client in self._clients:
+                time.sleep(0.01)
             units = re.split(b"\0?\0\0\1", frame)[1:]
             for unit in units:
                 kind = 96 | (128 if unit is units[-1] else 0)
                 packet = struct.pack(">BBHII", 128, kind, packets % 65536, number * 90000 // self._rate, 1) + unit
                 client.sendall(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
                 packets += 1
-            self.sent += 1

@@ -7,8 +7,8 @@ from pixlogit.core.options import TrainOptions
 from pixlogit.support.cluster import running
 from pixlogit.workflows.history import with_its_history
 from pixlogit.workflows.kinds import kind_of
+from pixlogit.workflows.one_target import choose_task, good_items, split_data
 from pixlogit.workflows.read import read_data
-from pixlogit.workflows.train import choose_task, good_items, split_data
 
 
 def load_and_split(data, labels=None, **keywords):

@@ -10,6 +10,9 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from pixlogit.core.by_target import THE_REST
+from pixlogit.support.errors import PixlogitError
+
 
 def show_json(result: Any) -> None:
     import json
@@ -22,6 +25,33 @@ def expanded(paths: list[str]) -> list[str]:
     if sys.platform != "win32":
         return paths
     return [match for path in paths for match in ([] if Path(path).exists() else sorted(glob(path))) or [path]]  # noqa: PTH207
+
+
+def by_target(option: str, given: list[str] | None, parse: Callable[[str], Any]) -> Any:
+    """The value of an option that may be repeated as NAME=VALUE: None, one for all targets, or a dict of them."""
+    values: dict[str, str] = {}
+    for text in given or ():
+        name, sign, value = text.rpartition("=")
+        if values.setdefault(name if sign else THE_REST, value) != value:
+            raise PixlogitError(
+                f"{option} is given as both '{values[name if sign else THE_REST]}' and '{text}'. Keep one."
+            )
+    parsed = {name: parse(value) for name, value in values.items()}
+    return parsed if parsed.keys() - {THE_REST} else parsed.get(THE_REST)
+
+
+def number_by_target(option: str, given: list[str] | None) -> Any:
+    def number(text: str) -> float:
+        try:
+            return float(text)
+        except ValueError:
+            raise PixlogitError(f"{option} is '{text}', which is no number.") from None
+
+    return by_target(option, given, number)
+
+
+def for_a_target(help: str, metavar: str = "NUMBER") -> Any:
+    return Option(metavar=f"[NAME=]{metavar}", help=help)
 
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
@@ -47,9 +77,9 @@ Crop = Annotated[
         help="The region to keep: in fractions of the frame, or in pixels as WIDTHxHEIGHT+X+Y.",
     ),
 ]
-Threshold = Annotated[float | None, Option(help="Say yes from this probability, not the model's own.")]
+Threshold = Annotated[list[str] | None, for_a_target("Say yes from this probability, not the model's own.")]
 Review = Annotated[
-    str | None, Option(metavar="LOW,HIGH", help="Photos: review those in this band; with many classes, up to HIGH.")
+    list[str] | None, for_a_target("Photos: review those in this band; with many classes, up to HIGH.", "LOW,HIGH")
 ]
 Precision = Annotated[
     str, Option(metavar="fast|f32", help="f32 turns off reduced precision and reduced-scale decoding.")

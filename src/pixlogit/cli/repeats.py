@@ -22,6 +22,8 @@ class Command(TyperCommand):
             values = given.get(str(parameter.name))
             if parameter.param_type_name != "option" or not isinstance(values, list) or len(set(values)) < 2:
                 continue
+            if parameter.multiple:  # its command gets them all
+                continue
             if parameter.name not in _LISTS:
                 raise PixlogitError(f"{parameter.opts[0]} is given as both '{values[0]}' and '{values[-1]}'. Keep one.")
             joined += [parameter.opts[0], ",".join(values)]

@@ -56,7 +56,9 @@ def serve(
     from pixlogit.web.server import listen, make_server
 
     access = access_for(host)
-    options = PredictOptions(threshold, parse_band(review), precision=precision)
+    options = PredictOptions.of(
+        o.number_by_target("--threshold", threshold), o.by_target("--review", review, parse_band), precision=precision
+    )
     server = ModelServer(Service(model_file, options, TableOptions(decimal=decimal, date_order=date_order)), access)
     listener, address = listen(host, port)
     with listener, suppress(KeyboardInterrupt):

@@ -15,7 +15,9 @@ from pixlogit.workflows.outputs import check_output
 def train(
     data: o.Data,
     output: Annotated[Path | None, Option("--output", "-o", help="The model file. [default: DATA.pixlogit]")] = None,
-    positive: o.Positive = None,
+    positive: Annotated[
+        list[str] | None, o.for_a_target("The class that counts as yes, against all the others.", "CLASS")
+    ] = None,
     good: Annotated[
         str | None,
         Option(metavar="NAME", help="Photos: the class of good parts (none: no such class). A pile is then all good."),
@@ -36,19 +38,25 @@ def train(
     linear: Annotated[bool, Option("--linear", help="Tables: straight lines only, and no pairs or words.")] = False,
     test_fraction: Annotated[float, Option(help="The share to test on, where there is no test folder.")] = 0.2,
     seed: Annotated[int, Option(help="Another seed gives another split.")] = 0,
-    cost_fp: Annotated[float, Option(help="The cost of a false alarm.")] = 1.0,
-    cost_fn: Annotated[float, Option(help="The cost of a miss.")] = 1.0,
-    min_recall: Annotated[float | None, Option(help="Find at least this share of the positives.")] = None,
-    min_precision: Annotated[float | None, Option(help="Be right at least this often when saying yes.")] = None,
+    cost_fp: Annotated[list[str] | None, o.for_a_target("The cost of a false alarm. [default: 1]")] = None,
+    cost_fn: Annotated[list[str] | None, o.for_a_target("The cost of a miss. [default: 1]")] = None,
+    min_recall: Annotated[list[str] | None, o.for_a_target("Find at least this share of the positives.")] = None,
+    min_precision: Annotated[list[str] | None, o.for_a_target("Be right at least this often when saying yes.")] = None,
     max_false_alarms: Annotated[
-        float | None, Option(metavar="RATE", help="Flag at most this share of the good or negative items.")
+        list[str] | None, o.for_a_target("Flag at most this share of the good or negative items.", "RATE")
     ] = None,
-    threshold: Annotated[float | None, Option(help="Say yes from this probability, whatever the costs.")] = None,
-    prevalence: Annotated[float | None, Option(help="The share of positives to expect in use.")] = None,
+    threshold: Annotated[list[str] | None, o.for_a_target("Say yes from this probability, whatever the costs.")] = None,
+    prevalence: Annotated[list[str] | None, o.for_a_target("The share of positives to expect in use.")] = None,
     augment: Annotated[bool, Option("--augment", help="Also train on relit and noisy copies.")] = False,
     precision: o.Precision = "fast",
     cluster: o.Cluster = None,
-    target: o.Target = None,
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Tables: the column that holds the answer; or for photos several, as A,B."),
+    ] = None,
+    tags: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Photos: a column of tags such as rust;miner, each a target.")
+    ] = None,
     photo_column: o.PhotoColumn = None,
     columns: o.Columns = None,
     ignore: o.Ignore = None,
@@ -58,12 +66,16 @@ def train(
 ) -> None:
     """Train a classifier, check it, and write a report."""
     options = {name: value for name, value in locals().items() if name not in ("output", "force", "as_json", "reading")}
+    from pixlogit.core.options import ThresholdOptions
     from pixlogit.workflows.read import data_name
     from pixlogit.workflows.run import outputs
     from pixlogit.workflows.train import train
 
     data = o.expanded(data)
     options["data"] = data
+    options["positive"] = _positive(positive)
+    for name in vars(ThresholdOptions()):
+        options[name] = o.number_by_target(f"--{name.replace('_', '-')}", options[name])
     paths = outputs(output or Path(f"{data_name(data)}.pixlogit"))
     for path in paths:
         check_output(path, force, inputs=data)
@@ -76,6 +88,11 @@ def train(
     if as_json:
         o.show_json(run.to_json() | {"files": dict(zip(("model", "report", "items"), map(str, paths), strict=True))})
     log.info("Wrote {}, {} and {}.".format(*paths))
+
+
+def _positive(given: list[str] | None) -> Any:
+    """A lone value stays as it is, since a class may be called `>=50K`."""
+    return given[0] if given and len(set(given)) == 1 else o.by_target("--positive", given, str)
 
 
 @o.reads_tables
@@ -102,6 +119,7 @@ def evaluate(
 
     data = o.expanded(data)
     options["data"] = data
+    options["threshold"] = o.number_by_target("--threshold", threshold)
     report, items = _report_and_items(output, f"{model.stem}-on-{data_name(data)}", force, [model, *data])
     run = evaluate(**options, **reading)
     run.save_report(report, replace=force)

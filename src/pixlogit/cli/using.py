@@ -60,9 +60,9 @@ def predict(
         is_added_to = is_endless and not Output(output).is_a_page
         check_output(output, force or is_added_to, inputs=[model_file, *inputs])
     model = load(model_file)
-    options = PredictOptions(
-        threshold=threshold,
-        review=parse_band(review),
+    options = PredictOptions.of(
+        o.number_by_target("--threshold", threshold),
+        o.by_target("--review", review, parse_band),
         spot=spot,
         precision=precision,
         cluster=cluster,
@@ -101,7 +101,7 @@ def explain(
     model = load(model_file)
     one = model.item_in_file(item, row, TableOptions(**reading))
     trace = model.explain(one, precision=precision)
-    features = "; ".join(model.description.features)
+    features = "; ".join(model.feature_lines)
     if output:
         write_bytes(output, trace_file(trace, features, output), force)
         log.info(f"Wrote {output}.")
@@ -146,7 +146,9 @@ def export(
     output = output or Path(f"{model_file.stem}.onnx")
     check = o.expanded(check or [])
     check_output(output, force, inputs=[model_file, *check])
-    model = load(model_file) if threshold is None else load(model_file).with_threshold(threshold)
+    model = load(model_file)
+    if threshold:
+        model = model.with_threshold(o.number_by_target("--threshold", threshold))
     agreement = model.export(output, check, dialect=dialect, replace=force)
     if as_json:
         o.show_json({"file": str(output), **agreement})

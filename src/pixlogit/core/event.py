@@ -15,11 +15,15 @@ class Event(NamedTuple):
     probability: float | None
     time: float | None
     action: str | None
-    prediction: Prediction  # all the columns of that frame, such as its error
+    prediction: Prediction  # all the columns of that frame
 
     @classmethod
     def of(cls, start: float | None, end: float | None, surest: Prediction) -> "Event":
         return cls(surest.item, start, end, surest.label, surest.probability, surest.time, surest.action, surest)
+
+    @property
+    def error(self) -> str | None:
+        return self.prediction.error
 
     def to_dict(self) -> Row:
         """The columns that the command writes."""

@@ -51,6 +51,9 @@ class DataKind(ABC):
     @abstractmethod
     def fit(self, loaded: Any, problem: Problem, options: TrainOptions) -> Trained: ...
 
+    def read_as_in_use(self, model: Any, loaded: Any, rows: Indices) -> None:  # noqa: B027 (tables have one way)
+        """Makes these test items what they would be in `predict`."""
+
     @abstractmethod
     def diagnose(self, evidence: Evidence) -> Diagnosis:
         """Runs the checks that only this kind of data has."""

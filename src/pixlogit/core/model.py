@@ -3,46 +3,41 @@
 from __future__ import annotations
 
 import dataclasses
-import os
-from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
-from PIL import Image
 
 from pixlogit.core import model_file
 from pixlogit.core.about import about_rows
+from pixlogit.core.by_target import refuse_by_target, split_by_target
 from pixlogit.core.drift import DriftMonitor, RollingDriftMonitor
-from pixlogit.core.event import Event
 from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen, TrainingMetadata
 from pixlogit.core.model_file import Document, checked_field
 from pixlogit.core.one_class import OneClassTask
-from pixlogit.core.onnx_export import checked_onnx
-from pixlogit.core.options import USUAL, PredictOptions, TableOptions
-from pixlogit.core.prediction import REASONS, Columns, Prediction, PredictionList, reason_columns
+from pixlogit.core.onnx_export import add_outputs
+from pixlogit.core.options import PredictOptions
+from pixlogit.core.prediction import REASONS, Columns, reason_columns
+from pixlogit.core.predictor import Predictor
 from pixlogit.core.scorer import Calibration, Description, Scorer
 from pixlogit.core.task import BinaryTask, MulticlassTask, Task
 from pixlogit.core.trace import Terms, Trace
-from pixlogit.support import notebook
 from pixlogit.support.arrays import Arrays, Floats, Indices
-from pixlogit.support.cluster import running
-from pixlogit.support.errors import PixlogitError, Unreadable
-from pixlogit.support.files import PathLike, write_bytes
-from pixlogit.support.parallel import Runtime
+
+if TYPE_CHECKING:
+    from pixlogit.core.onnx_graph import Graph
 
 S = TypeVar("S", bound=Scorer)
 _BY_HAND = "set after training"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(ABC, Generic[S]):
-    """What `train` makes and `load` opens. Photos and tables each have a subclass, which reads their items."""
+class Model(Predictor[Trace], Generic[S]):
+    """A model of one question. Photos and tables each have a subclass, which reads their items."""
 
     scorer: S
     task: Task
@@ -51,26 +46,8 @@ class Model(ABC, Generic[S]):
     # What each kind of data supplies.
 
     @abstractmethod
-    def read(
-        self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
-    ) -> Iterator[LoadedItems]:
-        """Whatever a user may pass to `predict`, read as in training: in order, and a few items at a time."""
-
-    @abstractmethod
-    def item_in_file(self, path: str, row: int | None, options: TableOptions) -> Any:
-        """The one item that the command `explain` names."""
-
-    @abstractmethod
-    def sample_inputs(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
-        """The user's `items`, or else generated edge cases: each as `read` takes it, and as the ONNX file does."""
-
-    @abstractmethod
     def recognise(self, loaded: Any, rows: Indices, y: Indices) -> Seen:
         """Which of the `rows`, whose classes are `y`, it was trained on."""
-
-    @abstractmethod
-    def _export_lookups(self, path: Path, checks: list[Any], dialect: str | None) -> tuple[bytes, dict[str, float]]:
-        """An .sql query or an .xlsx scorecard, and how well it agrees with the model."""
 
     @classmethod
     @abstractmethod
@@ -103,6 +80,10 @@ class Model(ABC, Generic[S]):
         return self.scorer.describe(self.task)
 
     @property
+    def feature_lines(self) -> Sequence[str]:
+        return self.description.features
+
+    @property
     def has_own_threshold(self) -> bool:
         return self.metadata.fit.get("threshold_reason") != _BY_HAND
 
@@ -124,108 +105,18 @@ class Model(ABC, Generic[S]):
         classes = f"{self.positive!r} or {self.negative!r}" if self.positive else f"{len(self.classes)} classes"
         return f"<pixlogit model: {classes}, by {self.scorer.name}>"
 
-    def _repr_html_(self) -> str:
-        return notebook.table(self.describe(), left=2)
-
     def with_metadata(self, **changes: Any) -> Self:
         return dataclasses.replace(self, metadata=dataclasses.replace(self.metadata, **changes))
 
-    def with_threshold(self, threshold: float) -> Self:
+    def with_threshold(self, threshold: Any) -> Self:
         """The same model, saying yes from another probability. The metrics of its decisions no longer apply."""
+        refuse_by_target(split_by_target({"threshold": threshold})[1])
         test = {name: value for name, value in self.metadata.test.items() if name in ("auc", "log_loss", "brier")}
         fit = self.metadata.fit | {"threshold_reason": _BY_HAND}
         model = dataclasses.replace(self, task=self.task.with_threshold(threshold))
         return model.with_metadata(fit=fit, test=test, first_fingerprint=None)
 
     # Predicting.
-
-    def predict(
-        self,
-        items: Any,
-        *,
-        threshold: float | None = None,
-        review: tuple[float, float] | None = None,
-        reasons: bool = False,
-        spot: bool = False,
-        heat_maps: PathLike | None = None,
-        fps: float | None = None,
-        batch: DriftMonitor | None = None,
-        precision: str = "fast",
-        cluster: str | None = None,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        date_order: str | None = None,
-    ) -> PredictionList:
-        """One prediction for each item, in order: paths, folders, PIL images or arrays; or a table.
-
-        A video gives one for each of `fps` frames a second.
-        """
-        if self.is_endless(items):
-            raise PixlogitError("A live source never ends. Use stream or events, which answer as they go.")
-        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps, fps)
-        table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
-        return PredictionList(self.predictions(items, options, table, batch))
-
-    def stream(
-        self,
-        items: Any,
-        *,
-        threshold: float | None = None,
-        review: tuple[float, float] | None = None,
-        reasons: bool = False,
-        spot: bool = False,
-        heat_maps: PathLike | None = None,
-        fps: float | None = None,
-        batch: DriftMonitor | None = None,
-        precision: str = "fast",
-        cluster: str | None = None,
-        live: bool = False,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        date_order: str | None = None,
-    ) -> Iterator[Prediction]:
-        """As `predict`, but each prediction comes as soon as it is ready, and none is kept.
-
-        If `live`, no item is taken before the last has been answered.
-        """
-        options = PredictOptions(threshold, review, reasons, spot, precision, cluster, heat_maps, fps)
-        table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
-        return self.predictions(items, options, table, batch, live)
-
-    def events(
-        self,
-        videos: Any,
-        *,
-        fps: float | None = None,
-        hold: float = 0.0,
-        threshold: float | None = None,
-        review: tuple[float, float] | None = None,
-        spot: bool = False,
-        heat_maps: PathLike | None = None,
-        batch: DriftMonitor | None = None,
-        precision: str = "fast",
-        cluster: str | None = None,
-    ) -> Iterator[Event]:
-        """Each stretch with one action, as soon as it has ended: in videos, folders of them, or a live source."""
-        options = PredictOptions(
-            threshold, review, False, spot, precision, cluster, heat_maps, fps, events=True, hold=hold
-        )
-        return self._events(videos, options, batch)
-
-    def _events(self, videos: Any, options: PredictOptions, monitor: DriftMonitor | None) -> Iterator[Event]:
-        raise PixlogitError("Events are found in videos. This model is for tables.")
-
-    def is_endless(self, items: Any) -> bool:
-        return False
-
-    def predict_one(self, frame: Any, *, bgr: bool = False, precision: str = "fast") -> Prediction:
-        """For a camera loop: one item in any form that `predict` takes. Pass `bgr=True` for OpenCV's arrays."""
-        loaded = self._read_one(_as_rgb(frame) if bgr else frame, TableOptions(), precision)
-        return next(Prediction.of_each(self.predict_columns(loaded, USUAL)))
 
     def batch(self) -> DriftMonitor:
         """To pass to `predict` or `stream`. Its `changes()` then say how all their items differ from training."""
@@ -235,32 +126,11 @@ class Model(ABC, Generic[S]):
         return RollingDriftMonitor(self.scorer.drift_statistics, self.metadata.reference, self.noun)
 
     def check(self, options: PredictOptions) -> None:
-        """Refuses the options that this model cannot serve."""
+        refuse_by_target(options.by_target)
         self._deciding(options)
 
     def _deciding(self, options: PredictOptions) -> Task:
         return self.task if options.threshold is None else self.task.with_threshold(options.threshold)
-
-    def predictions(
-        self, items: Any, options: PredictOptions, table: TableOptions, monitor: DriftMonitor | None, live: bool = False
-    ) -> Iterator[Prediction]:
-        """Without a monitor of the caller's, drift is logged at the end."""
-        for _, columns in self._scored(items, options, table, monitor, live):
-            yield from Prediction.of_each(columns)
-
-    def _scored(
-        self, items: Any, options: PredictOptions, table: TableOptions, monitor: DriftMonitor | None, live: bool = False
-    ) -> Iterator[tuple[Any, Columns]]:
-        self.check(options)
-        is_endless = self.is_endless(items)
-        if is_endless:
-            self.warm_up(options.precision)
-        watching = monitor or (self.rolling_monitor() if is_endless else self.batch())
-        with running(options.precision, options.cluster) as runtime:
-            for loaded in self.read(items, table, dataclasses.replace(runtime, live=live or is_endless), options):
-                yield loaded, self.predict_columns(loaded, options, watching)
-        if monitor is None:
-            watching.warn()
 
     def predict_proba(self, loaded: LoadedItems, rows: Indices) -> Floats:
         """(rows, classes)"""
@@ -297,37 +167,7 @@ class Model(ABC, Generic[S]):
             columns["error"][row] = error
         return {"item": loaded.names, **columns}
 
-    def warm_up(self, precision: str = "fast", alone: bool = True) -> None:
-        """Loads what the first live item would otherwise wait for."""
-        item, _ = next(self.sample_inputs(None))
-        for loaded in self.read(item, TableOptions(), Runtime(precision, live=True, alone=alone)):
-            self.predict_columns(loaded, USUAL)
-
-    def _read_one(self, item: Any, options: TableOptions, precision: str) -> LoadedItems:
-        blocks = list(islice(self.read(item, options, Runtime(precision, live=True)), 2))
-        if [len(block.names) for block in blocks] != [1]:
-            raise PixlogitError(f"This takes exactly one {self.noun}, and not a folder, a list or a table.")
-        (loaded,) = blocks
-        if loaded.errors:
-            raise Unreadable(f"Cannot read {loaded.names[0]}: {loaded.errors[0]}.")
-        return loaded
-
     # Explaining.
-
-    def explain(
-        self,
-        item: Any,
-        *,
-        precision: str = "fast",
-        sheet: str | None = None,
-        encoding: str | None = None,
-        delimiter: str | None = None,
-        decimal: str | None = None,
-        date_order: str | None = None,
-    ) -> Trace:
-        """The trace of one prediction: for a photo, or for one row of a table."""
-        table = TableOptions(sheet, encoding, delimiter, decimal, date_order)
-        return self.trace(self._read_one(item, table, precision), 0)
 
     def trace(self, loaded: LoadedItems, row: int) -> Trace:
         rows = np.array([row])
@@ -355,35 +195,12 @@ class Model(ABC, Generic[S]):
 
     # Files.
 
-    def save(self, path: PathLike, *, replace: bool = True) -> None:
-        """Write the model file, whole or not at all."""
-        write_bytes(path, model_file.serialise(*self.state()), replace)
+    def add_to_graph(self, graph: Graph) -> None:
+        add_outputs(graph, self.scorer, self.task)
 
-    def export(
-        self, path: PathLike, check: Any = None, *, dialect: str | None = None, replace: bool = True
-    ) -> dict[str, float]:
-        """Write an .onnx file, an .sql query or an .xlsx scorecard.
-
-        The first two are written only if they agree with this model on generated items and on `check`.
-        """
-        path = Path(path)
-        extension = path.suffix.lower()
-        if extension not in (".onnx", ".sql", ".xlsx"):
-            raise PixlogitError(f"Cannot tell the format of {path.name}. End the name in .onnx, .sql, .xlsx.")
-        if dialect is not None and extension != ".sql":
-            raise PixlogitError(f"--dialect is for a query, and {path.name} is none. Name a .sql file with -o.")
-        checks = _as_list(check)
-        if extension == ".onnx":
-            data, agreement = checked_onnx(self.scorer, self.task, self.fingerprint, self._onnx_samples(checks))
-        else:
-            data, agreement = self._export_lookups(path, checks, dialect)
-        write_bytes(path, data, replace)
-        return agreement
-
-    def _onnx_samples(self, checks: list[Any]) -> Iterator[tuple[Iterator[LoadedItems], Arrays]]:
-        for check in [None, *checks]:
-            for items, inputs in self.sample_inputs(check):
-                yield self.read(items, TableOptions(), Runtime("f32")), inputs
+    def exported_values(self, loaded: Any) -> Arrays:
+        log_odds, _, more = self.scorer.decision_function(loaded, np.arange(len(loaded.names)))
+        return {"probability": self.task.reported(self.task.probabilities(log_odds)), "log_odds": log_odds, **more}
 
     def state(self) -> tuple[Document, Arrays]:
         about_training, training_arrays = self.metadata.state()
@@ -426,18 +243,3 @@ def _restore_task(document: Document) -> Task:
     if not 0 <= threshold <= 1:
         raise ValueError("its threshold is not a probability")
     return BinaryTask(classes, threshold)
-
-
-def _as_rgb(frame: Any) -> Any:
-    """An array in OpenCV's order of colours, in ours. Any other item stays as it is."""
-    if isinstance(frame, Image.Image | str | os.PathLike) or np.shape(frame)[2:] not in ((3,), (4,)):
-        return frame
-    channels = np.shape(frame)[2]
-    return np.asarray(frame)[..., [2, 1, 0, 3][:channels]]
-
-
-def _as_list(check: Any) -> list[Any]:
-    """A list of paths names several inputs. Anything else is one, such as a table or some photos in memory."""
-    if isinstance(check, list) and all(isinstance(one, str | os.PathLike) for one in check):
-        return check
-    return [] if check is None else [check]

@@ -3,12 +3,13 @@
 import codecs
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pixlogit.core.by_target import Named, split_by_target
 from pixlogit.support.arrays import Floats, Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import PathLike
@@ -175,6 +176,7 @@ class PredictOptions:
     fps: float | None = None
     events: bool = False
     hold: float = 0.0
+    by_target: Named = field(default_factory=dict)
     # Only the command has the rest.
     photo_column: str | None = None
     sort_into: Path | None = None
@@ -188,6 +190,12 @@ class PredictOptions:
             raise PixlogitError(f"--fps is {self.fps:g}. Give the frames to score each second, such as 5 or 0.5.")
         if not self.hold >= 0 or (self.hold and not self.events):
             raise PixlogitError("--hold goes with --events, and takes a number of seconds, such as 2.")
+
+    @classmethod
+    def of(cls, threshold: Any, review: Any, *others: Any, **keywords: Any) -> "PredictOptions":
+        """The first two may be given by target."""
+        common, named = split_by_target({"threshold": threshold, "review": review})
+        return replace(cls(common["threshold"], common["review"], *others, **keywords), by_target=named)
 
     @property
     def frames_a_second(self) -> float:

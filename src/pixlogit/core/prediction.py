@@ -87,6 +87,14 @@ class Prediction(_Fields):
         """Of a photo: its label, or "review" if it is unfamiliar, unreadable or in doubt."""
         return self._more.get("action")
 
+    @property
+    def targets(self) -> Mapping[str, "Prediction"]:
+        """Of a model of several targets, each one's own prediction."""
+        return self._more.get("targets", {})
+
+    def spot_columns(self) -> Row:
+        return {name: self._more.get(name) for name in SPOT}
+
     def to_dict(self, *, spot: bool = False) -> Row:
         """The columns that the command writes."""
         absent = [name for name in REASONS if self._more.get(name) is None]
@@ -109,7 +117,7 @@ class PredictionList(list[Prediction]):
 
     def _columns(self) -> Columns:
         rows = [prediction.to_dict(spot=True) for prediction in self]
-        names = dict.fromkeys(chain(Prediction._fields, *rows))
+        names = dict.fromkeys(chain(*rows) if rows else Prediction._fields)
         action_last = sorted(names, key=lambda name: name == "action")
         return {name: [row.get(name) for row in rows] for name in action_last}
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pixlogit.label.last_finish import LastFinish, file_digest
 from pixlogit.label.session import Session
@@ -18,6 +18,7 @@ from pixlogit.support.files import numbered
 from pixlogit.support.progress import log
 
 if TYPE_CHECKING:
+    from pixlogit.photos.model import PhotoModel
     from pixlogit.workflows.run import Run
 
 T = TypeVar("T")
@@ -128,7 +129,8 @@ class Finisher:
         last = LastFinish(session.store.path, version, path.name, file_digest(path), verdict, advice, yes)
         self._keep(last)
 
-        rows = [row for _, row in self._tracked("Predicting the whole pile", predicted(session, run.model))]
+        model = cast("PhotoModel", run.model)
+        rows = [row for _, row in self._tracked("Predicting the whole pile", predicted(session, model))]
         write_predictions(rows, Output(last.files["predictions"]))
         log.info(f"Wrote {last.files['predictions'].name}.")
         self._keep(replace(last, counts=Counter(row["action"] for row in rows).most_common()))
@@ -165,6 +167,6 @@ class Finisher:
 
         model = last.files["model"]
         folder = next(path for path in numbered(model.with_suffix(".sorted"), "") if not path.exists())
-        copies = self._tracked(_COPYING, sort_into(folder, self._session, load(model)))
+        copies = self._tracked(_COPYING, sort_into(folder, self._session, cast("PhotoModel", load(model))))
         not_copied = [(name, fault) for name, fault in copies if fault]
         self._keep(replace(last, sorted=folder.name, not_copied=not_copied))

@@ -7,10 +7,10 @@ from itertools import tee
 from pathlib import Path
 
 from pixlogit.core.classes import REVIEW
-from pixlogit.core.model import Model
 from pixlogit.core.prediction import Row
 from pixlogit.label.session import Session
 from pixlogit.photos.features.embedding import fingerprint_of
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.read.labels_file import Answer, content_mark
 from pixlogit.photos.read.source import Photo, read_once
 from pixlogit.photos.sort.sorter import Sorter
@@ -18,7 +18,7 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import printable
 
 
-def predicted(session: Session, model: Model) -> Iterator[tuple[Photo, Row]]:
+def predicted(session: Session, model: PhotoPredictor) -> Iterator[tuple[Photo, Row]]:
     """Each photo comes with the very bytes that were scored. The user's own label decides its action."""
     answers = session.store.answers
     there = (photo for row, photo in enumerate(session.pile.photos) if row not in session.moved)
@@ -31,7 +31,7 @@ def predicted(session: Session, model: Model) -> Iterator[tuple[Photo, Row]]:
         yield photo, row | {"your_label": given, "action": given or action}
 
 
-def sort_into(folder: Path, session: Session, model: Model) -> Iterator[tuple[str, str | None]]:
+def sort_into(folder: Path, session: Session, model: PhotoPredictor) -> Iterator[tuple[str, str | None]]:
     """Each photo's name, and why it could not be copied if it could not."""
     sorter = Sorter(folder, model, [])
     for photo, row in predicted(session, model):
@@ -39,7 +39,7 @@ def sort_into(folder: Path, session: Session, model: Model) -> Iterator[tuple[st
         inside = session.pile.without_class_folder(photo, session.store.notes.all_names)
         fault = None
         try:
-            sorter.place(replace(photo, inside=inside, error=None), label)
+            sorter.place(replace(photo, inside=inside, error=None), [label])
         except (PixlogitError, OSError) as error:
             fault = printable(str(getattr(error, "strerror", None) or error))
         yield photo.name, fault

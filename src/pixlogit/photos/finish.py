@@ -6,10 +6,12 @@ import numpy as np
 
 from pixlogit.core.fitting.fit import drift_reference
 from pixlogit.core.fitting.problem import Problem
+from pixlogit.core.options import USUAL
 from pixlogit.photos.features.embedding import EXACT
 from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.photos.model import PhotoModel
-from pixlogit.photos.rescoring import Doubt, with_fast_path
+from pixlogit.photos.predictor import PhotoPredictor
+from pixlogit.photos.rescoring import AnyDoubt, with_fast_path
 from pixlogit.photos.seen import perceptual_hashes
 from pixlogit.support.arrays import Floats, Indices
 
@@ -17,7 +19,6 @@ M = TypeVar("M", bound=PhotoModel)
 
 
 def ready_for_use(model: M, loaded: LoadedPhotos, problem: Problem, out_of_fold: Floats) -> M:
-    """It also gives the test photos the very features that `predict` would, so that their answers are the same."""
     split = problem.split
     rows = split.train
     statistics = model.scorer.encoder.drift_statistics(loaded, rows, fitted=True)
@@ -33,17 +34,16 @@ def ready_for_use(model: M, loaded: LoadedPhotos, problem: Problem, out_of_fold:
         model = model.with_metadata(fit=model.metadata.fit | {"good": model.good, "false_alarm_rate": head.rate})
     held = split.validated
     scorer = with_fast_path(model.scorer, model.task, loaded, rows[held], out_of_fold[held])
-    model = type(model)(scorer, model.task, model.metadata)
-    if not split.outer_folds:
-        read_as_in_use(model, loaded, split.test)
-    return model
+    return type(model)(scorer, model.task, model.metadata)
 
 
-def read_as_in_use(model: PhotoModel, loaded: LoadedPhotos, rows: Indices) -> None:
+def read_as_in_use(model: PhotoPredictor, loaded: LoadedPhotos, rows: Indices) -> None:
+    """Gives the test photos the very features that `predict` would, so that their answers are the same."""
     extraction = model.extraction(loaded.runtime)
     if extraction.inference == loaded.extraction.inference:  # so only those in doubt are read otherwise
-        model.scorer.decision_function(loaded, rows)  # on all threads. The photos keep their patches' scores
-        doubt = Doubt(model.scorer, model.task)
+        for scorer in extraction.patch_scorers:  # on all threads. The photos keep these scores
+            list(loaded.patch_scores(rows, extraction.config.ranges, scorer))
+        doubt = AnyDoubt(model.doubts(USUAL))
         rows = np.array([row for row in rows if doubt.about(loaded, row)], np.intp)
         extraction = extraction.at(EXACT)
     for row, embedding in zip(rows, loaded.read_again(rows, extraction).embeddings, strict=True):

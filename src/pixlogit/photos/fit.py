@@ -49,9 +49,11 @@ class PhotoFitter:
     augmentation: Augmentation | None = None
     good_parts: tuple[PhotoHead, Floats] | None = None  # see `HeadProblem`
     learns_novelty: bool = False  # a model that only gives scores goes without, and without idle heads
+    may_exit_early: bool = True
 
     def fit(self) -> FitResult[PhotoModel]:
-        return self.select_exit_layer(self.fit_heads())
+        whole = self.fit_heads()
+        return self.select_exit_layer(whole) if self.may_exit_early else whole
 
     def fit_heads(
         self, exit_point: int | None = None, kept: Sequence[PhotoHead] | None = None

@@ -1,6 +1,7 @@
 """Draws a photo's terms over it."""
 
 import io
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,6 +73,24 @@ def _colours(shares: Floats) -> Image.Image:
 
 
 def trace_png(trace: Trace) -> bytes:
+    return _as_png(_sheet(trace))
+
+
+def traces_png(traces: Mapping[str, Trace]) -> bytes:
+    """One below the other, each under its name."""
+    sheets = [ImageOps.expand(_sheet(trace), (0, 32, 0, 0), "white") for trace in traces.values()]
+    for sheet, (name, trace) in zip(sheets, traces.items(), strict=True):
+        ImageDraw.Draw(sheet).text((16, 16), f"{name[:40]}: {trace.label[:20]}", "black", ImageFont.load_default(20))
+    return _as_png(Image.fromarray(np.vstack([np.asarray(sheet) for sheet in sheets])))
+
+
+def _as_png(sheet: Image.Image) -> bytes:
+    file = io.BytesIO()
+    sheet.save(file, "PNG")
+    return file.getvalue()
+
+
+def _sheet(trace: Trace) -> Image.Image:
     """Its heat map, with the scale and the sum underneath."""
     picture = trace.terms.heat_map(640)
     limit = heat_limit(trace.terms.values)
@@ -95,6 +114,4 @@ def trace_png(trace: Trace) -> bytes:
     draw.text((sheet.width / 2, top + 22), "0" if trace.probability is None else "0 log-odds", "black", font, "ma")
     draw.text((sheet.width - margin, top + 22), f"toward {ends[1][:16]} +{limit:.3g}", "black", font, "ra")
     draw.text((sheet.width / 2, top + 56), caption, "black", font, "ma")
-    file = io.BytesIO()
-    sheet.save(file, "PNG")
-    return file.getvalue()
+    return sheet

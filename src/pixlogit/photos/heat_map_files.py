@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pixlogit.core.trace import Trace
+from pixlogit.photos.copy_names import path_inside
 from pixlogit.photos.heat_map import trace_png
 from pixlogit.photos.read.source import Photo, holds, is_folder, resolved
-from pixlogit.photos.sort.sorter import path_inside
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, numbered, printable, write_bytes
 

@@ -1,7 +1,7 @@
 """Photos, as `train`, `evaluate` and `compare` see them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from pixlogit.core.checks.evidence import Evidence
 from pixlogit.core.evaluation.findings import Diagnosis, Finding
@@ -12,7 +12,7 @@ from pixlogit.core.splitting.split import Split
 from pixlogit.photos.features.config import make_feature_config
 from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos, read_for_training, read_photos
-from pixlogit.photos.finish import ready_for_use
+from pixlogit.photos.finish import read_as_in_use, ready_for_use
 from pixlogit.photos.fit import Augmentation, PhotoFitter
 from pixlogit.photos.good_parts.checks import about_outliers
 from pixlogit.photos.good_parts.fit import fit_good_parts
@@ -26,24 +26,29 @@ from pixlogit.photos.good_parts.good_class import (
 from pixlogit.photos.groups import PhotoRelations
 from pixlogit.photos.heads.base import PhotoBatch
 from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.read.crop import crop_of, require_one_size
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.unreadable import refuse_if_many_are_lost
 from pixlogit.photos.resolution import suggest_resolution
 from pixlogit.photos.shortcuts import shortcut_features
 from pixlogit.photos.video.checks import about_the_clips
+from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 
 CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [about_the_clips, suggest_resolution]
 
 
+@dataclass(frozen=True)
 class Photos(DataKind):
+    may_exit_early: bool = True
+
     def with_good_class(self, dataset: PhotoDataset, options: TrainOptions) -> PhotoDataset:
         return with_good_class(dataset, options)
 
     def load(
-        self, dataset: PhotoDataset, options: TrainOptions, runtime: Runtime, model: PhotoModel | None = None
+        self, dataset: PhotoDataset, options: TrainOptions, runtime: Runtime, model: PhotoPredictor | None = None
     ) -> LoadedData:
         if options.linear:
             raise PixlogitError("--linear is for tables.")
@@ -69,13 +74,18 @@ class Photos(DataKind):
             good_parts = learned.head, learned.scores_of_all(photos)
             findings = list(about_outliers(learned.outliers, loaded.names, problem.task.classes[problem.good.label]))
 
-        def fit_again(split: Split) -> PhotoModel:
-            return PhotoFitter(loaded, replace(problem, split=split), augmentation, good_parts).fit().model
+        fitter = PhotoFitter(loaded, problem, augmentation, good_parts, may_exit_early=self.may_exit_early)
 
-        fitted = PhotoFitter(loaded, problem, augmentation, good_parts, learns_novelty=True).fit()
+        def fit_again(split: Split) -> PhotoModel:
+            return replace(fitter, problem=replace(problem, split=split)).fit().model
+
+        fitted = replace(fitter, learns_novelty=True).fit()
         model = ready_for_use(fitted.model, loaded, problem, fitted.out_of_fold)
         side_by_side = loaded.is_all_in_memory and not options.augment
         return Trained(replace(fitted, model=model), fit_again, findings, side_by_side)
+
+    def read_as_in_use(self, model: PhotoPredictor, loaded: LoadedPhotos, rows: Indices) -> None:
+        read_as_in_use(model, loaded, rows)
 
     def diagnose(self, evidence: Evidence) -> Diagnosis:
         return Diagnosis([finding for check in CHECKS for finding in check(evidence)])

@@ -1,107 +1,67 @@
 """A model of photos."""
 
-import os
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import tee
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
 from pixlogit.core.classes import REVIEW
 from pixlogit.core.drift import DriftMonitor
-from pixlogit.core.event import Event
 from pixlogit.core.items import LoadedItems
 from pixlogit.core.metadata import Seen
 from pixlogit.core.model import Model
 from pixlogit.core.model_file import Document
 from pixlogit.core.one_class import DEFECTIVE, NO_PROBABILITY, OneClassTask
-from pixlogit.core.options import USUAL, PredictOptions, TableOptions
+from pixlogit.core.options import PredictOptions
 from pixlogit.core.prediction import Columns, Prediction
 from pixlogit.core.scorer import Calibration
 from pixlogit.core.trace import Spot, Trace
-from pixlogit.photos.features.embedding import ExtractionConfig, embed_all
+from pixlogit.photos.features.config import FeatureConfig
+from pixlogit.photos.features.embedding import ExtractionConfig
 from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.photos.heads.anomaly import AnomalyHead
-from pixlogit.photos.heat_map_files import refuse_among_inputs, save_heat_map
-from pixlogit.photos.read.decode import decode
-from pixlogit.photos.read.source import Photo, as_photo, content, photos_in
+from pixlogit.photos.heat_map_files import save_heat_map
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.rescoring import Doubt
 from pixlogit.photos.scorer import PhotoScorer
-from pixlogit.photos.video.clips import photos_and_frames, require_videos
-from pixlogit.photos.video.events import ScoredFrame, stretches_in
-from pixlogit.photos.video.live import is_live
+from pixlogit.photos.video.events import ScoredFrame
 from pixlogit.photos.video.nearby import Neighbourhood
 from pixlogit.support.arrays import Arrays, Floats, Indices, Mask
-from pixlogit.support.errors import PixlogitError, Unreadable
+from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
-from pixlogit.support.progress import track
-
-_EDGE_CASE_SHAPES = ((224, 224), (37, 501), (613, 95), (8, 8), (1081, 1443))
 
 
-class PhotoModel(Model[PhotoScorer]):
-    def extraction(self, runtime: Runtime, predicting: PredictOptions = USUAL) -> ExtractionConfig:
-        """How photos are read for these options: fast, and again exactly where that could change the answer."""
-        doubt = Doubt(self.scorer, self._deciding(predicting), predicting.review) if self.scorer.fast_path else None
-        return replace(self.scorer.extraction(runtime), in_doubt=doubt)
+class PhotoModel(Model[PhotoScorer], PhotoPredictor[Trace]):
+    @property
+    def features(self) -> FeatureConfig:
+        return self.scorer.encoder.config
 
-    def warm_up(self, precision: str = "fast", alone: bool = True) -> None:
-        """Also the exact network, for the photos that are in doubt."""
-        super().warm_up(precision, alone)
-        if self.scorer.fast_path and precision != "f32":
-            super().warm_up("f32", alone)
+    @property
+    def photo_column(self) -> str | None:
+        return self.metadata.settings.get("photo_column")
 
-    def read(
-        self, items: Any, options: TableOptions, runtime: Runtime, predicting: PredictOptions = USUAL
-    ) -> Iterator[LoadedPhotos]:
-        extraction = self.extraction(runtime, predicting)
-        if predicting.heat_maps and isinstance(items, str | os.PathLike | list | tuple):
-            refuse_among_inputs(Path(predicting.heat_maps), items)
-        found = photos_and_frames(items, predicting.frames_a_second)
-        to_embed, photos = tee(require_videos(found) if predicting.events and not runtime.live else found)
-        for embedding, photo in zip(embed_all(to_embed, extraction, runtime), photos, strict=True):
-            yield LoadedPhotos([photo], [embedding], extraction, runtime)
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.classes
 
-    def item_in_file(self, path: str, row: int | None, options: TableOptions) -> Photo:
-        if row is not None:
-            raise PixlogitError("--row is for tables. This model is for photos: name one.")
-        return as_photo(path, 0)
+    @property
+    def class_folders(self) -> Sequence[str]:
+        return self.metadata.classes
 
-    def is_endless(self, items: Any) -> bool:
-        return any(map(is_live, items if isinstance(items, list | tuple) else [items]))
+    def labels_of(self, prediction: Prediction) -> list[str | None]:
+        is_sure = prediction.action == prediction.label and not prediction.unfamiliar
+        return [prediction.label if is_sure else None]
 
-    def _events(self, videos: Any, options: PredictOptions, monitor: DriftMonitor | None) -> Iterator[Event]:
-        return (event for event, _ in self.events_with_frames(videos, options, monitor))
+    def fast_extraction(self, runtime: Runtime) -> ExtractionConfig:
+        return self.scorer.extraction(runtime)
 
-    def events_with_frames(
-        self,
-        videos: Any,
-        options: PredictOptions,
-        monitor: DriftMonitor | None,
-        on_frame: Callable[[Prediction], None] = lambda _: None,
-    ) -> Iterator[tuple[Event, Photo]]:
-        """Each comes with its surest frame, which alone gets a spot and a heat map."""
-        if options.heat_maps:
-            refuse_among_inputs(Path(options.heat_maps), videos if isinstance(videos, list | tuple) else [videos])
-        plain = replace(options, spot=False, heat_maps=None)
+    def doubts(self, options: PredictOptions) -> list[Doubt]:
+        return [Doubt(self.scorer, self._deciding(options), options.review)] if self.scorer.fast_path else []
 
-        def frames() -> Iterator[ScoredFrame]:
-            scored = self._scored(videos, plain, TableOptions(), monitor)
-            for loaded, columns in scored if self.is_endless(videos) else track(scored, "Scoring frames"):
-                (prediction,) = Prediction.of_each(columns)
-                on_frame(prediction)
-                yield self._as_a_frame(loaded, prediction, options)
-
-        for start, end, surest in stretches_in(frames(), self.passing, options.hold):
-            (prediction,) = Prediction.of_each(self.predict_columns(surest.loaded, options))
-            yield Event.of(start, end, prediction), surest.photo
-
-    def _as_a_frame(self, loaded: LoadedPhotos, prediction: Prediction, options: PredictOptions) -> ScoredFrame:
+    def as_a_frame(self, loaded: LoadedPhotos, prediction: Prediction, options: PredictOptions) -> ScoredFrame:
         if prediction.label is None:
             return ScoredFrame(loaded, prediction, set(), 0.0)
         task = self._deciding(options)
@@ -149,7 +109,6 @@ class PhotoModel(Model[PhotoScorer]):
 
     @property
     def passing(self) -> str | None:
-        """The action that needs no attention, if there is one."""
         return self.good or self.negative
 
     def stops(self, loaded: LoadedPhotos, rows: Indices, good: str) -> Mask:
@@ -211,26 +170,10 @@ class PhotoModel(Model[PhotoScorer]):
         evidence = trace.terms.values if label == trace.positive else -trace.terms.values
         return scorer.encoder.locate(loaded, row, int(evidence.argmax()))
 
-    def sample_inputs(self, items: Any | None) -> Iterator[tuple[Any, Arrays]]:
-        if items is None:
-            for image in _generated_images():
-                height, width, _ = image.shape
-                yield Photo(f"a generated image of {width} x {height}", image=image), {"image": image}
-            return
-        for photo in photos_in(items):
-            try:
-                yield photo, {"image": np.asarray(decode(content(photo), self.scorer.encoder.config.ranges).image)}
-            except Unreadable as error:
-                raise PixlogitError(f"Cannot read {photo.name}: {error}.") from error
-
     def recognise(self, loaded: LoadedPhotos, rows: Indices, y: Indices) -> Seen:
         from pixlogit.photos.seen import seen_photos  # loads SciPy
 
         return seen_photos(self.metadata, loaded, rows, y)
-
-    def _export_lookups(self, path: Path, checks: list[Any], dialect: str | None) -> tuple[bytes, dict[str, float]]:
-        form = "A query" if path.suffix.lower() == ".sql" else "A scorecard"
-        raise PixlogitError(f"{form} can hold only a model of a table, and this one is for photos. Export it as .onnx.")
 
     @classmethod
     def _restore_scorer(cls, document: Document, arrays: Arrays, calibration: Calibration) -> PhotoScorer:
@@ -240,6 +183,8 @@ class PhotoModel(Model[PhotoScorer]):
 @dataclass(frozen=True, eq=False, repr=False)
 class GoodPartsModel(PhotoModel):
     """A model of good parts alone. It has an anomaly score and a p-value, and no probability."""
+
+    always_gives_a_spot = True
 
     @classmethod
     def of(cls, encoder: PhotoEncoder, head: AnomalyHead, good: str) -> Self:
@@ -269,10 +214,3 @@ class GoodPartsModel(PhotoModel):
 
     def trace(self, loaded: LoadedItems, row: int) -> Trace:
         return replace(Model.trace(self, loaded, row), probability=None, probabilities={})
-
-
-def _generated_images() -> Iterator[NDArray[np.uint8]]:
-    rng = np.random.default_rng(0)
-    for height, width in _EDGE_CASE_SHAPES:
-        blotches = Image.fromarray(rng.integers(30, 226, (7, 9, 3), np.uint8)).resize((width, height))
-        yield (np.asarray(blotches) + rng.integers(-20, 21, (height, width, 3))).clip(0, 255).astype(np.uint8)

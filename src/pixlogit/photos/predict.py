@@ -12,7 +12,7 @@ from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.output import Output, write_predictions
 from pixlogit.core.prediction import Columns
 from pixlogit.photos.appender import Appender
-from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.read.source import as_photo
 from pixlogit.photos.rows import PhotoRows
 from pixlogit.photos.tally import Tally
@@ -25,7 +25,7 @@ _TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
 def predict(
-    model: PhotoModel, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions
+    model: PhotoPredictor, inputs: Sequence[str], output: Output, options: PredictOptions, table: TableOptions
 ) -> None:
     live = live_source(inputs, options)
     is_endless = live or options.watch or "-" in inputs
@@ -80,7 +80,7 @@ def _from_standard_input(rows: PhotoRows, output: Output) -> None:
 
 
 def _listed(
-    model: PhotoModel,
+    model: PhotoPredictor,
     inputs: Sequence[str],
     output: Output,
     options: PredictOptions,
@@ -91,7 +91,7 @@ def _listed(
     from pixlogit.tables.read.sources import read_table
     from pixlogit.tables.scored_table import write_scored_table
 
-    column = options.photo_column or model.metadata.settings.get("photo_column")
+    column = options.photo_column or model.photo_column
     if len(inputs) > 1 or not column:
         raise PixlogitError("This model is for photos. For one table that lists them, add --photo-column.")
     listing = read_table(inputs[0], table, [column], every_row=True)

@@ -1,6 +1,6 @@
 """Keeps speed from changing an answer: a photo whose fast score is too near a boundary is read again exactly."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -47,15 +47,11 @@ def could_change(task: Task, log_odds: Floats, error: float, review: tuple[float
 
 @dataclass(frozen=True, eq=False)
 class Doubt:
-    """Says which photos to read again exactly. It goes to the workers of a cluster."""
+    """Says which photos to read again exactly, for one answer."""
 
     scorer: PhotoScorer
     task: Task
     review: tuple[float, float] | None = None
-
-    def __call__(self, embedding: Embedding, extraction: ExtractionConfig) -> bool:
-        loaded = LoadedPhotos([Photo("")], [embedding], extraction, Runtime())
-        return self.about(loaded, 0)
 
     def about(self, loaded: LoadedPhotos, row: int) -> bool:
         encoder = self.scorer.encoder
@@ -80,6 +76,19 @@ class Doubt:
         if not self.task.gives_probabilities:
             return False
         return bool(could_change(self.task, log_odds, growth * score_error, self.review)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class AnyDoubt:
+    """It goes to the workers of a cluster."""
+
+    doubts: Sequence[Doubt]
+
+    def __call__(self, embedding: Embedding, extraction: ExtractionConfig) -> bool:
+        return self.about(LoadedPhotos([Photo("")], [embedding], extraction, Runtime()), 0)
+
+    def about(self, loaded: LoadedPhotos, row: int) -> bool:
+        return any(doubt.about(loaded, row) for doubt in self.doubts)
 
 
 def with_fast_path(scorer: PhotoScorer, task: Task, loaded: LoadedPhotos, rows: Indices, proba: Floats) -> PhotoScorer:

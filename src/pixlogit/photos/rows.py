@@ -8,7 +8,7 @@ from pixlogit.core.drift import DriftMonitor
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.prediction import Prediction, Row
 from pixlogit.photos.heat_map_files import refuse_among_inputs
-from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.read.source import Photo, read_once
 from pixlogit.photos.sort.sorter import Sorted, Sorter
 from pixlogit.support.errors import PixlogitError
@@ -21,7 +21,7 @@ NOT_COPIED = "not copied"
 class PhotoRows:
     def __init__(
         self,
-        model: PhotoModel,
+        model: PhotoPredictor,
         inputs: Sequence[str | Photo],
         options: PredictOptions,
         monitor: DriftMonitor,
@@ -54,8 +54,8 @@ class PhotoRows:
         row.pop("time", None)
         if self.has_time:
             row["time"] = photo.time
-        if self.options.spot or not self.model.task.gives_probabilities:
-            row["spot_x"], row["spot_y"] = prediction.spot or (None, None)
+        if self.options.spot or self.model.always_gives_a_spot:
+            row |= prediction.spot_columns()
         if self.sorter and not photo.error:
             try:
                 row |= self._sorted(self.sorter, photo, prediction)._asdict()
@@ -64,12 +64,10 @@ class PhotoRows:
         row["action"] = row.pop("action")  # the last column
         return row
 
-    @staticmethod
-    def _sorted(sorter: Sorter, photo: Photo, prediction: Prediction) -> Sorted:
+    def _sorted(self, sorter: Sorter, photo: Photo, prediction: Prediction) -> Sorted:
         if prediction.error and sorter.is_a_sidecar(photo):
             return Sorted()
-        is_sure = prediction.action == prediction.label and not prediction.unfamiliar
-        return sorter.place(photo, prediction.label if is_sure else None)
+        return sorter.place(photo, self.model.labels_of(prediction))
 
     def columns(self) -> list[str]:
         unread = Photo("", error="no photo")

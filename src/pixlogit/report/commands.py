@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from pixlogit.core.by_target import THE_REST
 from pixlogit.core.evaluation.result import RunResult
 from pixlogit.core.options import SETTING_THE_THRESHOLD, TableOptions
 from pixlogit.photos.read.source import is_url
@@ -57,13 +58,21 @@ class Commands:
         suffix = f"at-{threshold:.3g}"
         if threshold == self._result.model.threshold:
             return self._line(self._run.options, suffix)
+        return self._line(self._options_at(threshold), suffix)
+
+    @property
+    def threshold_option(self) -> str:
+        """Of `predict`, up to its value."""
+        return "--threshold "
+
+    def _options_at(self, threshold: float) -> dict[str, Any]:
         options = {name: value for name, value in self._run.options.items() if name not in SETTING_THE_THRESHOLD}
         if self._run.verb == "evaluate" or options.keys() & {"cost_fp", "cost_fn"}:
-            return self._line(options | {"threshold": threshold}, suffix)
+            return options | {"threshold": threshold}
         # Whole costs give the threshold exactly, which their ratio would not.
         scale = 100 if round(threshold, 2) == threshold else 1000
         costs = {"cost_fp": round(scale * threshold), "cost_fn": round(scale * (1 - threshold))}
-        return self._line(options | costs, suffix)
+        return options | costs
 
     def explain(self, row: int) -> str | None:
         """For a row of a table, if the model and the table each have a file."""
@@ -80,7 +89,19 @@ class Commands:
 def _joined(words: list[str], options: dict[str, Any]) -> str:
     words = ["pixlogit", *words]
     for name, value in options.items():
-        words.append("-o" if name == "output" else "--" + name.replace("_", "-"))
-        if value is not True:
-            words.append(",".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        flag = "-o" if name == "output" else "--" + name.replace("_", "-")
+        words += [flag] if value is True else [word for text in _values(name, value) for word in (flag, text)]
+    return " ".join(map(quoted, words))
+
+
+def _values(option: str, value: Any) -> list[str]:
+    """An option is repeated for each of several targets."""
+    if isinstance(value, dict):
+        return [str(own) if target == THE_REST else f"{target}={own}" for target, own in value.items()]
+    if isinstance(value, list | tuple):
+        return list(value) if option in ("target", "tags") else [",".join(map(str, value))]
+    return [str(value)]
+
+
+def quoted(word: str) -> str:
+    return subprocess.list2cmdline([word]) if sys.platform == "win32" else shlex.quote(word)

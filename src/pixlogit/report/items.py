@@ -1,5 +1,7 @@
 """NAME.items.csv: a row for every input."""
 
+from typing import Any
+
 import numpy as np
 
 from pixlogit.core.evaluation.inspection import InspectionResult
@@ -9,6 +11,11 @@ from pixlogit.support.spreadsheet import as_text
 
 
 def items_csv(result: RunResult) -> str:
+    return items_table(result).write_csv(float_precision=6)
+
+
+def items_table(result: RunResult) -> Any:
+    """A Polars frame."""
     import polars as pl  # ten times as fast as the csv module on a million rows
 
     from pixlogit.tables.write import as_harmless
@@ -51,4 +58,4 @@ def items_csv(result: RunResult) -> str:
         table = table.with_columns(pl.Series(name, values, nan_to_null=True) for name, values in scores.items())
     table = data.dataset.annotate(table)
     texts = (as_harmless(table[name]) for name in ("item", "id") if name in table)
-    return table.with_columns(texts).write_csv(float_precision=6)
+    return table.with_columns(texts)

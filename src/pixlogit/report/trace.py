@@ -2,28 +2,43 @@
 
 from pathlib import Path
 
+from markupsafe import Markup
+
 from pixlogit.core.trace import Trace
-from pixlogit.photos.heat_map import heat_limit, trace_png
+from pixlogit.photos.heat_map import heat_limit, trace_png, traces_png
+from pixlogit.photos.targets.prediction import Traces
 from pixlogit.report.pages import render
-from pixlogit.report.text import columns
+from pixlogit.report.text import columns, printable_text
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.pictures import data_url
 
 
-def trace_text(trace: Trace, features: str) -> str:
+def trace_text(trace: Trace | Traces, features: str) -> str:
+    if isinstance(trace, Traces):
+        return "\n\n".join(
+            f"Target: {printable_text(name)}\n{trace_text(one, features)}" for name, one in trace.items()
+        )
     above = [f"Item: {trace.item}"]
     if trace.terms.view:
         above.append(f"Seen as: {features}")
     return "\n".join([*above, "", *columns(trace.rows(), left=2), "", trace.decision])
 
 
-def trace_file(trace: Trace, features: str, path: Path) -> bytes:
-    terms = trace.terms
+def trace_file(trace: Trace | Traces, features: str, path: Path) -> bytes:
+    has_a_view = isinstance(trace, Traces) or trace.terms.view is not None
     kind = path.suffix.lower()
-    if kind == ".png" and terms.view:
-        return trace_png(trace)
+    if kind == ".png" and has_a_view:
+        return traces_png(trace) if isinstance(trace, Traces) else trace_png(trace)
     if kind not in (".html", ".htm"):
-        raise PixlogitError(f"Cannot write {path}: name {'a .png or ' if terms.view else ''}an .html file.")
+        raise PixlogitError(f"Cannot write {path}: name {'a .png or ' if has_a_view else ''}an .html file.")
+    if isinstance(trace, Trace):
+        return _page(trace, features, "base.html").encode()
+    sections = {name: Markup(_page(one, features, "section.html")) for name, one in trace.items()}
+    return render("traces.html", name=Path(next(iter(trace.values())).item).name, sections=sections).encode()
+
+
+def _page(trace: Trace, features: str, layout: str) -> str:
+    terms = trace.terms
     pictures = None
     if view := terms.view:
         pictures = [
@@ -33,8 +48,9 @@ def trace_file(trace: Trace, features: str, path: Path) -> bytes:
         ]
     lines = terms.lines(10 if terms.view else 40)
     name = Path(trace.item).name if terms.view else trace.item
-    page = render(
+    return render(
         "trace.html",
+        layout=layout,
         trace=trace,
         name=name,
         features=features,
@@ -42,4 +58,3 @@ def trace_file(trace: Trace, features: str, path: Path) -> bytes:
         lines=lines,
         limit=heat_limit(terms.values),
     )
-    return page.encode()

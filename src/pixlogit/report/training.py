@@ -32,15 +32,20 @@ _LISTED = 200
 _ENLARGED = 640  # pixels
 
 
-def report_html(result: RunResult) -> str:
+def report_html(
+    result: RunResult, commands: Commands | None = None, layout: str = "base.html", prefix: str = ""
+) -> str:
+    """As part of another page, it has another `layout`, and a `prefix` for the IDs of its elements."""
     data = result.data
     assessment = result.assessment
     model = result.model
-    commands = Commands(result)
+    commands = commands or Commands(result)
     sections = sections_for(model.task)
     return render(
         sections.template,
         **sections.page_values(result, commands),
+        layout=layout,
+        prefix=prefix,
         result=result,
         data=data,
         model=model,

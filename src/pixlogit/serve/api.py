@@ -32,15 +32,23 @@ class Explained(BaseModel):
     heat_map: str | None = Field(None, description="A data URL, if it was asked for")
 
 
-class Health(BaseModel):
+class ExplainedTargets(BaseModel):
+    targets: dict[str, Explained]
+
+
+class Question(BaseModel):
+    target: str | None = None
+    classes: list[str] = []
+    positive: str | None = None
+    threshold: float | None = None
+
+
+class Health(Question):
     fingerprint: str
     takes: str
     columns: list[str] = []
     levels: dict[str, list[str]] = Field({}, description="Of each category, the commonest first")
-    target: str | None = None
-    classes: list[str]
-    positive: str | None
-    threshold: float | None
+    targets: list[Question] = Field([], description="Of a model of several targets, which has no classes of its own")
     seconds: int
     counts: dict[str, int]
     actions: dict[str, int]

@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 
-from pixlogit.serve.api import Explained, Fault, Health
+from pixlogit.serve.api import Explained, ExplainedTargets, Fault, Health
 from pixlogit.serve.service import Service
 from pixlogit.support.errors import PixlogitError, Unreadable
 from pixlogit.support.parallel import cores
@@ -67,7 +67,7 @@ class ModelServer:
             """A probability and a decision."""
             return await self._admit(request, self._predict)
 
-        @post("/explain", operation_id="explain", response_model=Explained)
+        @post("/explain", operation_id="explain", response_model=Explained | ExplainedTargets)
         async def explain(request: Request, heat_map: str | None = None) -> Response:
             """The sum behind the probability of one item. With `heat_map`, a photo's terms are also drawn."""
             return await self._admit(request, partial(self._explain, heat_map is not None))

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pixlogit.core.by_target import THE_REST
 from pixlogit.core.drift import DriftMonitor
 from pixlogit.core.model import Model
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.prediction import Row
+from pixlogit.core.predictor import Predictor
+from pixlogit.core.trace import Trace
 from pixlogit.serve.api import Api, Health
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import stamp
@@ -22,7 +25,8 @@ from pixlogit.workflows.kinds import load
 
 @dataclass(frozen=True)
 class Served:
-    model: Model
+    model: Predictor
+    deciding: Predictor  # with the thresholds that the server was given
     monitor: DriftMonitor
     actions: Counter[str]
 
@@ -42,11 +46,14 @@ class Service:
         self.api = _api_for(self._served.model)
         self.counts = Counter(requests=0, items=0, errors=0, unfamiliar=0, overloaded=0, reloads=0)
 
-    def _prepared(self, model: Model) -> Served:
+    def _prepared(self, model: Predictor) -> Served:
         model.check(self._options)
         model.warm_up(self._options.precision, alone=False)
         model.warm_up(self._options.precision)
-        return Served(model, model.rolling_monitor(), Counter())
+        named = {name: own["threshold"] for name, own in self._options.by_target.items() if "threshold" in own}
+        threshold = {THE_REST: self._options.threshold, **named} if named else self._options.threshold
+        deciding = model if threshold is None else model.with_threshold(threshold)
+        return Served(model, deciding, model.rolling_monitor(), Counter())
 
     def current(self) -> Served:
         """The request that notices a new file loads it. The others go on with the old model meanwhile."""
@@ -87,23 +94,23 @@ class Service:
             unfamiliar=sum(bool(row["unfamiliar"]) for row in rows),
         )
         with self._counting:
-            served.actions.update(filter(None, (row.get("action", row["label"]) for row in rows)))
+            served.actions.update(filter(None, (row.get("action", row.get("label")) for row in rows)))
         return model.fingerprint, rows
 
     def explain(self, items: Any, with_picture: bool) -> tuple[str, dict[str, Any]]:
         if isinstance(items, list) and len(items) > 1:
             raise PixlogitError(f"There are {len(items):,} rows. /explain takes one at a time.")
-        model = self.current().model
-        threshold = self._options.threshold
-        deciding = model if threshold is None else model.with_threshold(threshold)
-        trace = deciding.explain(
+        served = self.current()
+        model = served.model
+        trace = served.deciding.explain(
             self.api.for_model(model, items),
             precision=self._options.precision,
             decimal=self._table.decimal,
             date_order=self._table.date_order,
         )
-        picture = {"heat_map": data_url(trace.terms.heat_map(640), 640)} if with_picture and trace.terms.view else {}
-        return model.fingerprint, trace.to_json() | picture
+        if isinstance(trace, Trace):
+            return model.fingerprint, _as_json(trace, with_picture)
+        return model.fingerprint, {"targets": {name: _as_json(one, with_picture) for name, one in trace.items()}}
 
     def health(self) -> Health:
         served = self.current()
@@ -114,9 +121,7 @@ class Service:
         return Health(
             fingerprint=model.fingerprint,
             **self.api.inputs(model),
-            classes=list(model.classes),
-            positive=model.positive,
-            threshold=model.threshold if self._options.threshold is None else self._options.threshold,
+            **_questions(served.deciding),
             seconds=round(time.monotonic() - self._started),
             counts=counts,
             actions=actions,
@@ -125,7 +130,18 @@ class Service:
         )
 
 
-def _api_for(model: Model) -> Api:
+def _as_json(trace: Trace, with_picture: bool) -> dict[str, Any]:
+    picture = {"heat_map": data_url(trace.terms.heat_map(640), 640)} if with_picture and trace.terms.view else {}
+    return trace.to_json() | picture
+
+
+def _questions(model: Any) -> dict[str, Any]:
+    if isinstance(model, Model):
+        return {"classes": list(model.classes), "positive": model.positive, "threshold": model.threshold}
+    return {"targets": [{"target": name, **_questions(own)} for name, own in model.targets.items()]}
+
+
+def _api_for(model: Predictor) -> Api:
     if model.noun == "photo":
         from pixlogit.serve.photos import PhotoApi
 

@@ -28,6 +28,10 @@ class Unreadable(PixlogitError):
     """One item cannot be used. The message is the reason."""
 
 
+class TooFewCases(PixlogitError):
+    """Of a class, to learn it and check it."""
+
+
 class NotInData(PixlogitError):
     """An option names a column or a pattern that the data does not have."""
 

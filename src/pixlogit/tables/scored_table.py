@@ -1,7 +1,8 @@
 """A table's rows come back as they were written, with the model's answers beside them."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 from dataclasses import replace
 
 import polars as pl
@@ -14,21 +15,14 @@ from pixlogit.support.progress import log
 from pixlogit.tables.read.table import Dialect, Table
 from pixlogit.tables.write import csv_text, write_csv, xlsx_bytes
 
-_TYPES = {
-    "probability": pl.Float64,
-    "anomaly_score": pl.Float64,
-    "unfamiliar": pl.Boolean,
-    "spot_x": pl.Int64,
-    "spot_y": pl.Int64,
-}
-
 
 def write_scored_table(table: Table, blocks: Iterable[Columns], output: Output, monitor: DriftMonitor) -> None:
     """The blocks hold the answers for the table's rows, in order."""
     if output.as_json:
         write_predictions(_rows(table, blocks), output, monitor)
         return
-    answers = _under_free_names(pl.concat(map(_frame, blocks)), table)
+    answers = pl.concat(map(_frame, blocks), how="vertical_relaxed").with_columns(pl.col(pl.Null).cast(pl.String))
+    answers = _under_free_names(answers, table)
     header = [*table.header.values(), *answers.columns]
     answers = answers.with_columns(pl.col(pl.Float64).round(6))
     if output.path and output.suffix == ".xlsx":
@@ -50,8 +44,13 @@ def _frame(columns: Columns) -> pl.DataFrame:
     if REASONS[0] in names:  # the error follows them
         names.remove("error")
         names.insert(names.index(REASONS[-1]) + 1, "error")
-    schema = {name: pl.Float64 if name.startswith("p_") else _TYPES.get(name, pl.String) for name in names}
-    return pl.DataFrame({name: columns[name] for name in names}, schema)
+    return pl.DataFrame({name: columns[name] for name in names}, {name: _type_of(columns[name]) for name in names})
+
+
+def _type_of(values: Sequence[Any]) -> Any:
+    """A column that is blank throughout takes the type that it has in other blocks."""
+    first = next((value for value in values if value is not None), None)
+    return pl.Null if first is None else type(first)
 
 
 def _under_free_names(answers: pl.DataFrame, table: Table) -> pl.DataFrame:

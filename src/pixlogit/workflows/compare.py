@@ -17,6 +17,7 @@ from pixlogit.core.items import LoadedItems
 from pixlogit.core.metrics import Predictions
 from pixlogit.core.model import Model
 from pixlogit.core.options import TableOptions, ThresholdOptions, TrainOptions
+from pixlogit.core.predictor import Predictor
 from pixlogit.core.splitting.split import Split, split_for_a_saved_model
 from pixlogit.report.comparison import changed_csv, comparison_html, comparison_text
 from pixlogit.support import notebook
@@ -78,8 +79,8 @@ def compare(
     photo_folder: str | None = None,
 ) -> Compared:
     """`b` is the new model. Its classes, its costs and its way of reading the labels hold for both."""
-    old = a if isinstance(a, Model) else load(a)
-    new = b if isinstance(b, Model) else load(b)
+    old = _opened(a)
+    new = _opened(b)
     _require_one_question(old, new)
     table = TableOptions(sheet, encoding, delimiter, decimal, date_order, photo_folder)
     dataset = read_for(new, data, labels, group_by, TrainOptions(target=target, photo_column=photo_column, table=table))
@@ -144,6 +145,16 @@ def _with_previews(comparison: Comparison, loaded: LoadedItems) -> Comparison:
     rows = comparison.b.rows[comparison.changed[:_PICTURES]].tolist()
     images = {row: loaded.preview(row) for row in rows}
     return replace(comparison, previews={row: image and resize_to_fit(image, 400) for row, image in images.items()})
+
+
+def _opened(given: Model | PathLike) -> Model:
+    model = given if isinstance(given, Predictor) else load(given)
+    if not isinstance(model, Model):
+        raise PixlogitError(
+            "compare is for models of one target. Score each model of several with evaluate or, in Python, "
+            "compare their targets[NAME]."
+        )
+    return model
 
 
 def _require_one_question(old: Model, new: Model) -> None:

@@ -13,7 +13,7 @@ from pixlogit.core.metadata import Seen
 from pixlogit.core.model import Model
 from pixlogit.core.options import ThresholdOptions, TrainOptions
 from pixlogit.support.arrays import Indices
-from pixlogit.support.errors import NotInData, PixlogitError, some_of, typed
+from pixlogit.support.errors import NotInData, PixlogitError, TooFewCases, some_of, typed
 from pixlogit.support.parallel import Runtime
 from pixlogit.workflows.kinds import kind_of
 from pixlogit.workflows.read import read_data
@@ -58,7 +58,10 @@ def read_for(model: Model, source: Any, labels: Any, group_by: Any, options: Tra
             return replace(dataset, notes=[*dataset.notes, *notes])
 
 
-def load_eval_data(model: Model, dataset: Dataset, group_by: Any, runtime: Runtime) -> EvalData:
+def load_eval_data(
+    model: Model, dataset: Dataset, group_by: Any, runtime: Runtime, shared: LoadedData | None = None
+) -> EvalData:
+    """`shared` has the items, if they have been read already."""
     if dataset.noun != model.noun:
         raise PixlogitError(
             f"This model is for {model.noun}s, and the data holds {dataset.noun}s. "
@@ -66,14 +69,15 @@ def load_eval_data(model: Model, dataset: Dataset, group_by: Any, runtime: Runti
         )
     options = TrainOptions(group_by=group_by if isinstance(group_by, str) else model.metadata.settings.get("group_by"))
     dataset = _without_new_kinds(dataset, model)
-    loaded = kind_of(dataset).load(replace(dataset, class_map=_class_map(dataset, model)), options, runtime, model)
+    dataset = replace(dataset, class_map=_class_map(dataset, model))
+    loaded = replace(shared, dataset=dataset) if shared else kind_of(dataset).load(dataset, options, runtime, model)
     dataset = loaded.dataset
     usable, unusable = dataset.usable_rows(loaded.items.errors)
     if not len(usable):
-        raise PixlogitError(f"No {dataset.noun} can be scored. In the first, {next(iter(unusable.values()))}.")
+        raise TooFewCases(f"No {dataset.noun} can be scored. In the first, {next(iter(unusable.values()))}.")
     seen = model.recognise(loaded.items, usable, dataset.y[usable])
     if seen.left_out.all():
-        raise PixlogitError(
+        raise TooFewCases(
             f"Nothing is left to score: the model was trained on all {len(usable):,} usable {dataset.noun}s here. "
             "Name others."
         )

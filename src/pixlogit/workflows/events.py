@@ -10,7 +10,7 @@ from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.output import Output, write_predictions
 from pixlogit.core.prediction import Prediction, Row
 from pixlogit.photos.appender import Appender
-from pixlogit.photos.model import PhotoModel
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.rows import PhotoRows
 from pixlogit.photos.tally import Tally
 from pixlogit.photos.video.live import LiveSource, live_source
@@ -20,7 +20,7 @@ from pixlogit.support.progress import log
 
 
 def write_events(
-    model: PhotoModel, inputs: Sequence[str], output: Output, options: PredictOptions, _: TableOptions
+    model: PhotoPredictor, inputs: Sequence[str], output: Output, options: PredictOptions, _: TableOptions
 ) -> None:
     if options.watch or options.photo_column or "-" in inputs:
         raise PixlogitError("--events is for videos and live sources. It does not go with --watch, - or a table.")

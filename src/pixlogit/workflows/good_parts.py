@@ -31,7 +31,7 @@ from pixlogit.core.splitting.good_parts import split_for_good_parts
 from pixlogit.core.splitting.split import MIN_GOOD_GROUPS, MIN_PER_CLASS, Split
 from pixlogit.photos.features.encoder import PhotoEncoder
 from pixlogit.photos.features.items import LoadedPhotos
-from pixlogit.photos.finish import ready_for_use
+from pixlogit.photos.finish import read_as_in_use, ready_for_use
 from pixlogit.photos.fit import Augmentation
 from pixlogit.photos.good_parts import checks
 from pixlogit.photos.good_parts.fit import GoodPartsFit, fit_good_parts
@@ -72,6 +72,7 @@ def train_on_good_parts(
     _require_enough(len(split.train), dataset)
 
     model, learned = fit_alone(photos, dataset, split, options)
+    read_as_in_use(model, photos, split.test)
     left_out = dict.fromkeys(split.copied_from_test.tolist(), "it has a copy among the defects or the test photos")
     data = LabelledData(dataset, model.task, unusable, left_out)
     assessment = _assess_in_training(model, learned, data, photos, split, options)

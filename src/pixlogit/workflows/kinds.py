@@ -12,6 +12,7 @@ from pixlogit.core.model import Model
 from pixlogit.core.model_file import Document
 from pixlogit.core.options import PredictOptions, TableOptions
 from pixlogit.core.output import Output
+from pixlogit.core.predictor import Predictor
 from pixlogit.support.arrays import Arrays
 from pixlogit.support.files import PathLike
 
@@ -19,12 +20,19 @@ if TYPE_CHECKING:
     from pixlogit.core.kind import DataKind
 
 
-def load(path: PathLike) -> Model:
-    """Open a model file. It holds data only, so opening one runs no code."""
+def load(path: PathLike) -> Model | Any:
+    """Open a model file. It holds data only, so opening one runs no code.
+
+    It returns a `Model` or, for several targets, a `MultiTargetModel`.
+    """
     return model_file.read(Path(path), _restore)
 
 
-def _restore(document: Document, arrays: Arrays) -> Model:
+def _restore(document: Document, arrays: Arrays) -> Predictor:
+    if "targets" in document:
+        from pixlogit.photos.targets.model import MultiTargetModel
+
+        return MultiTargetModel.restore(document, arrays)
     if document["features"]["name"] == "columns":
         from pixlogit.tables.model import TableModel
 
@@ -45,7 +53,7 @@ def kind_of(dataset: Dataset) -> DataKind:
 
 
 def predictor_of(
-    model: Model, options: PredictOptions
+    model: Predictor, options: PredictOptions
 ) -> Callable[[Any, Sequence[str], Output, PredictOptions, TableOptions], None]:
     """What carries out the command `predict`."""
     if options.events:

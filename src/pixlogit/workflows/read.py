@@ -20,6 +20,7 @@ from pixlogit.photos.video.live import is_live
 from pixlogit.photos.video.training import with_frames
 from pixlogit.support.errors import PixlogitError, typed
 from pixlogit.support.files import printable
+from pixlogit.workflows.target_columns import ROBOFLOW_FILE
 
 
 def data_name(data: Any) -> str:
@@ -28,6 +29,8 @@ def data_name(data: Any) -> str:
     if not isinstance(data, str | os.PathLike):
         return "data in memory"
     path = Path(data) if Path(data).name not in ("", "..") else Path(resolved(str(data)))
+    if path.name == ROBOFLOW_FILE:
+        return data_name(Path(resolved(str(path))).parent)
     return printable(path.stem if path.is_file() else path.name) or "data"
 
 
@@ -53,7 +56,7 @@ def _read_any(
         raise PixlogitError("group_by is a column's name or a pattern. A list of keys goes only with labels=.")
     if any(isinstance(one, str | os.PathLike) and _is_a_clip(str(one)) for one in several(data)):
         return _read_good_clips(several(data), group_by, options, for_training)
-    folders = _folders_among(data, options)
+    folders = folders_among(data, options)
     if not folders:
         return _read_tables(data, group_by, options)
     if for_training and (_names_columns(options) or options.table != TableOptions()):
@@ -96,7 +99,7 @@ def _read_with_labels(data: Any, labels: Any, group_by: Any, options: TrainOptio
     return label_photos(list(photos_in(data)), labels, group_by)
 
 
-def _folders_among(data: Any, options: TrainOptions) -> list[str]:
+def folders_among(data: Any, options: TrainOptions) -> list[str]:
     """Either all the inputs are folders, or none is."""
     locations = [str(one) for one in several(data) if isinstance(one, str | os.PathLike)]
     if options.target is None and len(locations) > 1 and all(map(named_like_a_photo, locations)):

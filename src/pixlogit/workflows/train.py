@@ -1,61 +1,37 @@
-"""`train`: a careful engineer's checklist, from top to bottom."""
+"""`train`: reads the options and the data, for one target or several."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
-
-from pixlogit.core.checks.checklist import TRAINING_CHECKS, run_checks
-from pixlogit.core.checks.evidence import TrainingEvidence
-from pixlogit.core.classes import choose_positive, model_classes
-from pixlogit.core.dataset import NONE, Dataset
-from pixlogit.core.evaluation.assessment import Assessment, assess
-from pixlogit.core.evaluation.held_out import OtherSplits, as_predictions, fit_held_out, predict_held_out
-from pixlogit.core.evaluation.illustrations import illustrate
+from pixlogit.core.by_target import ByTarget, refuse_by_target, split_by_target
 from pixlogit.core.evaluation.invocation import Invocation
-from pixlogit.core.evaluation.labelled_data import LabelledData
-from pixlogit.core.evaluation.learning_curve import learning_curve
-from pixlogit.core.evaluation.result import RunResult
-from pixlogit.core.evaluation.stress import HeldOut, stress_tests
-from pixlogit.core.fitting.fit import FitResult
-from pixlogit.core.fitting.problem import GoodItems, Problem
-from pixlogit.core.kind import LoadedData
-from pixlogit.core.metrics import Metrics
 from pixlogit.core.options import TrainOptions
-from pixlogit.core.splitting.choose import make_split
-from pixlogit.core.splitting.relations import Relations
-from pixlogit.core.splitting.split import AUDIT, NESTED, Split, require_enough
-from pixlogit.core.task import Task, task_for
 from pixlogit.support.cluster import running
-from pixlogit.support.errors import PixlogitError, some_of
-from pixlogit.support.parallel import Runtime
-from pixlogit.workflows.history import with_its_history
-from pixlogit.workflows.kinds import kind_of
-from pixlogit.workflows.notes import other_score_note, split_notes
+from pixlogit.workflows.one_target import train_one_target
 from pixlogit.workflows.read import data_title, read_data
 from pixlogit.workflows.run import Run, paths_among
-from pixlogit.workflows.set_aside import measure_set_aside
+from pixlogit.workflows.target_columns import TargetColumns
 
 
 def train(
     data: Any,
     labels: Any = None,
     *,
-    target: str | None = None,
-    positive: str | None = None,
+    target: str | Sequence[str] | None = None,
+    tags: str | Sequence[str] | None = None,
+    positive: ByTarget[str] | None = None,
     good: str | None = None,
     group_by: Any = None,
     test_fraction: float = 0.2,
     seed: int = 0,
-    cost_fp: float = 1.0,
-    cost_fn: float = 1.0,
-    min_recall: float | None = None,
-    min_precision: float | None = None,
-    max_false_alarms: float | None = None,
-    threshold: float | None = None,
-    prevalence: float | None = None,
+    cost_fp: ByTarget[float] = 1.0,
+    cost_fn: ByTarget[float] = 1.0,
+    min_recall: ByTarget[float] | None = None,
+    min_precision: ByTarget[float] | None = None,
+    max_false_alarms: ByTarget[float] | None = None,
+    threshold: ByTarget[float] | None = None,
+    prevalence: ByTarget[float] | None = None,
     features: str | None = None,
     size: int | None = None,
     tiles: int = 1,
@@ -75,149 +51,25 @@ def train(
     decimal: str | None = None,
     date_order: str | None = None,
     photo_folder: str | None = None,
-) -> Run:
+) -> Run | Any:
     """Train on a folder of class folders, on a table with a `target`, on a list of either, or on photos with `labels`.
 
     The options are those of the command line, with underscores. Nothing is written until you save.
+    It returns a `Run` or, for several targets, a `MultiTargetRun`.
     """
-    options = TrainOptions.of(locals() | {"group_by": group_by if isinstance(group_by, str) else None})
-    named_classes = [name for name in (options.positive, options.good) if name]
-    invocation = Invocation.of("train", data if labels is None else None, options.changed())
+    given = {name: value for name, value in locals().items() if name in TrainOptions().flat()}
+    given["group_by"] = group_by if isinstance(group_by, str) else None
+    common, named = split_by_target(given)
+    options = TrainOptions.of(common | {"target": None})
+    columns_asked = TargetColumns.of(target, tags)
     with running(options.precision, cluster) as runtime:
+        if labels is None and columns_asked.are_several_in(data, options):
+            from pixlogit.workflows.several_targets import train_several_targets  # loads the code for photos
+
+            return train_several_targets(data, columns_asked, options, named, runtime)
+        refuse_by_target(named)
+        options = replace(options, target=columns_asked.only_one())
+        named_classes = [name for name in (options.positive, options.good) if name]
+        invocation = Invocation.of("train", data if labels is None else None, options.changed())
         dataset = read_data(data, labels, group_by, options, named_classes, for_training=True)
-        return Run(_train(dataset, options, runtime, data_title(data), invocation), paths_among(data))
-
-
-def _train(dataset: Dataset, options: TrainOptions, runtime: Runtime, title: str, invocation: Invocation) -> RunResult:
-    kind = kind_of(dataset)
-    dataset = kind.with_good_class(dataset, options)
-    if dataset.classes == [dataset.good]:
-        from pixlogit.workflows.good_parts import train_on_good_parts  # loads the code for photos
-
-        return train_on_good_parts(kind.load(dataset, options, runtime), options, title, invocation)
-    dataset, task, meaning = choose_task(dataset, options)
-    loaded = kind.load(dataset, options, runtime)
-    data, relations, split = split_data(loaded, task, options)
-    problem = Problem(data.y, task, split, options.threshold, good_items(data, relations, split))
-    trained = kind.fit(loaded.items, problem, options)
-    held_out = fit_held_out(split, trained.fit_again, trained.fitted.model, trained.side_by_side)
-    assessment = _assess(data, loaded, relations, split, trained.fitted, held_out, options)
-    other_splits = OtherSplits(
-        data.dataset, loaded.items, problem, partial(loaded.relations, seed=options.seed), trained.fit_again
-    )
-    model = with_its_history(trained.fitted.model, loaded, split, options)
-    evidence = TrainingEvidence(
-        model=model.with_metadata(test=assessment.metrics.values()),
-        data=data,
-        loaded=loaded.items,
-        relations=relations,
-        split=split,
-        assessment=assessment,
-        fitted=trained.fitted,
-        other_scores=other_splits.of_candidates(),
-        ignoring_time=other_splits.ignoring_time() if split.in_time else None,
-        without_similar=_without_similar(assessment, task, split),
-    )
-    diagnosis = kind.diagnose(evidence)
-    diagnosis = replace(diagnosis, findings=[*trained.findings, *diagnosis.findings])
-    findings = run_checks(TRAINING_CHECKS, evidence, diagnosis)
-    return RunResult(
-        title=title,
-        model=evidence.model,
-        data=data,
-        assessment=assessment,
-        findings=findings,
-        illustrations=illustrate(loaded.items, held_out, assessment.scored, split.groups, relations, findings),
-        diagnosis=diagnosis,
-        split=split,
-        notes=[
-            meaning,
-            *data.dataset.notes,
-            *split_notes(data, split, assessment.scored, evidence.without_similar),
-            *map(other_score_note, evidence.other_scores),
-        ],
-        invocation=invocation,
-        without_similar=evidence.without_similar,
-        other_scores=evidence.other_scores,
-        kinds=measure_set_aside(evidence.model, loaded),
-    )
-
-
-def choose_task(dataset: Dataset, options: TrainOptions) -> tuple[Dataset, Task, str]:
-    """The dataset with the model's classes, the task, and a sentence about it. It refuses early what cannot work."""
-    if dataset.in_test is not None and "test_fraction" in options.changed():
-        if dataset.actively_sampled:
-            raise PixlogitError("--test-fraction has no use here, as the audit rows give the score. Drop it.")
-        raise PixlogitError("--test-fraction has no use beside a test folder. Drop it, or name the train folder alone.")
-    positive, why = choose_positive(dataset.classes, options.positive, dataset.class_counts())
-    classes, class_map = model_classes(dataset.classes, positive)
-    dataset = replace(dataset, class_map=class_map)
-    asked = options.changed().keys() & vars(options.threshold)
-    if dataset.good:  # the check against good parts has a rate of false alarms
-        asked.discard("max_false_alarms")
-    if positive is None and asked:
-        raise PixlogitError(
-            f"--{min(asked).replace('_', '-')} needs a yes and a no, and there are {len(classes)} classes. "
-            "Name the one to look for with --positive."
-        )
-    if dataset.weights is None:
-        require_enough(dataset.y[dataset.labels >= 0], None, classes, "example")
-    if positive is None:
-        return dataset, task_for(classes), f"The {len(classes)} classes are {some_of(classes, 12)}."
-    return dataset, task_for(classes), f"Yes means '{classes[1]}' ({why}), and no means '{classes[0]}'."
-
-
-def split_data(loaded: LoadedData, task: Task, options: TrainOptions) -> tuple[LabelledData, Relations, Split]:
-    """Before anything is learned: in time, if the rows have one. Related items stay on one side."""
-    dataset = loaded.dataset
-    usable, unusable = dataset.usable_rows(loaded.items.errors)
-    require_enough(dataset.y[usable], None, task.classes, dataset.noun)
-    relations = loaded.relations(usable, seed=options.seed)
-    split = make_split(dataset, relations, dataset.y, options.test_fraction)
-    if dataset.times and options.order_by and not split.in_time:
-        raise PixlogitError(
-            f"By '{dataset.times.column}', the earlier or the later rows have too few of a class to train on the first "
-            f"and score the second. Add rows, or give --order-by {NONE}."
-        )
-    require_enough(dataset.y[split.train], split.groups[split.train], task.classes, f"training {dataset.noun}")
-    why = "it is in a group with the audit sample" if split.method == AUDIT else "it has a copy in the test folder"
-    left_out = dict.fromkeys(split.copied_from_test.tolist(), why)
-    return LabelledData(dataset, task, unusable, left_out | dataset.why_set_aside()), relations, split
-
-
-def good_items(data: LabelledData, relations: Relations, split: Split) -> GoodItems | None:
-    if data.dataset.good is None:
-        return None
-    label = data.classes.index(data.dataset.good)
-    rows = split.train[data.y[split.train] == label]
-    return GoodItems(label, rows, relations.groups(rows, strict=True)[0])
-
-
-def _assess(
-    data: LabelledData,
-    loaded: LoadedData,
-    relations: Relations,
-    split: Split,
-    fitted: FitResult,
-    held_out: list[HeldOut],
-    options: TrainOptions,
-) -> Assessment:
-    """Scores items that chose nothing. The out-of-fold rows of the fit would be cheaper, but they made its choices."""
-    scored = predict_held_out(loaded.items, held_out, data.y, split)
-    proba = fitted.out_of_fold.copy()
-    if split.method == NESTED:
-        proba[np.argsort(split.folds, kind="stable")] = scored.proba
-        conflicted = relations.conflicted[scored.rows]
-        scored = scored if conflicted.all() else scored.where(~conflicted)
-    out_of_fold = as_predictions(split.train[split.validated], proba[split.validated], fitted.model.task, data.y, split)
-    stress = stress_tests(loaded.items, held_out, scored, split.sort_keys)
-    assessment = assess(data, options.threshold, scored, out_of_fold, split, loaded.shortcuts, stress)
-    can_grow = fitted.found_a_pattern and not fitted.model.metadata.fit["half_life"]
-    learning = learning_curve(data.y, split, fitted) if can_grow else []
-    return replace(assessment, learning=learning, augmented=options.augment, shortfall=fitted.shortfall)
-
-
-def _without_similar(assessment: Assessment, task: Task, split: Split) -> Metrics | None:
-    scored = assessment.scored
-    unrelated = scored.where(~np.isin(scored.rows, split.similar_to_train))
-    return task.metrics(unrelated, assessment.options) if 0 < len(unrelated.rows) < len(scored.rows) else None
+        return Run(train_one_target(dataset, options, runtime, data_title(data), invocation), paths_among(data))

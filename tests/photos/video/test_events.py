@@ -178,7 +178,7 @@ def test_the_page_shows_each_event_and_keeps_names_as_text(cli, model_file, page
 
 
 def test_a_long_timeline_stays_small_and_keeps_a_single_peak():
-    clip = timeline._Clip("a", 0.2)
+    clip = timeline._Line(0.2)
     for number in range(50_000):
         clip.add(number / 5, 0.9 if number == 31_234 else 0.1)
     assert len(clip.bins) <= 1000

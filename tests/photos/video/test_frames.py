@@ -101,10 +101,25 @@ def test_other_containers_count_from_zero_and_find_a_frame_again(tmp_path, name,
     assert gap(decode(content(named), None).image, found[3].image) == 0
 
 
+@pytest.mark.parametrize(("name", "codec"), [("a.avi", "libx264"), ("a.avi", "mpeg4"), ("a.mpg", "mpeg2video")])
+def test_frames_that_are_stored_out_of_order_keep_their_times(tmp_path, name, codec):
+    pictures = [picture for picture in discs("." * 10) for _ in range(10)]
+    clip = write_clip(tmp_path / name, pictures, codec=codec, rate=25, options={"bf": "2"})
+    assert np.abs([frame.time for frame in frames(clip)] - np.arange(100) / 25).max() < 0.041
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.ts"])
+def test_a_clip_that_starts_late_is_whole(tmp_path, name):
+    clip = write_clip(tmp_path / name, discs("." * 30), [100 + number / 10 for number in range(30)])
+    assert [(frame.time, frame.error) for frame in frames(clip, fps=1)] == [(0, None), (1, None), (2, None)]
+
+
 def test_joined_recordings_run_on(tmp_path):
     part = write_clip(tmp_path / "a.ts", discs("." * 20)).read_bytes()
     (tmp_path / "both.ts").write_bytes(2 * part)
-    times = [frame.time for frame in frames(tmp_path / "both.ts") if not frame.error]
+    found = frames(tmp_path / "both.ts")
+    assert {frame.error for frame in found} == {None}
+    times = [frame.time for frame in found]
     assert times == sorted(set(times))
     assert times[-1] == pytest.approx(3.9, abs=0.25)
 

@@ -48,6 +48,17 @@ def test_it_reconnects_and_tells_of_the_gap(shapes_model):
     assert before[-1].time < gap.time <= after[0].time
 
 
+def test_silence_is_a_break_and_gives_no_old_frame(shapes_model, monkeypatch):
+    monkeypatch.setattr(live, "_SECONDS_OF_SILENCE", 2.0)
+    with Camera(PICTURES) as camera:
+        stream = shapes_model.stream(camera.address)
+        last = list(islice(stream, 3))[-1]
+        camera.is_silent = True
+        gap = next(one for one in stream if one.error)
+        stream.close()
+    assert gap.time < last.time + 1.5
+
+
 @pytest.mark.parametrize("output", ["events.csv", "events.html"])
 def test_ctrl_c_closes_the_open_event_and_no_output_has_the_password(shapes_model, tmp_path, output):
     shapes_model.save(tmp_path / "m")

@@ -35,12 +35,19 @@ class Stress:
 
 
 def stress_tests(
-    loaded: LoadedItems, held_out: list[HeldOut], scored: Predictions, sort_keys: Floats, skip: Sequence[str] = ()
+    loaded: LoadedItems,
+    held_out: list[HeldOut],
+    scored: Predictions,
+    sort_keys: Floats,
+    skip: Sequence[str] = (),
+    among: Indices | None = None,
 ) -> list[Stress]:
     """Alters some items and encodes them again. The classes take turns, so that a rare one is tested too.
 
     Where that is costly, it goes in rounds, and a test ends once the remaining items cannot change its finding.
     """
+    if among is not None and np.isin(scored.rows, among).any():
+        scored = scored.where(np.isin(scored.rows, among))
     order = np.argsort(sort_keys[scored.rows], kind="stable")
     sample = scored.where(order[np.argsort(rank_within_class(scored.y[order]), kind="stable")[: loaded.stress_size]])
     rounds = np.array_split(np.arange(len(sample.rows)), min(loaded.stress_rounds, len(sample.rows) // _MIN_ROUND) or 1)
@@ -51,6 +58,15 @@ def stress_tests(
             test = tests.setdefault(perturbed.name, _StressTest(perturbed, held_out, sample))
             test.score(perturbed.loaded, positions)
     return [test.result() for test in tests.values()]
+
+
+def shared_sample(scored: Sequence[tuple[Indices, Indices]], sort_keys: Floats, size: int) -> Indices:
+    """For several targets, each given by its classes and its scored rows. All their classes take turns."""
+    turns = np.full(len(sort_keys), np.inf)
+    for y, rows in scored:
+        shuffled = rows[np.argsort(sort_keys[rows], kind="stable")]
+        turns[shuffled] = np.minimum(turns[shuffled], rank_within_class(y[shuffled]))
+    return np.lexsort((sort_keys, turns))[:size]
 
 
 class _StressTest:

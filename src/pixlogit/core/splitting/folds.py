@@ -42,9 +42,7 @@ def stratified_group_split(y: Indices, groups: Indices, sort_keys: Floats, share
     ends = np.cumsum(sizes)
     for group in order[sizes[order] > 1]:
         counts = np.bincount(labels[ends[group] - sizes[group] : ends[group]], minlength=wanted.shape[1])
-        # To the part where this raises the sum of filled^2 / wanted least; among equals, to the emptiest.
-        rise = ((2 * filled + counts) / wanted) @ counts
-        part[group] = np.argmin(rise + 1e-9 * filled.sum(axis=1))
+        part[group] = least_filled_part(filled, wanted, counts)
         filled[part[group]] += counts
 
     singles = order[sizes[order] == 1]
@@ -53,6 +51,12 @@ def stratified_group_split(y: Indices, groups: Indices, sort_keys: Floats, share
         members = singles[labels == label]
         part[members] = np.searchsorted(room / room[-1], (np.arange(len(members)) + 0.5) / len(members))
     return part[groups]
+
+
+def least_filled_part(filled: Floats, wanted: Floats, counts: Floats | Indices) -> int:
+    """The one where these counts raise the sum of filled^2 / wanted least; among equals, the emptiest."""
+    rise = ((2 * filled + counts) / wanted) @ counts
+    return int(np.argmin(rise + 1e-9 * filled.sum(axis=1)))
 
 
 def rank_within_class(y: Indices) -> Indices:

@@ -1,8 +1,9 @@
 """Which items are copies of each other, and which are related."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,14 +24,27 @@ class Relations:
         self.sort_keys = random_keys(loaded.fingerprints, seed)
         self.rows = usable[np.argsort(self.sort_keys[usable], kind="stable")]
 
-        copies = self._find_copies()
         self.copies = np.full(len(y), -1)
-        self.copies[self.rows] = copies
-        one_label = np.zeros(len(copies), np.intp)
-        one_label[copies] = y[self.rows]
-        contradicted = copies[one_label[copies] != y[self.rows]]
-        self.conflicted = np.zeros(len(y), bool)  # has a copy with another label
-        self.conflicted[self.rows] = np.isin(copies, contradicted)
+        self.copies[self.rows] = self._find_copies()
+        self.conflicted = self._conflicted()
+
+    def _conflicted(self) -> Mask:
+        """Which items have a copy with another label."""
+        copies = self.copies[self.rows]
+        y = self._y[self.rows]
+        one_label = np.zeros(len(self._y), np.intp)
+        one_label[copies] = y
+        conflicted = np.zeros(len(self._y), bool)
+        conflicted[self.rows] = np.isin(copies, copies[one_label[copies] != y])
+        return conflicted
+
+    def relabelled(self, usable: Indices, y: Indices) -> Self:
+        """Among some of its items, which have other labels. It spares a second search for copies."""
+        other = copy(self)
+        other._y = y
+        other.rows = self.rows[np.isin(self.rows, usable)]
+        other.conflicted = other._conflicted()
+        return other
 
     def tied(self, rows: Indices) -> Indices:
         """A code for each of `rows`, which copies and items with the same key share."""

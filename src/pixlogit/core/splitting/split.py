@@ -11,7 +11,7 @@ import numpy as np
 from pixlogit.core.splitting.folds import Fold, list_folds, make_folds, stratified_group_split
 from pixlogit.core.splitting.relations import Relations
 from pixlogit.support.arrays import Floats, Indices, Mask
-from pixlogit.support.errors import PixlogitError
+from pixlogit.support.errors import PixlogitError, TooFewCases
 
 MIN_PER_CLASS = 5
 MIN_GROUPS_PER_CLASS = 2
@@ -74,7 +74,7 @@ class Split:
             held[positions] = True
         return held
 
-    def _nested(self, y: Indices) -> list[Split]:
+    def nested(self, y: Indices) -> list[Split]:
         """For each fold, a split that tests on it and has folds of its own among the other training rows."""
         plans = []
         for inner, outer in list_folds(self.folds):
@@ -104,7 +104,7 @@ def split_by_groups(relations: Relations, y: Indices, test_fraction: float) -> S
         raise PixlogitError(f"--test-fraction {test_fraction:g} leaves too little to train on. Choose a smaller share.")
     folds = make_folds(y[train], groups[train], sort_keys[train])
     split = Split(train, test, folds, groups, sort_keys, "test split" if len(test) else NESTED, recut)
-    return split if len(test) else replace(split, outer_folds=split._nested(y))
+    return split if len(test) else replace(split, outer_folds=split.nested(y))
 
 
 def can_train_on(y: Indices) -> bool:
@@ -165,10 +165,10 @@ def require_enough(y: Indices, groups: Indices | None, classes: Sequence[str], n
         needs = " and ".join(f"{MIN_PER_CLASS - n} more of '{name}' (there are {n})" for name, n in lacking[:12])
         needs += f", and so on for {len(lacking) - 12} more" if lacking[12:] else ""
         needs += ". Or remove or merge such a class, or ask for one class with --positive" if len(classes) > 2 else ""
-        raise PixlogitError(f"Training needs at least {MIN_PER_CLASS} usable {noun}s of each class: add {needs}.")
+        raise TooFewCases(f"Training needs at least {MIN_PER_CLASS} usable {noun}s of each class: add {needs}.")
     for name, count in zip(classes, [] if groups is None else groups_by_class(y, groups, len(classes)), strict=False):
         if count < MIN_GROUPS_PER_CLASS:
-            raise PixlogitError(
+            raise TooFewCases(
                 f"All {noun}s of '{name}' are one group (copies of each other, or of one subject), so none can "
                 f"be held out to check the model: there are too few subjects. Add {noun}s from at least 1 more source, "
                 "and better 4 more."

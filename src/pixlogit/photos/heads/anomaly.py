@@ -146,7 +146,7 @@ class AnomalyHead(PatchHead):
         count = op("Floor", op("Add", weight, HALF))
         graph.output("anomaly_score", score, np.float32, ["items"])
         graph.output("p_value", op("Div", op("Add", count, 1.0), 1.0 + self.negatives.groups), np.float32, ["items"])
-        graph.metadata["anomaly_threshold"] = repr(self.threshold)
+        graph.describe(anomaly_threshold=repr(self.threshold))
         return op("Mul", op("Unsqueeze", score, [1]), self.direction.astype(np.float32))
 
     def state(self) -> Arrays:

@@ -17,6 +17,7 @@ MAX_FRAME_PIXELS = 40_000_000  # 8K has 33 million
 # FFmpeg goes by a file's content. These formats hold their own frames, whereas a playlist would open other addresses.
 _FORMATS = "mov,matroska,avi,asf,mpeg,mpegts,flv,ogg,mxf,dhav,mjpeg,jpeg_pipe,h264,hevc"
 _MAX_MISSING_SECONDS = 0.5  # of the length that a file declares
+_MAX_JITTER_SECONDS = 1.0  # a timestamp that goes back by less is a slip, which the later ones do not share
 _HIGH_DYNAMIC_RANGE = (16, 18)  # the transfer curves PQ and HLG, as H.273 numbers them
 _BT709 = 1
 
@@ -83,7 +84,9 @@ class Video:
     @property
     def seconds(self) -> float:
         """The length that the file declares, or 0."""
-        return (self.container.duration or 0) / pyav().time_base
+        declared = (self.container.duration or 0) / pyav().time_base
+        counts_from_zero = self.container.format.name.startswith("matroska")
+        return max(declared - self._start, 0) if counts_from_zero else declared
 
     @property
     def has_an_index(self) -> bool:
@@ -105,10 +108,10 @@ class Video:
             following = 0.0 if time is None else time + self._frame_seconds
             stamp = frame.best_effort_timestamp
             own = following if stamp is None else float(stamp * self.stream.time_base) + shift
-            if time is not None and own <= time:
-                shift += following - own
-                own = following
-            time = own
+            is_delayed = time is None and self.container.format.name == "avi"  # which knows only when to decode
+            starts_anew = is_delayed or own < following - _MAX_JITTER_SECONDS
+            shift += following - own if starts_anew else 0
+            time = following if starts_anew or (time is not None and own <= time) else own
             yield TimedFrame(round(max(time, 0), 3), frame)
         if time is None:
             raise Unreadable("damaged: no frame can be decoded")
@@ -129,16 +132,18 @@ class Video:
 
     def _packets(self) -> Iterator[Any]:
         """Those of the picture. The last is None, which makes the decoder give up the frames that it holds."""
+        ends_amid_a_frame = False
         try:
             for packet in self.container.demux():
                 if packet.pts is not None:
                     end = float((packet.pts + (packet.duration or 0)) * packet.time_base)
                     self.seconds_read = max(self.seconds_read, end - self._start)
                 if packet.stream_index == self.stream.index and packet.size:
-                    self._is_damaged |= packet.is_corrupt
+                    ends_amid_a_frame = packet.is_corrupt  # earlier, that may be only the seam of two recordings
                     yield packet
         except pyav().FFmpegError:
             self._is_damaged = True
+        self._is_damaged |= ends_amid_a_frame
         yield None
 
     def picture(self, frame: Any, shrink: int = 1) -> Image.Image:
@@ -177,7 +182,8 @@ def open_video(path: str) -> Iterator[Video]:
     av = pyav()
     if not Path(path).is_file():
         raise Unreadable("no such file on this computer")
-    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    # The timestamps that FFmpeg would make up are out of order where frames are stored out of order.
+    options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "fflags": "-genpts"}
     try:
         with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as container:
             video = Video(container)

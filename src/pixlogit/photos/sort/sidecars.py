@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
 
 from pixlogit.photos.read.formats import named_like_a_photo
@@ -21,7 +22,7 @@ _SECONDS_TO_WRITE = 0.1
 
 @dataclass
 class _Copy:
-    path: Path
+    paths: list[Path]
     made: float
     sidecars: set[Path] = field(default_factory=set)  # the originals of those that it has
 
@@ -41,9 +42,9 @@ class Sidecars:
     def has(self, path: Path) -> bool:
         return any(side == path for side, _ in self._listing(path.parent).get(path.stem.casefold(), []))
 
-    def bring_along(self, photo: Path, copy: Path) -> None:
+    def bring_along(self, photo: Path, copies: list[Path]) -> None:
         self._recent.pop(photo, None)
-        self._recent[photo] = _Copy(copy, time.time())
+        self._recent[photo] = _Copy(copies, time.time())
         self._forget_old_copies()
         self._bring(photo, seconds_unchanged=0)
 
@@ -60,13 +61,14 @@ class Sidecars:
     def _bring(self, photo: Path, seconds_unchanged: float) -> None:
         copy = self._recent[photo]
         beside = self._listing(photo.parent)
-        for name, renamed in ((photo.stem, copy.path.stem), (photo.name, copy.path.name)):
-            for side, extension in beside.get(name.casefold(), []):
+        for part in (attrgetter("stem"), attrgetter("name")):
+            for side, extension in beside.get(part(photo).casefold(), []):
                 written = side.stat().st_mtime
                 if side in copy.sidecars or abs(time.time() - written) < seconds_unchanged:
                     continue
                 if not self._is_of_an_earlier_photo(photo, side, written):
-                    self._copy(side, copy.path.with_name(renamed + extension))
+                    for path in copy.paths:
+                        self._copy(side, path.with_name(part(path) + extension))
                     copy.sidecars.add(side)
                     self._given[photo, side] = written
 

@@ -3,17 +3,16 @@
 import hashlib
 import io
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from pixlogit.core.classes import REVIEW, class_key
-from pixlogit.core.model import Model
+from pixlogit.photos.copy_names import folder_names, path_inside
+from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.read.decode import decode
 from pixlogit.photos.read.folders import ROLE
 from pixlogit.photos.read.formats import named_like_a_photo
@@ -22,35 +21,19 @@ from pixlogit.photos.sort.sidecars import Sidecars
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.files import AlreadyExists, numbered, printable, write_bytes
 
-# Windows allows none of these in a name. Their wide forms keep `<5mm` and `>5mm` apart, and read the same.
-_SAFE = str.maketrans('/\\:<>"|?*' + "".join(map(chr, range(32))), "___＜＞＂｜？＊" + "_" * 32)
-_RESERVED = re.compile(rf"{REVIEW}|(con|prn|aux|nul|com\d|lpt\d)(\..*)?|\..*|", re.IGNORECASE)
-_MAX_NAME_LENGTH = 60  # characters, of up to 4 bytes each
-
 
 class Sorted(NamedTuple):
     destination: str | None = None
     also_in: str | None = None  # another class's folder, or review/, has the same photo from before
 
 
-def folder_names(classes: Iterable[str]) -> dict[str, str]:
-    """A class may come from a cell of a table. Its folder is safe on any system, and differs from the others'."""
-    names: dict[str, str] = {}
-    for label in classes:
-        name = label.translate(_SAFE)[:_MAX_NAME_LENGTH].rstrip(". ")
-        name = f"class {name}".strip() if _RESERVED.fullmatch(name) else name
-        taken = {other.casefold() for other in names.values()}
-        names[label] = next(path.name for path in numbered(Path(name), "") if path.name.casefold() not in taken)
-    return names
-
-
 class Sorter:
-    def __init__(self, target: Path, model: Model, inputs: Sequence[str | Photo], link: bool = False) -> None:
+    def __init__(self, target: Path, model: PhotoPredictor, inputs: Sequence[str | Photo], link: bool = False) -> None:
         self._target = target
         self._place = resolved(str(target))
         self._link = link
-        self._folders = folder_names(model.classes)
-        self._inside_an_input = self._check(inputs, {*model.metadata.classes, *self._folders.values()})
+        self._folders = folder_names(model.labels)
+        self._inside_an_input = self._check(inputs, {*model.class_folders, *self._folders.values()})
         # What was there before, by size, so that few files have to be read.
         self._earlier: dict[int, list[Path]] = defaultdict(list)
         for folder in (target / name for name in (*self._folders.values(), REVIEW)):
@@ -94,20 +77,25 @@ class Sorter:
             return False
         return self.sidecars.has(Path(photo.location))
 
-    def place(self, photo: Photo, label: str | None) -> Sorted:
-        """Without a label, it goes to review/. Raises PixlogitError or OSError if this one photo cannot be copied."""
+    def place(self, photo: Photo, labels: Sequence[str | None]) -> Sorted:
+        """Under each label, where None is review/. Raises PixlogitError or OSError if this photo cannot be copied."""
         assert photo.location is not None
-        folder = self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
+        folders = [self._folder_of(label) for label in labels]
         is_a_frame = photo.time is not None
         data = _as_png(photo) if is_a_frame else content(photo, only_a_photo=False)
         digest = hashlib.sha256(data).digest()
         original = None if is_a_frame or is_url(photo.location) else Path(photo.location)
-        copy = self._copy(original, data, digest, folder / path_inside(photo))
+        copies = [self._copy(original, data, digest, folder / path_inside(photo)) for folder in folders]
         if original:
-            _copy_dates(original, copy)
-            self.sidecars.bring_along(original, copy)
-        others = [path for path in self._earlier_of_size(len(data)).get(digest, []) if not path.is_relative_to(folder)]
-        return Sorted(printable(str(copy)), printable(str(others[0])) if others else None)
+            for copy in copies:
+                _copy_dates(original, copy)
+            self.sidecars.bring_along(original, copies)
+        earlier = self._earlier_of_size(len(data)).get(digest, [])
+        others = [path for path in earlier if not any(map(path.is_relative_to, folders))]
+        return Sorted(printable(";".join(map(str, copies))), printable(str(others[0])) if others else None)
+
+    def _folder_of(self, label: str | None) -> Path:
+        return self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])
 
     def _by_content(self, size: int) -> dict[bytes, list[Path]]:
         found = defaultdict(list)
@@ -149,25 +137,11 @@ def _holds_data(given: Path, target: Path, classes: set[str]) -> bool:
     return any(map(named_like_a_photo, files))
 
 
-def path_inside(photo: Photo) -> PurePosixPath:
-    """A photo from a folder keeps its sub-folders. A frame is named by its clip and its time, and sorts by that."""
-    path = _file_inside(photo)
-    return path if photo.time is None else path.with_name(f"{path.name}-{photo.time:09.3f}s.png")
-
-
 def _as_png(frame: Photo) -> bytes:
     """Without loss, so that the copy scores as the frame did."""
     file = io.BytesIO()
     decode(content(frame), None).image.save(file, "PNG", compress_level=1)
     return file.getvalue()
-
-
-def _file_inside(photo: Photo) -> PurePosixPath:
-    assert photo.location is not None
-    if not is_url(photo.location):
-        return PurePosixPath(photo.inside or Path(photo.location).name)
-    parts = (photo.inside or PurePosixPath(urlsplit(photo.location).path).name).split("/")
-    return PurePosixPath(*(part.translate(_SAFE).lstrip(".") or "_" for part in parts))
 
 
 def _link(original: Path, link: Path, digest: bytes) -> bool:

@@ -5,7 +5,7 @@ It then starts where its own frames began. Any other stray frame counts toward t
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ _ROUNDING = 0.001
 class ScoredFrame(NamedTuple):
     loaded: LoadedPhotos
     prediction: Prediction
-    nearby_actions: set[str | None]  # that it has, or would have with a slightly different score
+    nearby_actions: Container[str | None]  # that it has, or would have with a slightly different score
     sureness: float  # the frame with the most stands for its event
 
     @property
@@ -79,7 +79,7 @@ class _Tracker:
         """The event that this frame ends, if any."""
         if self.last is None:
             self.start = frame.photo.time
-            self.action = self.passing or frame.prediction.action
+            self.action = frame.prediction.action if self.passing is None else self.passing
         self.last = frame.photo
         if frame.prediction.action == self.action:
             self.strays = []

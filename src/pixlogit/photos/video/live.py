@@ -133,17 +133,17 @@ class LiveSource:
         troubles = RepeatedWarnings()
         is_broken = False
         while not self._stopped.is_set():
-            fault = "it ended"
+            fault = "no more frames came"
             try:
                 with _opened(self._address) as video:
-                    for _, frame in video.frames():
+                    for frame in _until_silence(video):
                         if self._stopped.is_set():
                             return
                         troubles.end(f"{self.name} is back.")
                         is_broken = False
                         self._arrive(video, frame)
             except Unreadable as error:
-                fault = str(error) if self._start is None else "no more frames came"
+                fault = str(error) if self._start is None else fault
             if not is_broken:
                 with self._changed:
                     self._fault = fault
@@ -167,12 +167,22 @@ class LiveSource:
             self._changed.notify()
 
 
+def _until_silence(video: Video) -> Iterator[Any]:
+    """When FFmpeg gives up waiting, it first hands over the frames that it held back. Those are old."""
+    last = time.monotonic()
+    for _, frame in video.frames():
+        if time.monotonic() - last > _SECONDS_OF_SILENCE:
+            break
+        last = time.monotonic()
+        yield frame
+
+
 @contextmanager
 def _opened(address: str) -> Iterator[Video]:
     av = pyav()
     try:
         file, kind, options = _source(address)
-        timeout = _SECONDS_TO_OPEN, _SECONDS_OF_SILENCE
+        timeout = _SECONDS_TO_OPEN, _SECONDS_OF_SILENCE + _SECONDS_TO_WAIT
         with av.open(
             file, format=kind, container_options=options, timeout=timeout, metadata_errors="replace"
         ) as opened:

@@ -14,3 +14,7 @@ addEventListener("beforeprint", () => {
   folded.forEach((details) => (details.open = true));
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
 });
+
+for (const link of document.querySelectorAll("#overview a")) {
+  link.addEventListener("click", () => (document.querySelector(link.hash).closest("details").open = true));
+}

@@ -24,8 +24,18 @@ async function call(path, body) {
 const spoken = (name) => (model.target ? `${model.target} = ${name}` : name);
 const trouble = (textContent) => Object.assign($("trouble"), { hidden: false, textContent });
 
+/** For a model of several targets: the share of each one's yes, or of its label. */
+function showAnswers(row) {
+  const share = ({ target, positive }) => [`${target} = ${positive ?? row[`${target}_label`]}`, row[`${target}_probability`]];
+  const doubt = row.action === "review" && (row.unfamiliar ? "This is unlike anything seen in training." : "An answer is too close to call.");
+  fill($("answer"),
+    el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, row.action.replaceAll(";", ", ") || "No label applies"), doubt && ` ${doubt}`),
+    bars(model.targets.map(share)));
+}
+
 function showAnswer(row) {
   if (row.error) return (fill($("answer")), trouble(row.error));
+  if (model.targets.length) return showAnswers(row);
   const share = (name) => row[`p_${name}`] ?? (name === model.positive ? row.probability : 1 - row.probability);
   const shares = model.classes.map((name) => [spoken(name), share(name)]).sort((a, b) => (model.positive ? 0 : b[1] - a[1]));
   const odd = row.unfamiliar_columns ?? [];
@@ -38,7 +48,7 @@ function showAnswer(row) {
     el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, spoken(row.action ?? row.label)), doubt && ` ${doubt}`),
     row.probability !== null && bars(shares.slice(0, 5)),
     row.p_value !== undefined && el("p", { className: "soft" },
-      `Its anomaly score is ${row.anomaly_score.toFixed(2)}, where a typical good part has 1. Of good parts, ${(100 * row.p_value).toFixed(1)}% look at least this odd.`),
+      `Its anomaly score is ${row.anomaly_score.toFixed(2)}, where a typical good part has 1. At most ${(100 * row.p_value).toFixed(1)}% of good parts look this odd.`),
     reasons && el("p", { className: "soft" }, `What weighs most, in log-odds: ${reasons}.`));
 }
 
@@ -62,6 +72,12 @@ async function tryPhoto([file]) {
   const trace = await call("explain?heat_map", file);
   if (!trace) return;
   if (trace.by !== row.by) return tryPhoto([file]);
+  if (trace.targets) {
+    const figure = ([target, one]) => el("figure", {}, el("img", { src: one.heat_map, alt: `Heat map of ${target}` }), el("figcaption", { className: "soft" }, `${target} = ${one.positive}`));
+    $("shown").append(...Object.entries(trace.targets).map(figure));
+    $("legend").textContent = "On each map, orange speaks for the answer below it, and blue against.";
+    return;
+  }
   $("shown").append(el("img", { src: trace.heat_map, alt: "Heat map" }));
   $("legend").textContent = `Orange speaks for ${trace.positive}, and blue for ${trace.negative}.`;
 }
@@ -79,7 +95,8 @@ function field(name, place) {
 function describe(health) {
   model = health;
   const tells = model.positive ? [...model.classes].reverse().map(spoken).join(" from ") : `${model.classes.length} classes apart`;
-  $("about").textContent = `It tells ${tells}. Its fingerprint is ${model.fingerprint}.`;
+  const does = model.targets.length ? `answers for ${model.targets.map((one) => one.target).join(", ")}` : `tells ${tells}`;
+  $("about").textContent = `It ${does}. Its fingerprint is ${model.fingerprint}.`;
   $(model.takes).hidden = false;
   fill($("cells"), model.columns.map(field));
 }

@@ -17,6 +17,7 @@ from pixlogit.tables.read.dataset import TableDataset
 from pixlogit.tables.read.dates import date_text
 from pixlogit.tables.read.joined import join_tables
 from pixlogit.tables.read.kinds import AMOUNTS, USED
+from pixlogit.tables.read.levels import Levels
 from pixlogit.tables.read.missing import is_missing
 from pixlogit.tables.read.periods import periods
 from pixlogit.tables.read.prose import is_prose
@@ -84,12 +85,17 @@ def as_one_table(tables: list[Table], options: TableOptions, is_needed: Callable
     return join_tables(tables, options, is_needed) if len(tables) > 1 else tables[0]
 
 
-def labelled_rows(table: Table, roles: ColumnRoles) -> tuple[TableDataset, dict[str, str]]:
-    """The table's rows with their labels, keys, times and weights; and the option that reserves each such column."""
+def labelled_rows(
+    table: Table, roles: ColumnRoles, classes: Levels | None = None
+) -> tuple[TableDataset, dict[str, str]]:
+    """The table's rows with their labels, keys, times and weights; and the option that reserves each such column.
+
+    The `classes` default to those that the target's cells name.
+    """
     target = table.find(roles.target, "--target")
     if not len(table):
         raise PixlogitError(f"There are no rows below the header of {table.origin}.")
-    classes = table.classes(target)
+    classes = table.classes(target) if classes is None else classes
     _require_shared_classes(table, classes.codes, classes.names)
     labels = classes.codes.astype(np.intp)
     unlabelled = dict.fromkeys(np.flatnonzero(labels < 0).tolist(), f"its '{target}' is blank") | table.broken

@@ -1,0 +1,1 @@
+"""A model of several targets, composed of one model for each."""
