@@ -37,12 +37,13 @@ from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError
 from pixlogit.support.parallel import Runtime
 
-CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [about_the_clips, suggest_resolution]
+CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [about_the_clips]
 
 
 @dataclass(frozen=True)
 class Photos(DataKind):
     may_exit_early: bool = True
+    may_try_more_detail: bool = True
 
     def with_good_class(self, dataset: PhotoDataset, options: TrainOptions) -> PhotoDataset:
         return with_good_class(dataset, options)
@@ -88,7 +89,8 @@ class Photos(DataKind):
         read_as_in_use(model, loaded, rows)
 
     def diagnose(self, evidence: Evidence) -> Diagnosis:
-        return Diagnosis([finding for check in CHECKS for finding in check(evidence)])
+        checks = [*CHECKS, suggest_resolution] if self.may_try_more_detail else CHECKS
+        return Diagnosis([finding for check in checks for finding in check(evidence)])
 
 
 def _rate_of_review(problem: Problem) -> float:

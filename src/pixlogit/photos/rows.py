@@ -34,7 +34,7 @@ class PhotoRows:
         self.options = options
         self.monitor = monitor
         self.has_time = has_time
-        self.sorter = options.sort_into and Sorter(options.sort_into, model, inputs, options.link)
+        self.sorter = Sorter(options.sort_into, model, inputs, options.link) if options.sort_into else None
 
     def scored(self, photos: Iterable[Photo], live: bool = False) -> Iterator[tuple[Photo, Prediction]]:
         """Every photo, as soon as its prediction is known."""

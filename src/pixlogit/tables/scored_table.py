@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 

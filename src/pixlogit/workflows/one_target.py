@@ -1,7 +1,7 @@
 """Training for one target: a careful engineer's checklist, from top to bottom."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
@@ -46,40 +46,50 @@ def train_one_target(
     dataset, task, meaning = choose_task(dataset, options)
     loaded = kind.load(dataset, options, runtime)
     data, relations, split = split_data(loaded, task, options)
-    training = Training(kind, loaded, data, relations, split, options)
+    training = Training.fit(kind, loaded, data, relations, split, options)
     if not split.outer_folds:
         kind.read_as_in_use(training.trained.fitted.model, loaded.items, split.test)
-    return training.result(title, meaning, invocation)
+    return training.result(kind, title, meaning, invocation)
 
 
 @dataclass(frozen=True)
 class Training:
-    """From the split on."""
+    """A fitted model, which has yet to be scored and checked."""
 
-    kind: DataKind
     loaded: LoadedData
     data: LabelledData
     relations: Relations
-    split: Split
     options: TrainOptions
+    problem: Problem
+    trained: Trained
 
-    @cached_property
-    def _problem(self) -> Problem:
-        good = good_items(self.data, self.relations, self.split)
-        return Problem(self.data.y, self.data.task, self.split, self.options.threshold, good)
+    @classmethod
+    def fit(
+        cls,
+        kind: DataKind,
+        loaded: LoadedData,
+        data: LabelledData,
+        relations: Relations,
+        split: Split,
+        options: TrainOptions,
+    ) -> "Training":
+        problem = Problem(data.y, data.task, split, options.threshold, good_items(data, relations, split))
+        return cls(loaded, data, relations, options, problem, kind.fit(loaded.items, problem, options))
 
-    @cached_property
-    def trained(self) -> Trained:
-        return self.kind.fit(self.loaded.items, self._problem, self.options)
+    @property
+    def split(self) -> Split:
+        return self.problem.split
 
-    def result(self, title: str, meaning: str, invocation: Invocation, to_stress: Indices | None = None) -> RunResult:
+    def result(
+        self, kind: DataKind, title: str, meaning: str, invocation: Invocation, to_stress: Indices | None = None
+    ) -> RunResult:
         """The stress tests choose among the scored items, or among those of them that are named."""
         trained = self.trained
         split = self.split
         held_out = fit_held_out(split, trained.fit_again, trained.fitted.model, trained.side_by_side)
         evidence = self._evidence(self._assess(held_out, to_stress))
         scored = evidence.assessment.scored
-        diagnosis = self.kind.diagnose(evidence)
+        diagnosis = kind.diagnose(evidence)
         diagnosis = replace(diagnosis, findings=[*trained.findings, *diagnosis.findings])
         findings = run_checks(TRAINING_CHECKS, evidence, diagnosis)
         return RunResult(
@@ -106,7 +116,7 @@ class Training:
     def _evidence(self, assessment: Assessment) -> TrainingEvidence:
         loaded = self.loaded
         relations = partial(loaded.relations, seed=self.options.seed)
-        other_splits = OtherSplits(self.data.dataset, loaded.items, self._problem, relations, self.trained.fit_again)
+        other_splits = OtherSplits(self.data.dataset, loaded.items, self.problem, relations, self.trained.fit_again)
         model = with_its_history(self.trained.fitted.model, loaded, self.split, self.options)
         return TrainingEvidence(
             model=model.with_metadata(test=assessment.metrics.values()),

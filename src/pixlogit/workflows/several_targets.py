@@ -28,7 +28,8 @@ from pixlogit.workflows.run import MultiTargetRun, paths_among
 from pixlogit.workflows.target_columns import TargetColumns
 
 _NOT_FOR_SEVERAL = ("good", "order_by", "columns", "ignore")
-_PHOTOS = Photos(may_exit_early=False)  # the network runs as far as any target needs it
+# The network runs as far as any target needs it, and more detail is tried once, as it would be for all.
+_PHOTOS = Photos(may_exit_early=False, may_try_more_detail=False)
 
 
 class _Target:
@@ -59,7 +60,7 @@ def train_several_targets(
             left_out[name] = str(error)
     _require_some(targets, left_out)
     loaded = _PHOTOS.load(listing.photos, options, runtime)
-    trainings = _split(targets, loaded, options, left_out)
+    trainings = _split_and_fit(targets, loaded, options, left_out)
     _require_some(trainings, left_out)
 
     splits = [training.split for training in trainings.values()]
@@ -69,13 +70,25 @@ def train_several_targets(
         _PHOTOS.read_as_in_use(MultiTargetModel(fitted), loaded.items, tested)  # type: ignore[arg-type]
     scored = [(one.data.y, one.split.test if len(one.split.test) else one.split.train) for one in trainings.values()]
     to_stress = shared_sample(scored, splits[0].sort_keys, loaded.items.stress_size)
+    weakest = max(trainings, key=lambda name: _share_of_mistakes(trainings[name]))
+    kinds = dict.fromkeys(trainings, _PHOTOS) | {weakest: replace(_PHOTOS, may_try_more_detail=True)}
     title = data_title(data)
     invocation = Invocation.of("train", data, _as_given(asked, options, named))
-    results = {name: one.result(title, targets[name].meaning, invocation, to_stress) for name, one in trainings.items()}
+    results = {
+        name: one.result(kinds[name], title, targets[name].meaning, invocation, to_stress)
+        for name, one in trainings.items()
+    }
     models: dict[str, Any] = {name: result.model for name, result in results.items()}
     tag_columns = {tag: column for tag, column in listing.tag_columns.items() if tag in models}
     result = MultiTargetResult(MultiTargetModel(models, tag_columns), results, left_out, invocation)
     return MultiTargetRun(result, paths_among(data))
+
+
+def _share_of_mistakes(training: Training) -> float:
+    """Out of fold, against those of always giving the commonest class."""
+    y = training.data.y[training.split.train]
+    mistakes = np.sum(training.trained.fitted.out_of_fold.argmax(axis=1) != y)
+    return float(mistakes / (len(y) - np.bincount(y).max()))
 
 
 def _named_positive(positive: str | None, named: Named, targets: Sequence[str]) -> Named:
@@ -103,7 +116,7 @@ def _require_some(targets: Mapping[str, object], left_out: dict[str, str]) -> No
         raise PixlogitError(f"No target has enough cases to train on.{reasons}")
 
 
-def _split(
+def _split_and_fit(
     targets: dict[str, _Target], loaded: LoadedData, options: TrainOptions, left_out: dict[str, str]
 ) -> dict[str, Training]:
     """It adds to `left_out` the targets that have too few readable or unrelated photos."""
@@ -127,7 +140,7 @@ def _split(
             continue
         data = LabelledData(dataset, target.task, usable[name][1], {})
         weighted = split.weighted(dataset.weights)
-        trainings[name] = Training(_PHOTOS, replace(loaded, dataset=dataset), data, own, weighted, target.options)
+        trainings[name] = Training.fit(_PHOTOS, replace(loaded, dataset=dataset), data, own, weighted, target.options)
     return trainings
 
 

@@ -19,7 +19,7 @@ from pixlogit.support.arrays import Floats, Indices, Mask
 
 Block = tuple[Indices, Floats]  # some photos, and their (photos, patches, components)
 
-_MAX_STEPS = 100
+_MAX_STEPS = 200
 _PATCHES_IN_A_BLOCK = 4096  # so that it is still in the processor's cache for the gradient
 
 
