@@ -7,7 +7,9 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from http.client import HTTPConnection
+from multiprocessing import get_context
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -51,9 +53,15 @@ def photo_features(folder):
 
 def timed(*command, **environment):
     """Run a whole process. Returns its seconds, its peak memory in MB, and what it printed."""
-    start = time.perf_counter()
     env = os.environ | {key: str(value) for key, value in environment.items()}
-    with subprocess.Popen(list(map(str, command)), env=env, stdout=subprocess.PIPE, text=True) as process:
+    # Linux starts a child's peak at that of its parent, so a fresh process stands between.
+    with ProcessPoolExecutor(1, get_context("forkserver")) as launcher:
+        return launcher.submit(_timed, list(map(str, command)), env).result()
+
+
+def _timed(command, env):
+    start = time.perf_counter()
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:

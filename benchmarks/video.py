@@ -46,9 +46,9 @@ def repeated(seconds, path):
         return path, written.duration / av.time_base
 
 
-def road_model(work):
+def road_model(work, name="region"):
     """From the frames that `label` offers, labelled by whether the region differs from the empty road."""
-    if not (work / "road").exists():
+    if not (work / "road.labels.csv").exists():
         frames = photos_and_frames(traffic(), 25)
         regions = {one.time: np.asarray(one.image.crop((631, 532, 841, 659)), float) for one in frames}
         empty = np.median(list(regions.values())[::9], axis=0)
@@ -57,8 +57,10 @@ def road_model(work):
             changed = np.mean(np.abs(regions[frame.time] - empty).max(axis=2) > 30)
             lines += [f"{frame.name},{'car' if changed > 0.004 else 'no_car'},"] * (frame.time < LABELLED_SECONDS)
         (work / "road.labels.csv").write_text("\n".join(lines))
-        pixlogit.train(work / "road.labels.csv", crop=REGION).model.save(work / "road")
-    return work / "road"
+    if not (work / name).exists():
+        crop = REGION if name == "region" else None
+        pixlogit.train(work / "road.labels.csv", crop=crop).model.save(work / name)
+    return work / name
 
 
 def events(peer, work):
@@ -71,13 +73,13 @@ def events(peer, work):
 
 
 def speed(peer, work):
-    """A model that runs all layers on the whole frame. To the hot dogs' every frame is unfamiliar."""
+    """The hot dogs' model is the worst case: every frame is unfamiliar to it, and nearly all are read twice."""
     clip, seconds = repeated(120, work / "clip.mp4")
     pixlogit.train(photo_set("hotdog")).model.save(work / "hotdog")
     costs = {}
-    for name, model in (("the hotdog model", work / "hotdog"), ("the road model", road_model(work))):
+    for model in (road_model(work, "region"), road_model(work, "frame"), work / "hotdog"):
         for options in ([], ["--events"]):
-            what = " ".join([name, *options])
+            what = " ".join([model.name, *options])
             costs[what] = timed(PIXLOGIT, "predict", model, clip, *options, PIXLOGIT_CACHE=tempfile.mkdtemp(dir=work))
     for precision in ["f32", "bf16"][: 1 + native_bf16()]:
         script = Path(__file__).with_name("video_peer.py")

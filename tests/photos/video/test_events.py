@@ -28,12 +28,13 @@ def model_file(shapes_model, cli):
 
 
 def scored(signs):
-    """Five a second. A capital is far from any other action, and a small letter near them all."""
+    """Five a second. A capital is far from any other action, and a small letter near them all. A ? is r, near y."""
     for number, sign in enumerate(signs):
         photo = Photo("clip", time=number / 5, until=(number + 1) / 5)
-        columns = Prediction("clip", 0.5, sign.lower(), False)._asdict() | {"action": sign.lower()}
+        action = sign.lower().replace("?", "r")
+        columns = Prediction("clip", 0.5, action, False)._asdict() | {"action": action}
         (prediction,) = Prediction.of_each({name: [value] for name, value in columns.items()})
-        near = {sign.lower()} if sign.isupper() else set("nyr")
+        near = {action} if sign.isupper() else set("yr" if sign == "?" else "nyr")
         yield ScoredFrame(SimpleNamespace(photos=[photo]), prediction, near, sign.isupper())
 
 
@@ -54,6 +55,10 @@ def scored(signs):
         ("rYY", "yyy"),
         ("NNy", "nnn"),
         ("yy", "yy"),
+        ("N?YY", "nyyy"),
+        ("NRYY", "nryy"),
+        ("N?NN", "nrnn"),
+        ("N?????YY", "nrrrrryy"),
     ],
 )
 def test_hysteresis(signs, events):

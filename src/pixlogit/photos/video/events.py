@@ -65,8 +65,8 @@ class _Tracker:
     passing: str | None
     hold: float
     action: str | None = None
-    held_until: float = 0.0
     start: float | None = None
+    own_until: float = 0.0  # the end of the last frame with its action
     surest: ScoredFrame | None = None
     last: Photo | None = None
     strays: list[ScoredFrame] = field(default_factory=list)  # the latest frames, if they have other actions
@@ -85,7 +85,8 @@ class _Tracker:
             self.strays = []
             self._consider([frame])
             return []
-        if frame.prediction.action == self.passing and (frame.photo.time or 0) < self.held_until - _ROUNDING:
+        is_held = (frame.photo.time or 0) < self.own_until + self.hold - _ROUNDING
+        if is_held and frame.prediction.action == self.passing:
             self.strays = []
             return []
         self.strays.append(frame)
@@ -107,7 +108,7 @@ class _Tracker:
     def _change_to(self, action: str | None) -> list[Stretch]:
         own = [frame for frame in self.strays if frame.prediction.action == action]
         ended = []
-        if self.surest:
+        if self.surest and not self._leads_into(action, self.surest):
             ended = [Stretch(self.start, own[0].photo.time, self.surest)]
             self.start = own[0].photo.time
         self.action = action
@@ -116,6 +117,11 @@ class _Tracker:
         self._consider(own)
         return ended
 
+    def _leads_into(self, action: str | None, surest: ScoredFrame) -> bool:
+        """A brief event that only just missed that action is the start of the next, and not an event of its own."""
+        is_brief = self.own_until - (self.start or 0) < _SECONDS_TO_PERSIST - _ROUNDING
+        return is_brief and action != self.passing and action in surest.nearby_actions
+
     def _consider(self, frames: list[ScoredFrame]) -> None:
-        self.held_until = (frames[-1].photo.until or 0) + self.hold
+        self.own_until = frames[-1].photo.until or 0
         self.surest = max([self.surest, *frames] if self.surest else frames, key=lambda frame: frame.sureness)
