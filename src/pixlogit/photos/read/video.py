@@ -155,7 +155,7 @@ class Video:
         height = max(frame.height // shrink, 1)
         _check_size(width, height)
         rgb = frame.to_ndarray(
-            format="rgb24",
+            format="gbrp",  # FFmpeg makes planes twice as fast as packed pixels, and PyAV gives them in the order RGB
             width=width,
             height=height,
             interpolation=exactly if shrink == 1 else flags.AREA,
