@@ -36,6 +36,9 @@ def write_inputs():
         put(photo, f"parts/{label}/kos{n // 2}_{n}.jpg")
         answers.append(f"pile/{n}.jpg,{label},{'yes' if n >= 26 else 'no'}")
     Path("pile.labels.csv").write_text("\n".join(answers))
+    leaves = pl.DataFrame({"id": [f"pile/{n}.jpg" for n in range(40)], "rust": np.arange(40) % 2})
+    leaves.with_columns(miner=np.arange(40) // 2 % 2, severity=np.arange(40) % 3).write_csv("leaves.csv")
+    leaves.with_columns(diseases=pl.Series(["", "rust", "miner", "rust;miner"] * 10)).write_csv("tagged.csv")
     for n in range(12):
         put(part(n), f"bottles/good/{n}.jpg")
     write_clip("road.mp4", [shape(n, n % 2, (960, 720)) for n in range(16)], rate=1)
