@@ -11,7 +11,7 @@ from steps import fit_model
 
 import pixlogit
 from pixlogit.support.files import AlreadyExists, atomic, write_text
-from pixlogit.workflows import train
+from pixlogit.workflows import one_target
 
 
 @pytest.fixture
@@ -111,8 +111,8 @@ def test_photos_that_have_moved_do_not_cost_the_model(cli, monkeypatch, when):
     for number in range(24):  # with mistakes and copies, so that the report wants pictures
         put(shape(number // 2 if number < 4 else number, number % 5 > 1), f"data/{number % 2}/{number}.png")
     if when == "during training":
-        assess = train.assess
-        monkeypatch.setattr(train, "assess", lambda *arguments: shutil.rmtree("data") or assess(*arguments))
+        assess = one_target.assess
+        monkeypatch.setattr(one_target, "assess", lambda *arguments: shutil.rmtree("data") or assess(*arguments))
     run = pixlogit.train("data", features="pixels")
     shutil.rmtree("data", ignore_errors=True)
     run.save("m.pixlogit")

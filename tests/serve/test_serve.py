@@ -297,5 +297,5 @@ def test_a_model_of_good_parts_answers_without_a_probability(serve, stand_in, ta
     tab.goto(client.address)
     expect(tab.locator("#about")).to_contain_text("defective")
     tab.set_input_files("#files", {"name": "odd.png", "mimeType": "image/png", "buffer": odd})
-    expect(tab.locator("#answer")).to_contain_text("7.7% look at least this odd")
+    expect(tab.locator("#answer")).to_contain_text("At most 7.7% of good parts look this odd")
     expect(tab.locator("#answer")).not_to_contain_text("100")

@@ -145,7 +145,8 @@ def test_no_advice_on_photos_turns_random_labels_into_a_model(cli, options, rng)
 
 def test_an_option_that_is_given_twice_is_never_dropped_in_silence(cli):
     cases(100).write_csv("t.csv")
-    assert "--target is given as both 'x0' and 'y'" in cli("train", "t.csv", "--target", "x0", "--target=y").err
+    assert "--target is given as both 'x0' and 'y'" in cli("summary", "t.csv", "--target", "x0", "--target=y").err
+    assert "train a model for each target" in cli("train", "t.csv", "--target", "x0", "--target=y").err
     result = cli("summary", "t.csv", "--target", "y", "--target", "y", "--ignore", "x1", "--ignore", "x2", "--json")
     assert [term["name"] for term in result.json["terms"][1:]] == ["x0", "x3"]
 
