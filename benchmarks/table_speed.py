@@ -6,7 +6,6 @@ Whole processes, one after the other. Targets at 1,000,000 rows: 3 times as fast
 """
 
 import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -45,8 +44,7 @@ def main(rows):
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "table.csv")
         model = Path(folder, "table.pixlogit")
-        # In a process of its own, since a child's peak memory starts from its parent's.
-        subprocess.run([sys.executable, __file__, str(rows), table], check=True)
+        write_table(table, rows)
         print(f"{processor()}\n{rows:,} rows, {table.stat().st_size / 1e6:.0f} MB")
         ours, memory, printed = timed(PIXLOGIT, "train", table, "--target", "churn", "-o", model, "--json")
         print(
@@ -60,5 +58,4 @@ def main(rows):
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
-    write_table(sys.argv[2], count) if len(sys.argv) > 2 else main(count)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)

@@ -2,16 +2,23 @@
 
 import csv
 import io
+import signal
 import sys
+import sysconfig
 import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+import pytest
 from PIL import Image, ImageDraw
 from safetensors.numpy import save
 
-COMMAND = str(Path(sys.executable).with_name("pixlogit"))
+# Windows can send Ctrl-C only to a whole console, which holds the tests too. There, any other signal kills.
+INTERRUPT = signal.SIGTERM if sys.platform == "win32" else signal.SIGINT
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX's signals, links or permissions")
+COMMAND = str(Path(sysconfig.get_path("scripts"), "pixlogit"))
 
 
 def scene(seed, size=(64, 48), low=40, high=200):

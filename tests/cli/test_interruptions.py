@@ -1,7 +1,6 @@
 """Whatever stops a run, it leaves no half-written output and no traceback, and loses nothing finished."""
 
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from steps import fit_model
 import pixlogit
 
 pytestmark = pytest.mark.slow
+resource = pytest.importorskip("resource", reason="these tests need the signals and limits of POSIX")
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import shutil
-import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -7,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from samples import COMMAND, kinds, put, rows_of, scene, shape, write_shapes
+from samples import COMMAND, INTERRUPT, KILL, kinds, put, rows_of, scene, shape, write_shapes
 from steps import fit_model
 from web.client import Client, encoded, saved, truth, write_pile, write_plain_to_see
 
@@ -347,7 +346,7 @@ def test_the_command_prints_its_address_and_a_kill_loses_nothing(tmp_path, monke
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PIXLOGIT_WEIGHTS", str(tmp_path))  # where there are none
     write_pile(5, 5)
-    for count, end in ((1, signal.SIGKILL), (2, signal.SIGINT)):
+    for count, end in ((1, KILL), (2, INTERRUPT)):
         command = [COMMAND, "label", "pile", "--classes", "disc,plain", "--no-browser"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             try:

@@ -1,7 +1,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ import pytest
 from clips import Camera, discs, write_clip
 from PIL import Image, ImageEnhance
 from playwright.sync_api import expect
-from samples import COMMAND, cases, days, part, shape, wait_until
+from samples import COMMAND, INTERRUPT, cases, days, part, shape, wait_until
 from steps import fit_model
 from web.client import Client, encoded
 
@@ -225,7 +224,7 @@ def test_the_command(photos, tmp_path, cli):
             assert Client(address).json("/predict", DISC)["label"] == "disc"
             assert "--port 0" in cli("serve", "m.pixlogit", "--port", address.rpartition(":")[2][:-1]).err
         finally:
-            process.send_signal(signal.SIGINT)
+            process.send_signal(INTERRUPT)
         assert "Traceback" not in process.stderr.read()
     assert not (tmp_path / "cache").exists()
 

@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 import s3fs
 from distributed import Client, LocalCluster
-from samples import part, rows_of, write_shapes
+from samples import KILL, part, rows_of, write_shapes
 
 import pixlogit
 
@@ -77,7 +76,7 @@ def test_killing_a_worker_loses_no_row_and_doubles_none(cluster, shapes):
     for prediction in model.stream([shapes] * 3, cluster=cluster.scheduler_address):
         predictions.append(prediction)
         if len(predictions) == 20:
-            os.kill(victim, signal.SIGKILL)
+            os.kill(victim, KILL)
     expected = model.predict([shapes] * 3)
     assert [p.item for p in predictions] == [p.item for p in expected]
     assert [p.probability for p in predictions] == pytest.approx([p.probability for p in expected], abs=1e-4)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from clips import Camera, discs
-from samples import COMMAND, cases, rows_of, wait_until
+from samples import COMMAND, cases, posix_only, rows_of, wait_until
 
 import pixlogit
 from pixlogit.photos.video import live
@@ -59,6 +59,7 @@ def test_silence_is_a_break_and_gives_no_old_frame(shapes_model, monkeypatch):
     assert gap.time < last.time + 1.5
 
 
+@posix_only
 @pytest.mark.parametrize("output", ["events.csv", "events.html"])
 def test_ctrl_c_closes_the_open_event_and_no_output_has_the_password(shapes_model, tmp_path, output):
     shapes_model.save(tmp_path / "m")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from samples import COMMAND, put, rows_of, scene, shape
+from samples import COMMAND, posix_only, put, rows_of, scene, shape
 
 import pixlogit
 
@@ -233,6 +233,7 @@ def test_a_side_file_follows_its_own_photo_also_across_a_restart(order):
     assert [Path(row["destination"]).with_suffix(".json").read_text() for row in rows] == ["0", "1", "2", "3"]
 
 
+@posix_only
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_stopping_gives_a_row_to_a_photo_that_no_restart_could_read(stop):
     data = put(shape(900, True), "in/first.jpg").read_bytes()
@@ -262,6 +263,7 @@ def test_a_damaged_photo_goes_to_review(cli):
     assert copies == ["out/disc/whole.jpg", "out/disc/whole.nef", "out/review/cut.jpg", "out/review/empty.jpg"]
 
 
+@posix_only
 def test_a_watch_outlives_its_folder_and_odd_names(tmp_path, monkeypatch):
     tmp_path.joinpath("home").mkdir()
     tmp_path.joinpath("home").chmod(0o777)
