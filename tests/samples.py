@@ -18,6 +18,7 @@ from safetensors.numpy import save
 INTERRUPT = signal.SIGTERM if sys.platform == "win32" else signal.SIGINT
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX's signals, links or permissions")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs file names that may be any bytes")
 COMMAND = str(Path(sysconfig.get_path("scripts"), "pixlogit"))
 
 

@@ -128,6 +128,7 @@ def test_the_demo_runs_twice_and_spares_a_users_own_report(cli):
     assert "already exists" in cli("demo").err
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_the_demo_leaves_a_clone_clean(cli):
     subprocess.run(["git", "init", "-q"], check=True)
     shutil.copy(Path(__file__).parents[2] / ".gitignore", ".git/info/exclude")

@@ -6,7 +6,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from samples import put, rows_of, shape, write_shapes
+from samples import linux_only, posix_only, put, rows_of, shape, write_shapes
 from steps import fit_model
 
 import pixlogit
@@ -24,7 +24,10 @@ def data(cli):
 @pytest.mark.parametrize(
     "command", [["train", "data"], ["predict", "m", "data"], ["evaluate", "m", "data"], ["export", "m", "data"]]
 )
-@pytest.mark.parametrize("victim", ["data/disc/0000.png", "data/disc/scan", "data/disc/0000.xmp", "elsewhere", "link"])
+@pytest.mark.parametrize(
+    "victim",
+    ["data/disc/0000.png", "data/disc/scan", "data/disc/0000.xmp", "elsewhere", pytest.param("link", marks=posix_only)],
+)
 def test_an_output_never_replaces_a_photo_or_its_side_file(cli, data, command, victim):
     for name in ("data/disc/scan", "elsewhere"):
         put(shape(1, True), name, format="PNG")
@@ -80,10 +83,12 @@ def test_a_file_that_appears_during_the_run_is_kept_and_force_keeps_its_mode(cli
         assert "saved in out-2.pixlogit" in result.err
         assert pixlogit.load("out-2.pixlogit").positive == "disc"
     Path(name).chmod(0o600)
+    mode = Path(name).stat().st_mode  # Windows keeps only whether it may be written
     assert cli(*command, "-o", name, "--force").code == 0
-    assert (Path(name).stat().st_mode & 0o777, Path(name).stat().st_size > 100) == (0o600, True)
+    assert (Path(name).stat().st_mode, Path(name).stat().st_size > 100) == (mode, True)
 
 
+@posix_only
 def test_a_looping_link_is_one_message(cli, data):
     Path("loop").symlink_to("loop")
     result = cli("predict", "m", data, "-o", "loop", "--force")
@@ -92,6 +97,7 @@ def test_a_looping_link_is_one_message(cli, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["photos", "table"])
+@linux_only
 def test_a_name_that_is_not_utf8(cli, kind, monkeypatch):
     monkeypatch.setattr("pixlogit.support.progress.log.propagate", False)  # xdist cannot pass such a log on
     name = os.fsdecode(b"caf\xe9")

@@ -1,6 +1,7 @@
 """Three or more classes, from training to the export."""
 
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,8 @@ from pixlogit.core.calibration import calibrate_softmax
 from pixlogit.core.metrics import Predictions, class_metrics
 from pixlogit.core.options import ThresholdOptions
 
-PLACES = {"left": (4, 16), "middle": (24, 16), "right": (44, 16), "<top>": (24, 0)}
+TOP = "&top" if sys.platform == "win32" else "<top>"  # markup, as far as a folder's name can be
+PLACES = {"left": (4, 16), "middle": (24, 16), "right": (44, 16), TOP: (24, 0)}
 
 
 def marked(seed, place):
@@ -68,10 +70,11 @@ def test_photos_from_training_to_sorting(cli, places):
         assert row["label"] == row["item"].split("/")[1]
         assert row["probability"] == row[f"p_{row['label']}"]
         assert sum(float(row[f"p_{name}"]) for name in PLACES) == pytest.approx(1, abs=1e-5)
-    assert {path.name for path in Path("sorted").iterdir()} == {"left", "middle", "right", "＜top＞", "review"}
+    top = TOP.replace("<", "＜").replace(">", "＞")
+    assert {path.name for path in Path("sorted").iterdir()} == {"left", "middle", "right", top, "review"}
     assert Path("sorted/review/left/empty.png").is_file()
     assert cli("evaluate", "places.pixlogit", "new", "--json").json["test"]["accuracy"] == 1
-    assert "<top>, left, middle, right" in cli("info", "places.pixlogit").out
+    assert f"{TOP}, left, middle, right" in cli("info", "places.pixlogit").out
 
 
 @pytest.mark.slow

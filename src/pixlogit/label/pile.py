@@ -26,7 +26,7 @@ from pixlogit.photos.read.stored_frames import clip_and_time
 from pixlogit.photos.read.video import pyav
 from pixlogit.photos.video.variety import decode_ahead, with_frames_to_label
 from pixlogit.support.errors import PixlogitError, some_of
-from pixlogit.support.files import printable, write_bytes
+from pixlogit.support.files import printable, with_slashes, write_bytes
 from pixlogit.support.progress import log
 from pixlogit.workflows.outputs import LABELS_SUFFIX
 from pixlogit.workflows.read import data_name
@@ -123,7 +123,7 @@ class Pile:
         name = str(place)
         with suppress(ValueError):  # on another drive
             name = os.path.relpath(place, self.labels.parent)
-        name = name.replace(os.sep, "/")
+        name = with_slashes(name)
         is_plain = printable(name) == name == name.strip() and "\\" not in name
         error = None if is_plain else "its name has odd signs: rename it"
         return Photo(name, location, error=error, inside=self._inside(place))
@@ -131,7 +131,7 @@ class Pile:
     def _inside(self, place: Path) -> str:
         """Its path in the pile, which its sorted copy keeps."""
         top = os.path.join(self.folder or place.parent, "")  # noqa: PTH118 (far quicker than comparing paths)
-        return str(place).removeprefix(top).replace(os.sep, "/") if str(place).startswith(top) else place.name
+        return with_slashes(str(place).removeprefix(top)) if str(place).startswith(top) else place.name
 
     def folder_labels(self, classes: list[str]) -> dict[str, str]:
         """By photo, where the pile has class folders. Of `classes` that the user named, only those count."""

@@ -11,7 +11,7 @@ from pixlogit.photos.copy_names import path_inside
 from pixlogit.photos.heat_map import trace_png
 from pixlogit.photos.read.source import Photo, holds, is_folder, resolved
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import AlreadyExists, numbered, printable, write_bytes
+from pixlogit.support.files import AlreadyExists, numbered, printable, with_slashes, write_bytes
 
 
 def refuse_among_inputs(folder: Path, items: str | os.PathLike[str] | Iterable[Any]) -> None:
@@ -35,4 +35,4 @@ def save_heat_map(folder: Path, photo: Photo, trace: Trace) -> str:
             if not (path.is_file() and path.read_bytes() == picture):
                 write_bytes(path, picture, replace=False)
             break
-    return printable(str(path))
+    return printable(with_slashes(path))

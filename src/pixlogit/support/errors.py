@@ -7,14 +7,15 @@ from importlib import import_module
 from types import ModuleType
 
 # Before the host, where a password may hold any sign; and as cameras take it, in a path or a query.
-_LOGIN = re.compile(r"(?i)(rtsps?:/+)[^\n]*@|(?<=://)[^\s/:@]*:[^\s/]*@")
+# Windows turns the slashes of an address that was taken for a path.
+_LOGIN = re.compile(r"(?i)(rtsps?:[/\\]+)[^\n]*@|(?<=://)[^\s/:@]*:[^\s/]*@")
 _SECRET = re.compile(r"(?i)((?:pass\w*|pwd|token|secret|auth)=)[^&\s]*")
 
 
 def without_passwords(text: str) -> str:
     """Of any addresses in it."""
     text = _LOGIN.sub(r"\1", text) if "@" in text else text
-    return _SECRET.sub(r"\1***", text) if re.search(r"(?i)rtsps?:/", text) else text
+    return _SECRET.sub(r"\1***", text) if re.search(r"(?i)rtsps?:[/\\]", text) else text
 
 
 class PixlogitError(ValueError):

@@ -134,6 +134,11 @@ def numbered(path: Path, extension: str, start: int = 1) -> Iterator[Path]:
         yield path if number == 1 else path.with_name(f"{path.name.removesuffix(extension)}-{number}{extension}")
 
 
+def with_slashes(path: str | os.PathLike[str]) -> str:
+    """Also on Windows, which takes both kinds, so that paths can be joined and compared as text."""
+    return str(path).replace(os.sep, "/")
+
+
 def printable(name: str) -> str:
     """A file name in some old encoding, with its stray bytes spelled out."""
     return name.encode(errors="surrogateescape").decode(errors="backslashreplace").replace("\r", "\\r")

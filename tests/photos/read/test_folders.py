@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from samples import put, rows_of, scene, shape, write_shapes
+from samples import linux_only, posix_only, put, rows_of, scene, shape, write_shapes
 
 import pixlogit
 from pixlogit import PixlogitError
@@ -24,6 +24,7 @@ def test_clutter_is_neither_a_class_nor_a_photo(tmp_path):
     assert (dataset.classes, dataset.names) == (["a", "b"], ["a/1.jpg", "b/2.jpg"])
 
 
+@posix_only
 def test_links_are_read_once_and_never_cross_classes(tmp_path):
     touch(tmp_path, "data/a/sub/1.jpg", "data/b/2.jpg", "elsewhere/3.jpg")
     links = {"a/loop": "..", "a/sub/up": "..", "a/again": "sub", "a/other": "../b", "a/same.jpg": "sub/1.jpg"}
@@ -102,6 +103,7 @@ def test_a_review_folder_is_no_class_unless_it_is_asked_for(tmp_path):
         read_folders(touch(tmp_path / "other", "cracked/1.jpg", "review/2.jpg"))
 
 
+@linux_only
 def test_folders_side_by_side_are_one_class_only_if_they_evidently_are(tmp_path):
     dataset = read_folders(touch(tmp_path, "AA/1.jpg", "Aa/1.jpg", "Cat/1.jpg", "cat/1.jpg"))
     assert (dataset.classes, dataset.labels.tolist()) == (["AA", "Aa", "Cat"], [0, 1, 2, 2])
@@ -189,6 +191,7 @@ def test_otherwise_the_rarer_class_is_the_yes(tmp_path, counts):
     assert "the rarer class" in str(run)
 
 
+@linux_only
 def test_names_in_any_script_are_kept(cli, tmp_path):
     onnx = pytest.importorskip("onnx")
     write_shapes(tmp_path / "照片 é", 8, 9, names=("热狗", "не хот-дог"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from samples import COMMAND, put, rows_of, shape, write_shapes
+from samples import COMMAND, posix_only, put, rows_of, shape, write_shapes
 
 from pixlogit.photos.sort import sorter as sorting
 
@@ -88,7 +88,7 @@ def test_another_threshold_says_which_photos_are_in_both_folders(cli, model):
         ("data/train/disc/0000.png", "data/train"),
         ("data", "data/train"),
         ("data", "data/other"),
-        ("data", "linked"),
+        pytest.param("data", "linked", marks=posix_only),
     ],
 )
 def test_copies_never_go_among_the_inputs(cli, model, given, target):

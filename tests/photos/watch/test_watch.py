@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from samples import COMMAND, posix_only, put, rows_of, scene, shape
+from samples import COMMAND, linux_only, posix_only, put, rows_of, scene, shape
 
 import pixlogit
 
@@ -26,7 +26,7 @@ def _model(shapes_model, cli):
 @contextmanager
 def running(*arguments):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen([COMMAND, "predict", "m.pixlogit", *arguments], text=True, **pipes) as process:
+    with subprocess.Popen([COMMAND, "predict", "m.pixlogit", *arguments], encoding="utf-8", **pipes) as process:
         process.lines = queue.Queue()
         process.messages = []
         readers = [
@@ -263,7 +263,7 @@ def test_a_damaged_photo_goes_to_review(cli):
     assert copies == ["out/disc/whole.jpg", "out/disc/whole.nef", "out/review/cut.jpg", "out/review/empty.jpg"]
 
 
-@posix_only
+@linux_only
 def test_a_watch_outlives_its_folder_and_odd_names(tmp_path, monkeypatch):
     tmp_path.joinpath("home").mkdir()
     tmp_path.joinpath("home").chmod(0o777)

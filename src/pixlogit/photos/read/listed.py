@@ -91,7 +91,7 @@ def _folder_of(names: Sequence[str], top: Path) -> Path | None:
     if len(rivals) > 1 and best != top:
         raise PixlogitError(
             f"The photos that the table lists, such as '{min(found[best])}', could be those in any of "
-            f"{some_of(rivals)}. Name their folder with --photo-folder."
+            f"{some_of([rival.as_posix() for rival in rivals])}. Name their folder with --photo-folder."
         )
     return best if found[best] else None
 

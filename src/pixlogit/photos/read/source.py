@@ -21,7 +21,7 @@ from pixlogit.photos.read.formats import (
 )
 from pixlogit.photos.read.stored_frames import clip_and_time, frame_bytes
 from pixlogit.support.errors import PixlogitError, Unreadable, without_passwords
-from pixlogit.support.files import printable
+from pixlogit.support.files import printable, with_slashes
 
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "$recycle.bin", "icon\r"}
 _WHOLE_VIDEO = "a video, where one photo is needed: name one of its frames, as in clip.mp4#t=14.4"
@@ -109,7 +109,7 @@ def entries(folder: str) -> list[tuple[str, bool]]:
 
 
 def resolved(location: str) -> str:
-    return location.rstrip("/") if is_url(location) else os.path.realpath(location)
+    return location.rstrip("/") if is_url(location) else with_slashes(os.path.realpath(location))
 
 
 def holds(folder: str, location: str) -> bool:
@@ -140,7 +140,7 @@ def walk(top: str, apart: Sequence[str] = ()) -> Iterator[tuple[str, str]]:
             location = f"{folder}/{name}"
             if not is_url(location) and Path(location).is_symlink():
                 location = resolved(location)
-                places = map(str, (Path(location), *Path(location).parents))
+                places = map(with_slashes, (Path(location), *Path(location).parents))
                 if any(place in followed and holds(place, location) for place in places):
                     continue
                 if is_dir and any(holds(location, other) for other in (top, *apart)):
@@ -173,7 +173,7 @@ def photos_in(items: Any) -> Iterator[Photo]:
 def photos_of(item: Any, number: int) -> Iterator[Photo]:
     if isinstance(item, str | os.PathLike) and is_folder(path := str(item)):
         for inside, location in walk(path):
-            yield Photo(f"{path.rstrip('/')}/{inside}", location, inside=inside)
+            yield Photo(f"{with_slashes(path).rstrip('/')}/{inside}", location, inside=inside)
     else:
         yield as_photo(item, number)
 
@@ -203,7 +203,8 @@ def as_photo(item: Any, number: int) -> Photo:
         return item
     if isinstance(item, str | os.PathLike):
         path, time = clip_and_time(str(item))
-        return Photo(str(item), resolved(path), inside=None if is_url(path) else Path(path).name, time=time)
+        inside = None if is_url(path) else Path(path).name
+        return Photo(with_slashes(item), resolved(path), inside=inside, time=time)
     if isinstance(item, bytes):
         return Photo(name, image=item)
     if isinstance(item, Image.Image | np.ndarray):

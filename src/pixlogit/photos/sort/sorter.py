@@ -19,7 +19,7 @@ from pixlogit.photos.read.formats import named_like_a_photo
 from pixlogit.photos.read.source import Photo, content, entries, holds, is_folder, is_url, resolved, walk
 from pixlogit.photos.sort.sidecars import Sidecars
 from pixlogit.support.errors import PixlogitError
-from pixlogit.support.files import AlreadyExists, numbered, printable, write_bytes
+from pixlogit.support.files import AlreadyExists, numbered, printable, with_slashes, write_bytes
 
 
 class Sorted(NamedTuple):
@@ -92,7 +92,8 @@ class Sorter:
             self.sidecars.bring_along(original, copies)
         earlier = self._earlier_of_size(len(data)).get(digest, [])
         others = [path for path in earlier if not any(map(path.is_relative_to, folders))]
-        return Sorted(printable(";".join(map(str, copies))), printable(str(others[0])) if others else None)
+        also_in = printable(with_slashes(others[0])) if others else None
+        return Sorted(printable(";".join(map(with_slashes, copies))), also_in)
 
     def _folder_of(self, label: str | None) -> Path:
         return self._target / (REVIEW if label is None else self._folders.get(label) or folder_names([label])[label])

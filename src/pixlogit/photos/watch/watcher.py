@@ -26,7 +26,7 @@ from pixlogit.photos.watch.completeness import (
 )
 from pixlogit.photos.watch.folder_changes import folder_changes
 from pixlogit.photos.watch.journal import mark_of
-from pixlogit.support.files import printable
+from pixlogit.support.files import printable, with_slashes
 from pixlogit.support.progress import log
 
 _RENAMED = 0.5  # seconds within which a file that is gone would show under its new name
@@ -60,7 +60,7 @@ class _Waiting:
 class Watcher:
     def __init__(self, folder: str, destination: Path | None, handled: set[str]) -> None:
         """`handled` holds the marks of the photos that an earlier watch has dealt with."""
-        self._folder = folder.rstrip("/")
+        self._folder = with_slashes(folder).rstrip("/")
         self._top = resolved(folder)
         self._apart = f"{resolved(str(destination))}/" if destination else None
         self._handled = handled
