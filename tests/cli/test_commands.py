@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -153,6 +154,7 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.slow
 def test_predicting_photos_loads_no_library_of_training(trained, shapes):
-    command = [sys.executable, "-X", "importtime", COMMAND, "predict", "shapes.pixlogit", shapes / "disc"]
-    loaded = {line.split()[-1] for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()}
+    command = [COMMAND, "predict", "shapes.pixlogit", shapes / "disc"]
+    said = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.split()[-1] for line in said.stderr.splitlines()}
     assert loaded & {"numpy", "scipy", "sklearn", "polars"} == {"numpy"}

@@ -16,7 +16,7 @@ from pixlogit.label.session import Session
 
 @pytest.mark.slow
 def test_the_audit_is_fixed_by_content_and_steers_nothing(label):
-    write_pile(100, 200)
+    write_pile(100, 200, format="BMP")  # the draw goes by the bytes, and each system compresses in its own way
     client = label()
     client.answer_some(40)
     audit = {photo["name"] for photo in client.photos("checks", 200)}

@@ -66,9 +66,9 @@ def truth(name):
     return Path(name).name.partition("-")[0]
 
 
-def write_pile(discs, others, folder="pile"):
+def write_pile(discs, others, folder="pile", **options):
     for number in range(discs + others):
-        put(shape(number, number < discs), f"{folder}/{'disc' if number < discs else 'plain'}-{number}.png")
+        put(shape(number, number < discs), f"{folder}/{'disc' if number < discs else 'plain'}-{number}.png", **options)
 
 
 def write_plain_to_see(count, folders=False):

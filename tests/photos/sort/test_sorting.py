@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,8 @@ def model(shapes_model, tmp_path_factory):
 
 
 def tree(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 def test_a_library_keeps_its_folders_dates_and_side_files(cli, model):
@@ -113,6 +115,7 @@ def test_many_files_of_one_name_are_each_read_once(cli, model, monkeypatch):
         assert sorted(tree("sorted").values()) == sorted(tree("new").values())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="the whole path is too long for Windows")
 def test_a_name_that_cannot_be_numbered_costs_one_row(cli, model):
     photos = [put(shape(900 + number, True), f"{number}/{'x' * 251}.png") for number in range(2)]
     result = cli("predict", model, *photos, put(shape(902, True), "last.png"), "--sort-into", "sorted")
