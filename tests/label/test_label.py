@@ -41,7 +41,7 @@ def test_the_audit_is_fixed_by_content_and_steers_nothing(label):
     assert client.json("/state")["score"]["accuracy"][0] < 0.5 < accuracy[0]
 
     for path in Path("pile").iterdir():
-        put(Image.open(path), f"other/x/{path.name}")
+        put(Image.open(path), f"other/x/{path.name}", format="BMP")
     other = label("other")
     assert {photo["name"][2:] for photo in other.photos("checks", 200)} == audit | marked
 
