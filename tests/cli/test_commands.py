@@ -27,7 +27,7 @@ def test_train_writes_three_files_that_agree_with_predict(cli, trained, shapes):
     items = rows_of(Path("shapes.items.csv"))
     assert list(items[0]) == ["item", "label", "split", "group", "probability", "note"]
     predicted = rows_of(cli("predict", "shapes.pixlogit", shapes).out)
-    assert [row["item"] for row in predicted] == [f"{shapes}/{row['item']}" for row in items]
+    assert [row["item"] for row in predicted] == [f"{shapes.as_posix()}/{row['item']}" for row in items]
     tested = [
         (a["probability"], b["probability"]) for a, b in zip(items, predicted, strict=True) if a["split"] == "test"
     ]

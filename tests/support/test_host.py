@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from samples import put, shape, write_shapes
+from samples import posix_only, put, shape, write_shapes
 
 import pixlogit
 
@@ -44,6 +44,7 @@ print(len(set(ThreadPoolExecutor(4).map(model.predict_one, [frame] * 8))))
 
 
 @pytest.mark.parametrize(("model", "item"), [("photos", "frame"), ("table", "{'x': ['a'] * 5000}")])
+@posix_only
 def test_a_forked_worker_works_or_says_at_once_what_to_do(program, model, item):
     code = f"""
 import multiprocessing

@@ -175,7 +175,7 @@ def test_bad_files_are_skipped_with_their_reasons(tmp_path, model):
     assert len(skipped) == len(errors) == 3
     for name, reason in reasons.items():
         assert reason in skipped[f"disc/{name}"]
-        assert reason in errors[f"{tmp_path}/disc/{name}"]
+        assert reason in errors[f"{tmp_path.as_posix()}/disc/{name}"]
 
 
 def test_training_stops_when_a_large_share_is_lost(tmp_path):

@@ -116,7 +116,7 @@ def test_a_table_of_photos(tmp_path):
     text = "file,who,y\nimg/a.jpg,ann,1\nimg\\b.jpg,Ann,0\n,bob,1\nc.jpg,,0\nd.jpg,,0\n"
     (tmp_path / "c.jpg").touch()
     dataset = read_photo_list(save(tmp_path / "a.csv", text), ColumnRoles("y", group_by="who"), "file", TableOptions())
-    assert [photo.location for photo in dataset.items[:2]] == [str(tmp_path / "img" / f"{n}.jpg") for n in "ab"]
+    assert [photo.location for photo in dataset.items[:2]] == [f"{tmp_path.as_posix()}/img/{n}.jpg" for n in "ab"]
     assert dataset.keys.tolist() == [0, 0, 1, 2, 3]
     assert dataset.unlabelled == {2: "its 'file' is blank"}
     assert dataset.reading == {"target": "y", "photo_column": "file"}
