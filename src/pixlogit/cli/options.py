@@ -32,10 +32,9 @@ def by_target(option: str, given: list[str] | None, parse: Callable[[str], Any])
     values: dict[str, str] = {}
     for text in given or ():
         name, sign, value = text.rpartition("=")
-        if values.setdefault(name if sign else THE_REST, value) != value:
-            raise PixlogitError(
-                f"{option} is given as both '{values[name if sign else THE_REST]}' and '{text}'. Keep one."
-            )
+        earlier = values.setdefault(name if sign else THE_REST, value)
+        if earlier != value:
+            raise PixlogitError(f"{option} is given as both '{earlier}' and '{text}'. Keep one.")
     parsed = {name: parse(value) for name, value in values.items()}
     return parsed if parsed.keys() - {THE_REST} else parsed.get(THE_REST)
 

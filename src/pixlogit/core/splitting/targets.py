@@ -35,11 +35,13 @@ def split_for_targets(relations: Relations, labels: Indices, test_fraction: floa
         in_test[free] = _parts(labels[free], groups[free], relations.sort_keys[free], shares) == 1
     tested = [(y, in_test & (y >= 0)) for y in labels.T]
     fair = sum(is_a_fair_test(y[mask], groups[mask], y.max() + 1) for y, mask in tested)
+    is_nested = 2 * fair < len(each)
     folds = np.zeros(len(labels), np.intp)
-    folds[rows] = _parts(labels[rows], groups[rows], relations.sort_keys[rows], [1 / FOLDS] * FOLDS)
+    if is_nested:
+        folds[rows] = _parts(labels[rows], groups[rows], relations.sort_keys[rows], [1 / FOLDS] * FOLDS)
 
     def split_of(own: Indices, y: Indices) -> Split:
-        if 2 * fair < len(each):
+        if is_nested:
             split = Split(own, own[:0], folds[own], groups, relations.sort_keys, NESTED, recut)
             return replace(split, outer_folds=split.nested(y))
         train = own[~in_test[own]]

@@ -19,10 +19,6 @@ def tags_of(target: str, task: Task) -> Tags:
     return {name: f"{target}={name}".replace(SEPARATOR, ",") for name in task.classes[has_a_no:]}
 
 
-def joined(tags: Iterable[str | None]) -> str:
-    return SEPARATOR.join(filter(None, tags))
-
-
 @dataclass(frozen=True)
 class NearbyActions:
     """Those that the targets could give together, each within its own neighbourhood. They are too many to list."""

@@ -24,7 +24,7 @@ from pixlogit.photos.features.items import LoadedPhotos
 from pixlogit.photos.model import PhotoModel
 from pixlogit.photos.predictor import PhotoPredictor
 from pixlogit.photos.rescoring import Doubt
-from pixlogit.photos.targets.actions import NearbyActions, Tags, joined, tags_of
+from pixlogit.photos.targets.actions import SEPARATOR, NearbyActions, Tags, tags_of
 from pixlogit.photos.targets.prediction import MultiTargetPrediction, Traces
 from pixlogit.photos.video.events import ScoredFrame
 from pixlogit.support.arrays import Arrays
@@ -149,7 +149,7 @@ class MultiTargetModel(PhotoPredictor[Traces]):
 
     def _together(self, answers: dict[str, Prediction]) -> dict[str, Any]:
         first, *_ = answers.values()
-        label = joined(self._tags[target].get(one.label or "") for target, one in answers.items())
+        label = SEPARATOR.join(self._that_apply(answers))
         unfamiliar = any(one.unfamiliar for one in answers.values())
         whole = Prediction(first.item, None, label, unfamiliar) if first.error is None else first
         is_in_doubt = any(one.error or one.action != one.label for one in answers.values())
@@ -180,8 +180,10 @@ class MultiTargetModel(PhotoPredictor[Traces]):
     def labels_of(self, prediction: Prediction) -> list[str | None]:
         if prediction.action == REVIEW:
             return [None]
-        tags = (self._tags[target].get(one.label or "") for target, one in prediction.targets.items())
-        return [*filter(None, tags)] or [NO_LABEL]
+        return [*self._that_apply(prediction.targets)] or [NO_LABEL]
+
+    def _that_apply(self, answers: Mapping[str, Prediction]) -> Iterator[str]:
+        return filter(None, (self._tags[target].get(one.label or "") for target, one in answers.items()))
 
     def as_a_frame(self, loaded: LoadedPhotos, prediction: Prediction, options: PredictOptions) -> ScoredFrame:
         """A frame is as sure as its least sure answer."""

@@ -37,9 +37,10 @@ class ClipFinder:
         return path.stem.casefold() in self._stems
 
     def can_read_clips(self) -> bool:
-        if find_spec("av") is None:
+        is_installed = find_spec("av") is not None
+        if not is_installed:
             self._notes.tell(f"Skipping the videos, which cannot be read yet. {install_advice('av', 'video')}")
-        return find_spec("av") is not None
+        return is_installed
 
 
 def is_a_video(photo: Photo) -> bool:
