@@ -19,6 +19,7 @@ from pixlogit import PixlogitError
 from pixlogit.logistic import costs
 from pixlogit.logistic.fit import Fit, Status
 from pixlogit.logistic.solve import solve
+from pixlogit.logistic.threads import own_threads
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 
@@ -301,6 +302,13 @@ def test_fits_in_several_threads_agree_and_leave_blas_as_it_was():
             thetas = list(pool.map(lambda _: solve(X, y, 1.0).theta, range(6)))
         assert threadpool_info() == before
     assert all(np.array_equal(theta, thetas[0]) for theta in thetas)
+
+
+def test_blas_has_one_thread_although_its_limit_was_raised_under_an_earlier_holder():
+    before = threadpool_info()
+    with own_threads(), threadpool_limits(2), own_threads():
+        assert {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"} == {1}
+    assert threadpool_info() == before
 
 
 def test_the_path_imports_without_scikit_learn_or_dask():

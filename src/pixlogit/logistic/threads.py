@@ -24,7 +24,10 @@ R = TypeVar("R")
 
 
 class _Claim:
-    """BLAS's limit belongs to the process: the first fit to start sets it and the last to end lifts it."""
+    """BLAS's limit belongs to the process, so the last holder to end lifts it.
+
+    Each holder sets it, since other code may have raised it while an earlier one, such as a paused stream, held on.
+    """
 
     lock = threading.Lock()
     holders = 0
@@ -48,11 +51,11 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def own_threads() -> Iterator[None]:
     """Take over as many threads as BLAS was allowed, so that a user's or joblib's limit still holds."""
     with _Claim.lock:
+        blas = _blas("scipy.linalg" in sys.modules)
         if not _Claim.holders:
-            blas = _blas("scipy.linalg" in sys.modules)
             allowed = [library["num_threads"] or 1 for library in blas.info()]
             _Claim.count = min([cores(), *allowed])
-            _Claim.limit.enter_context(blas.limit(limits=1))
+        _Claim.limit.enter_context(blas.limit(limits=1))
         _Claim.holders += 1
     try:
         yield
