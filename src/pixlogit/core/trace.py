@@ -173,7 +173,9 @@ class Trace:
         texts = [f"{self.item}. {self.decision}."]
         pictures = ""
         if view := self.terms.view:
-            texts.append(f"Orange is toward {self.positive}, and blue toward {self.negative}.")
+            texts.append(
+                f"Orange is toward {self.spoken(self.positive)}, and blue toward {self.spoken(self.negative)}."
+            )
             images = view.photo, self.terms.heat_map(320)
             pictures = " ".join(f'<img src="{data_url(image, 320)}" style="display: inline">' for image in images)
         return notebook.paragraphs(texts) + pictures + notebook.table(self.rows(), left=2)

@@ -94,7 +94,7 @@ def _sheet(trace: Trace) -> Image.Image:
     """Its heat map, with the scale and the sum underneath."""
     picture = trace.terms.heat_map(640)
     limit = heat_limit(trace.terms.values)
-    ends = (trace.negative, trace.positive) if trace.threshold is None else ("no", "yes")
+    ends = (trace.spoken(trace.negative), trace.spoken(trace.positive)) if trace.threshold is None else ("no", "yes")
     if trace.probability is None:
         ends = ("usual", "odd")
         caption = f"anomaly score {trace.score:.2f}, threshold {trace.threshold:.2f}, p-value {trace.p_value:.3f}"
@@ -112,6 +112,6 @@ def _sheet(trace: Trace) -> Image.Image:
     draw = ImageDraw.Draw(sheet)
     draw.text((margin, top + 22), f"{-limit:.3g} toward {ends[0][:16]}", "black", font, "la")
     draw.text((sheet.width / 2, top + 22), "0" if trace.probability is None else "0 log-odds", "black", font, "ma")
-    draw.text((sheet.width - margin, top + 22), f"toward {ends[1][:16]} +{limit:.3g}", "black", font, "ra")
+    draw.text((sheet.width - margin, top + 22), f"+{limit:.3g} toward {ends[1][:16]}", "black", font, "ra")
     draw.text((sheet.width / 2, top + 56), caption, "black", font, "ma")
     return sheet

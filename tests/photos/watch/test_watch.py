@@ -248,6 +248,16 @@ def test_stopping_gives_a_row_to_a_photo_that_no_restart_could_read(stop):
     assert [row["action"] for row in rows_of(Path("out.csv"))] == ["disc", "not_disc", "review"]
 
 
+def test_a_watch_says_once_that_it_skips_videos():
+    for name in ("a.mp4", "b.mp4"):
+        Path("in", name).write_bytes(b"a clip")
+    put(shape(900, True), "in/c.png")
+    with running("in", "--watch", "-o", "out.csv") as process:
+        rows = rows_soon("out.csv", 1)
+    assert [row["item"] for row in rows] == ["in/c.png"]
+    assert sum("Videos get no row" in message for message in process.messages) == 1
+
+
 def test_a_file_of_other_columns_is_refused_before_the_watch_begins(cli):
     put(shape(900, True), "a.png")
     cli("predict", "m.pixlogit", "a.png", "-o", "out.csv")

@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pixlogit.photos.read.formats import named_like_a_photo
+from pixlogit.photos.read.formats import named_like_a_photo, named_like_a_video
 from pixlogit.photos.read.source import Photo, read_once, resolved
 from pixlogit.photos.watch.completeness import (
     ENDED,
@@ -27,7 +27,7 @@ from pixlogit.photos.watch.completeness import (
 from pixlogit.photos.watch.folder_changes import folder_changes
 from pixlogit.photos.watch.journal import mark_of
 from pixlogit.support.files import printable, with_slashes
-from pixlogit.support.progress import log
+from pixlogit.support.progress import RepeatedWarnings, log
 
 _RENAMED = 0.5  # seconds within which a file that is gone would show under its new name
 _REWRITING = 0.5  # seconds for which a camera may pause while it writes over a photo without emptying the file
@@ -74,6 +74,7 @@ class Watcher:
         self._stopped = threading.Event()
         self._vanished: list[tuple[Arrival, float]] = []  # each with the time at which its file was missed
         self._other_files: dict[str, str] = {}  # the marks of those that are no photos
+        self._notes = RepeatedWarnings()
         self.other_file_changed_at: float | None = None
 
     def batches(self) -> Generator[list[Arrival], None, None]:
@@ -123,6 +124,8 @@ class Watcher:
         if self._apart and path.startswith(self._apart):
             return
         mark = self._mark(inside)
+        if named_like_a_video(inside):
+            self._notes.tell("Videos get no row in a watch. To score one, give it to predict without --watch.")
         if not named_like_a_photo(inside):
             if self._other_files.get(inside, "") != mark and os.path.isfile(path):  # noqa: PTH113 (it never raises)
                 self._other_files[inside] = mark
