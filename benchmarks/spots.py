@@ -84,7 +84,7 @@ def hotdog():
 
 
 def without_a_closer_look():
-    return mock.patch("pixlogit.photos.kind.CHECKS", [])
+    return mock.patch("pixlogit.photos.kind.suggest_resolution", return_value=[])
 
 
 def mosaics():

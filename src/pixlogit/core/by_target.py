@@ -1,8 +1,10 @@
 """An option's value for every target, or for some by name: `0.3`, or `{"rust": 0.3, "*": 0.5}`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar
 
+from pixlogit.core.classes import same_class
 from pixlogit.support.errors import PixlogitError, some_of
 
 T = TypeVar("T")
@@ -30,9 +32,28 @@ def refuse_by_target(named: Named) -> None:
 
 
 def options_of(target: str, named: Named, targets: Collection[str]) -> Mapping[str, Any]:
-    for other in named.keys() - set(targets):
-        raise PixlogitError(f"{_option(named[other])} names '{other}', but the targets are {some_of(targets, 12)}.")
-    return named.get(target, {})
+    own: dict[str, Any] = {}
+    for name, options in named.items():
+        if _target_called(name, options, list(targets)) == target:
+            own |= options
+    return own
+
+
+def _target_called(name: str, options: Mapping[str, Any], targets: list[str]) -> str:
+    places = same_class(name, targets)
+    if len(places) != 1:
+        advice = " Give the option once for each target." if "=" in name else ""
+        raise PixlogitError(f"{_option(options)} names '{name}', but the targets are {some_of(targets, 12)}.{advice}")
+    return targets[places[0]]
+
+
+@contextmanager
+def errors_about(target: str) -> Iterator[None]:
+    """Code for one target does not say which it is."""
+    try:
+        yield
+    except PixlogitError as error:
+        raise PixlogitError(f"For the target '{target}': {error}") from error
 
 
 def _option(options: Mapping[str, Any]) -> str:

@@ -9,14 +9,13 @@ import numpy as np
 from pixlogit.core.classes import class_key
 from pixlogit.core.dataset import several
 from pixlogit.core.options import TrainOptions
-from pixlogit.core.yes_no import truth
 from pixlogit.photos.read.targets import Listing, listing_of, read_tables, tags_in
 from pixlogit.photos.targets.model import MultiTargetModel
 from pixlogit.photos.video.training import with_frames
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.tables.read.table import Table
 from pixlogit.workflows.read import folders_among
-from pixlogit.workflows.target_columns import ROBOFLOW_PHOTO_COLUMN, TargetColumns, roboflow_files
+from pixlogit.workflows.target_columns import ROBOFLOW_NO_LABEL, ROBOFLOW_PHOTO_COLUMN, TargetColumns, roboflow_files
 
 
 def read_for_training(data: Any, asked: TargetColumns, options: TrainOptions) -> Listing:
@@ -25,12 +24,13 @@ def read_for_training(data: Any, asked: TargetColumns, options: TrainOptions) ->
     columns = _found(table, asked.targets, "--target")
     tag_columns = _found(table, asked.tags, "--tags")
     if not (columns or tag_columns):
-        reserved = [table.match(name) for name in (options.photo_column, options.group_by, options.weights) if name]
+        not_labels = (options.photo_column, options.group_by, options.weights, ROBOFLOW_NO_LABEL)
+        reserved = [table.match(name) for name in not_labels if name]
         columns = [name for name in table.names if name not in reserved]
+    columns = [name for name in columns if name not in tag_columns]
     tags: dict[str, str] = {}
     for column in tag_columns:
-        found = tags_in(table, column)
-        for tag in [column] if _is_a_tick_box(found) else found:
+        for tag in tags_in(table, column):
             if class_key(tag) in map(class_key, [*columns, *tags]):
                 raise PixlogitError(f"Two targets would be called '{tag}'. Rename the tag or the column.")
             tags[tag] = column
@@ -68,11 +68,6 @@ def _sources(data: Any, options: TrainOptions) -> tuple[list[Any], TrainOptions]
 def _found(table: Table, entries: Sequence[str], option: str) -> list[str]:
     names = [name for entry in entries for name in ([entry] if table.match(entry) else entry.split(","))]
     return list(dict.fromkeys(table.find(name.strip(), option) for name in names if name.strip()))
-
-
-def _is_a_tick_box(tags: list[str]) -> bool:
-    """A column of `x` or `yes` and blanks is one target, and has the column's name."""
-    return len(tags) == 1 and (len(tags[0]) == 1 or bool(truth(tags[0])))
 
 
 def _with_frames(listing: Listing, options: TrainOptions) -> Listing:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.core.by_target import THE_REST, Named, options_of
+from pixlogit.core.by_target import THE_REST, Named, errors_about, options_of
 from pixlogit.core.dataset import Dataset
 from pixlogit.core.evaluation.invocation import Invocation
 from pixlogit.core.evaluation.labelled_data import LabelledData
@@ -54,10 +54,12 @@ def train_several_targets(
     left_out = {}
     for name in listing.targets:
         dataset = listing.for_target(name)
-        try:
-            targets[name] = _Target(dataset, _options_for(dataset, options, options_of(name, named, listing.targets)))
-        except TooFewCases as error:
-            left_out[name] = str(error)
+        own = options_of(name, named, listing.targets)
+        with errors_about(name):
+            try:
+                targets[name] = _Target(dataset, _options_for(dataset, options, own))
+            except TooFewCases as error:
+                left_out[name] = str(error)
     _require_some(targets, left_out)
     loaded = _PHOTOS.load(listing.photos, options, runtime)
     trainings = _split_and_fit(targets, loaded, options, left_out)

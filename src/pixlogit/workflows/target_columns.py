@@ -12,6 +12,7 @@ from pixlogit.support.errors import PixlogitError
 
 ROBOFLOW_FILE = "_classes.csv"
 ROBOFLOW_PHOTO_COLUMN = "filename"
+ROBOFLOW_NO_LABEL = "Unlabeled"  # a column that marks the photos to which no label applies
 _PARTS = ("train", "valid", "test")
 
 

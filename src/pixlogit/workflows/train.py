@@ -8,6 +8,7 @@ from pixlogit.core.by_target import ByTarget, refuse_by_target, split_by_target
 from pixlogit.core.evaluation.invocation import Invocation
 from pixlogit.core.options import TrainOptions
 from pixlogit.support.cluster import running
+from pixlogit.support.progress import log
 from pixlogit.workflows.one_target import train_one_target
 from pixlogit.workflows.read import data_title, read_data
 from pixlogit.workflows.run import Run, paths_among
@@ -72,4 +73,6 @@ def train(
         named_classes = [name for name in (options.positive, options.good) if name]
         invocation = Invocation.of("train", data if labels is None else None, options.changed())
         dataset = read_data(data, labels, group_by, options, named_classes, for_training=True)
+        if options.photo_column and any(";" in name for name in dataset.classes):
+            log.warning("Each mix of labels, such as 'a;b', is one class here. To learn each label, use --tags.")
         return Run(train_one_target(dataset, options, runtime, data_title(data), invocation), paths_among(data))

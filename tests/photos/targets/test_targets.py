@@ -13,10 +13,12 @@ from samples import cases, put, rows_of, scene
 from web.client import encoded
 
 import pixlogit
-from pixlogit.core.options import PredictOptions, TableOptions
+from pixlogit.core.options import PredictOptions, TableOptions, TrainOptions
 from pixlogit.photos.features.thumbnails import Pixels
 from pixlogit.serve.server import ModelServer, access_for
 from pixlogit.serve.service import Service
+from pixlogit.workflows.read_targets import read_for_training
+from pixlogit.workflows.target_columns import TargetColumns
 
 COUNT = 360
 TARGETS = ["rust", "miner", "size"]
@@ -118,6 +120,11 @@ def test_few_photos_share_their_outer_folds(leaves):
     assert np.array_equal(rust.folds, miner.folds)
 
 
+def test_a_test_set_that_is_too_small_for_one_of_two_targets_is_not_used(leaves):
+    many = trained(leaves, leaves[1].head(250), target="rust,miner")
+    assert [one.result.counts["scored"] for one in many.targets.values()] == [250, 250]
+
+
 def test_tags_give_the_same_as_columns(leaves):
     by_tags = trained(leaves, as_tags(leaves[1]), tags="tags")
     by_columns = trained(leaves, leaves[1], target="miner,rust")
@@ -130,7 +137,36 @@ def test_one_word_and_blanks_is_ambiguous_until_it_is_called_tags(leaves):
     table = leaves[1].with_columns(pl.when(pl.col("rust") == 1).then(pl.lit("x")).alias("rust"))
     with pytest.raises(pixlogit.PixlogitError, match="--tags 'rust'"):
         trained(leaves, table, target="rust,miner")
-    assert trained(leaves, table, target="miner", tags="rust").test["rust"]["accuracy"] > 0.95
+    assert trained(leaves, table, target="rust,miner", tags="rust").test["rust"]["accuracy"] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["x", "", "-", "none"], {"marks": [1, 0, 0, 0]}),
+        (["1", "0", "", "1"], {"marks": [1, 0, 0, 1]}),
+        (["RUST;a", "rust", "-", "b, rust"], {"a": [1, 0, 0, 0], "b": [0, 0, 0, 1], "rust": [1, 1, 0, 1]}),
+        (["marks", "rust", "", "rust;marks"], {"marks": [1, 0, 0, 1], "rust": [0, 1, 0, 1]}),
+    ],
+)
+def test_tags_as_people_write_them(leaves, cells, expected):
+    table = leaves[1].head(4).select("id", marks=pl.Series(cells))
+    options = TrainOptions(photo_column="id", table=TableOptions(photo_folder=str(leaves[0])))
+    listing = read_for_training(table, TargetColumns([], ["marks"]), options)
+    assert {name: levels.codes.tolist() for name, levels in listing.targets.items()} == expected
+
+
+def test_tags_that_are_given_as_a_target_get_a_hint(leaves, caplog):
+    trained(leaves, as_tags(leaves[1]), target="tags")
+    assert "use --tags" in caplog.text
+
+
+def test_the_copies_in_sorted_folders_do_not_make_the_photos_ambiguous(cli, model_file):
+    Path("list.csv").write_text("id\nboth.png\n")
+    assert cli("predict", model_file, "new", "--sort-into", "to").code == 0
+    assert rows_of(cli("predict", model_file, "list.csv").out)[0]["action"] == "rust;miner;size=2"
+    put(leaf(1, 0, 0), "to/rust/both.png")
+    assert "could be those in any of 'new', 'to/rust'" in cli("predict", model_file, "list.csv").err
 
 
 def test_roboflows_export_works_as_it_is(cli):
@@ -142,7 +178,7 @@ def test_roboflows_export_works_as_it_is(cli):
             lines.append(f"{renamed.name}, 0, {miner}, {rust}")
         Path("data", part, "_classes.csv").write_text("\n".join(lines))
     result = cli("train", "data", "--features", "pixels", "--json").json
-    assert (list(result["targets"]), list(result["left_out"])) == (["miner", "rust"], ["Unlabeled"])
+    assert (list(result["targets"]), list(result["left_out"])) == (["miner", "rust"], [])
     assert result["targets"]["rust"]["counts"]["groups"] <= 40
     assert cli("train", "data/train/_classes.csv", "--features", "pixels").code == 0
     assert cli("evaluate", "train.pixlogit", "data/valid", "--json").json["targets"]["rust"]["counts"]["scored"] == 40
@@ -157,7 +193,8 @@ def test_options_go_to_every_yes_no_target_or_to_one(cli, leaves):
     assert [one["positive"] for one in targets.values()] == ["0", "1", "2"]
     assert "the targets are 'rust', 'miner', 'size'" in cli(*command, "--cost-fn", "rest=2").err
     assert "say whose class" in cli(*command, "--positive", "2").err
-    assert "needs a yes and a no" in cli(*command, "--threshold", "size=0.2").err
+    assert "'size': --threshold needs a yes and a no" in cli(*command, "--threshold", "size=0.2").err
+    assert "once for each target" in cli(*command, "--threshold", "rust=0.2,miner=0.3").err
     assert "Keep one" in cli(*command, "--threshold", "rust=0.2", "--threshold", "rust=0.3").err
 
 
@@ -192,7 +229,7 @@ def test_a_threshold_or_a_band_for_one_target(cli, model_file):
     def action(*options):
         return rows_of(cli("predict", model_file, "new/both.png", *options).out)[0]["action"]
 
-    assert action("--threshold", "rust=1") == "miner;size=2"
+    assert action("--threshold", "Rust=1") == "miner;size=2"
     assert action("--threshold", "1", "--threshold", "rust=0.5") == "rust;size=2"
     assert action("--review", "miner=0.5,1") == "review"
     assert "names 'rest'" in cli("predict", model_file, "new", "--threshold", "rest=1").err
@@ -269,6 +306,7 @@ def test_the_service_and_its_page(model_file, served, tab):
     tab.set_input_files("#files", "new/both.png")
     tab.get_by_alt_text("Heat map of size").wait_for()
     assert "rust, size=2" in tab.inner_text("#answer")
+    assert "miner = 0" in tab.inner_text("#answer")
 
 
 def test_each_section_of_the_report_has_its_own_slider_and_commands(cli, leaves, page):

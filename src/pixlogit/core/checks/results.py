@@ -35,7 +35,7 @@ def about_unusable(evidence: Evidence) -> Iterator[Finding]:
             "skipped",
             "note",
             f"{len(unusable):,} of {len(data.y):,} inputs could not be used ({listed}).",
-            "Repair or remove them. The report lists them with their reasons.",
+            "Repair or label them if you can. The report lists them with their reasons.",
         )
 
 

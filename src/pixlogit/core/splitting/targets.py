@@ -21,7 +21,7 @@ def rarest_labels(labels: Indices) -> Indices:
 def split_for_targets(relations: Relations, labels: Indices, test_fraction: float) -> list[tuple[Relations, Split]]:
     """Each target's part of it, among the items that have its label.
 
-    There is a test set if that is fair to at least half of the targets. Otherwise they share the outer folds.
+    There is a test set if that is fair to most of the targets. Otherwise they share the outer folds.
     """
     rows = relations.rows
     groups, recut = relations.groups(rows)
@@ -35,7 +35,7 @@ def split_for_targets(relations: Relations, labels: Indices, test_fraction: floa
         in_test[free] = _parts(labels[free], groups[free], relations.sort_keys[free], shares) == 1
     tested = [(y, in_test & (y >= 0)) for y in labels.T]
     fair = sum(is_a_fair_test(y[mask], groups[mask], y.max() + 1) for y, mask in tested)
-    is_nested = 2 * fair < len(each)
+    is_nested = 2 * fair <= len(each)
     folds = np.zeros(len(labels), np.intp)
     if is_nested:
         folds[rows] = _parts(labels[rows], groups[rows], relations.sort_keys[rows], [1 / FOLDS] * FOLDS)

@@ -1,5 +1,6 @@
 """Finds the photos that a table names."""
 
+import filecmp
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -77,9 +78,9 @@ def _folder_of(names: Sequence[str], top: Path) -> Path | None:
     local = [name for name in names if name and not is_url(name)]
     sample = local[:: len(local) // _SAMPLED + 1]
 
-    def found_in(folder: Path) -> set[str]:
+    def found_in(folder: Path) -> dict[str, str | None]:
         photos = find_listed(sample, folder)
-        return {one.name for one in photos if one.error or os.path.isfile(str(one.location))}  # noqa: PTH113
+        return {one.name: one.location for one in photos if one.error or os.path.isfile(str(one.location))}  # noqa: PTH113
 
     if 2 * len(found_in(top)) >= len(set(sample)):
         return top
@@ -87,13 +88,19 @@ def _folder_of(names: Sequence[str], top: Path) -> Path | None:
     folders += [inner for folder in folders for inner in _folders_in(folder)]
     found = {folder: found_in(folder) for folder in [top, *folders[:_MAX_FOLDERS]]}
     best = max(found, key=lambda folder: len(found[folder]))
-    rivals = [folder for folder in found if 2 * len(found[folder] & found[best]) > len(found[best])]
+    rivals = [folder for folder in found if folder == best or _is_a_rival(found[folder], found[best])]
     if len(rivals) > 1 and best != top:
         raise PixlogitError(
             f"The photos that the table lists, such as '{min(found[best])}', could be those in any of "
             f"{some_of([rival.as_posix() for rival in rivals])}. Name their folder with --photo-folder."
         )
     return best if found[best] else None
+
+
+def _is_a_rival(other: dict[str, str | None], best: dict[str, str | None]) -> bool:
+    """It has most of the names, but not as mere copies, such as --sort-into makes."""
+    pairs = [(other[name], best[name]) for name in other.keys() & best.keys()]
+    return 2 * len(pairs) > len(best) and not all(a and b and filecmp.cmp(a, b, shallow=False) for a, b in pairs)
 
 
 def _in_or_beside(names: Sequence[str], folder: Path) -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """A table that lists photos with several answers: a column for each, or tags such as `rust;miner` in one."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from pixlogit.core.classes import MAX_CLASSES, class_key
 from pixlogit.core.dataset import NONE
 from pixlogit.core.options import TrainOptions
+from pixlogit.core.yes_no import truth
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.folders import keys_by_pattern
 from pixlogit.photos.read.labelled import listed_photos
@@ -55,11 +57,15 @@ def read_tables(sources: Sequence[Any], options: TrainOptions) -> tuple[Table, l
 
 
 def tags_in(table: Table, column: str) -> list[str]:
-    """In alphabetical order, each as it is first spelled."""
+    """In alphabetical order, each in its commonest spelling. A tick box is one tag, with the column's name."""
+    cells = table.levels(column)
+    filled = [cell for cell in cells.names if _tags_of(cell) and truth(cell) is not False]
+    if len(filled) == 1 and _is_a_tick(filled[0]):
+        return [column]
+    counts = Counter(tag for code in cells.codes[cells.codes >= 0] for tag in _tags_of(cells.names[code]))
     spellings: dict[str, str] = {}
-    for cell in table.levels(column).names:
-        for tag in _tags_of(cell):
-            spellings.setdefault(class_key(tag), tag)
+    for tag, _ in counts.most_common():
+        spellings.setdefault(class_key(tag), tag)
     if len(spellings) > MAX_CLASSES:
         raise PixlogitError(
             f"The column '{column}' has {len(spellings):,} different tags, and the limit is {MAX_CLASSES}."
@@ -68,29 +74,43 @@ def tags_in(table: Table, column: str) -> list[str]:
 
 
 def _tags_of(cell: str) -> list[str]:
-    return [tag.strip() for tag in _BETWEEN_TAGS.split(cell) if class_key(tag) not in ("", NONE)]
+    return [tag.strip() for tag in _BETWEEN_TAGS.split(cell) if class_key(tag).strip("-–—") not in ("", NONE)]
+
+
+def _is_a_tick(cell: str) -> bool:
+    """A yes, or a single sign such as `x`."""
+    answer = truth(cell)
+    return len(cell) == 1 and bool(_tags_of(cell)) if answer is None else answer
+
+
+def _has_tag(cell: str, tag: str, column: str) -> bool:
+    return class_key(tag) in map(class_key, _tags_of(cell)) or (tag == column and _is_a_tick(cell))
 
 
 def listing_of(
     table: Table, parts: list[Table], columns: Sequence[str], tag_columns: Mapping[str, str], options: TrainOptions
 ) -> Listing:
     """`tag_columns` has the column of each tag."""
+    _refuse_tick_boxes(table, columns)
     targets = {name: _classes(table, name) for name in columns}
     for tag, column in tag_columns.items():
         cells = table.levels(column)
-        is_a_tick_box = tag == column
-        has_it = [is_a_tick_box or class_key(tag) in map(class_key, _tags_of(cell)) for cell in cells.names]
+        has_it = [_has_tag(cell, tag, column) for cell in cells.names]
         targets[tag] = Levels(np.array([*has_it, False], np.int32)[cells.codes], ["no", "yes"])
     return Listing(_photos(table, parts, options), targets, dict(tag_columns))
 
 
+def _refuse_tick_boxes(table: Table, columns: Sequence[str]) -> None:
+    if boxes := [name for name in columns if table.levels(name).is_tick_box]:
+        raise PixlogitError(
+            f"The column '{boxes[0]}' holds only '{table.levels(boxes[0]).names[0]}' and blanks, so a blank may mean "
+            f"no, or not known. If it means no, add --tags {typed(','.join(boxes))}. "
+            "Otherwise, write no where that is the answer."
+        )
+
+
 def _classes(table: Table, name: str) -> Levels:
     levels = table.levels(name)
-    if levels.is_tick_box:
-        raise PixlogitError(
-            f"The column '{name}' holds only '{levels.names[0]}' and blanks, so a blank may mean no, or not known. "
-            f"If it means no, name the column with --tags {typed(name)}. Otherwise, write no where that is the answer."
-        )
     return table.classes(name) if levels.names else levels
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from pixlogit.core import model_file
-from pixlogit.core.by_target import ByTarget, options_of
+from pixlogit.core.by_target import ByTarget, errors_about, options_of
 from pixlogit.core.classes import REVIEW
 from pixlogit.core.drift import DriftMonitor
 from pixlogit.core.items import LoadedItems
@@ -116,7 +116,8 @@ class MultiTargetModel(PhotoPredictor[Traces]):
         if options.hold and self.passing is None:
             raise PixlogitError("--hold needs frames to which no label applies, and here one target always has one.")
         for target, own in self.options_by_target(options).items():
-            self.targets[target].check(own)
+            with errors_about(target):
+                self.targets[target].check(own)
 
     def fast_extraction(self, runtime: Runtime) -> ExtractionConfig:
         """In int8 only if that pays for every target."""

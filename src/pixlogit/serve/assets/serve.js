@@ -24,9 +24,13 @@ async function call(path, body) {
 const spoken = (name) => (model.target ? `${model.target} = ${name}` : name);
 const trouble = (textContent) => Object.assign($("trouble"), { hidden: false, textContent });
 
-/** For a model of several targets: the share of each one's yes, or of its label. */
+/** For a model of several targets: each one's label, and how likely that is. */
 function showAnswers(row) {
-  const share = ({ target, positive }) => [`${target} = ${positive ?? row[`${target}_label`]}`, row[`${target}_probability`]];
+  function share({ target, positive }) {
+    const label = row[`${target}_label`];
+    const probability = row[`${target}_probability`];
+    return [`${target} = ${label}`, positive && label !== positive ? 1 - probability : probability];
+  }
   const doubt = row.action === "review" && (row.unfamiliar ? "This is unlike anything seen in training." : "An answer is too close to call.");
   fill($("answer"),
     el("p", { className: `verdict ${doubt ? "caution" : ""}` }, el("b", {}, row.action.replaceAll(";", ", ") || "No label applies"), doubt && ` ${doubt}`),
@@ -73,9 +77,8 @@ async function tryPhoto([file]) {
   if (!trace) return;
   if (trace.by !== row.by) return tryPhoto([file]);
   if (trace.targets) {
-    const figure = ([target, one]) => el("figure", {}, el("img", { src: one.heat_map, alt: `Heat map of ${target}` }), el("figcaption", { className: "soft" }, `${target} = ${one.positive}`));
+    const figure = ([target, one]) => el("figure", {}, el("img", { src: one.heat_map, alt: `Heat map of ${target}` }), el("figcaption", { className: "soft" }, `Orange speaks for ${target} = ${one.positive}, and blue for ${one.negative}.`));
     $("shown").append(...Object.entries(trace.targets).map(figure));
-    $("legend").textContent = "On each map, orange speaks for the answer below it, and blue against.";
     return;
   }
   $("shown").append(el("img", { src: trace.heat_map, alt: "Heat map" }));
