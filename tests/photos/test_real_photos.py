@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from PIL import Image
+from samples import part
 
 import pixlogit
 from pixlogit.photos.features.config import make_feature_config
@@ -87,3 +88,12 @@ def test_nine_in_ten_pairs_of_augmented_scans_are_grouped_unaided(real_data):
         assert np.bincount(groups).max() < len(rows) / 5
     assert np.mean(joined) > 0.9
     assert min(joined) > 0.75
+
+
+def test_the_rate_of_false_alarms_holds_for_few_photos_at_a_small_size(real_data):
+    new = [part(seed) for seed in range(1000, 1060)]
+    stopped = []
+    for first in range(0, 48, 8):
+        model = pixlogit.train([part(first + seed) for seed in range(8)], ["good"] * 8, size=56).model
+        stopped += [p.action != "good" for p in model.predict(new)]
+    assert np.mean(stopped) < 2 / 9  # twice the promise. Six models' mean has an error of 0.04

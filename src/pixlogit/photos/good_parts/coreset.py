@@ -16,6 +16,7 @@ _DIMENSIONS = 384
 # Variances are raised by this many times their mean. With much less, the whitening would fit a few photos so closely
 # that they would seem more usual than new ones, and the threshold would be too low.
 _DAMPING = 3.0
+_AMPLE_PATCHES = 4608  # those of 8 photos at the default size. Fewer are fitted more closely, and need more damping
 _SHORTLIST = 512
 _CHOSEN_AT_ONCE = 128
 
@@ -27,7 +28,8 @@ def fit_whitening(sample: Arrays) -> Whitening:
     X -= _cluster_means(X, min(_CLUSTERS, len(X) // _PATCHES_FOR_A_CLUSTER + 1))
     variances, axes = principal_components(X, _DIMENSIONS)
     mean_variance = float(squared_lengths(X).mean()) / X.shape[1]
-    damping = max(_DAMPING * mean_variance, 1e-7)
+    scarcity = max(_AMPLE_PATCHES / len(X), 1)
+    damping = max(_DAMPING * mean_variance * scarcity**0.5, 1e-7)
     return Whitening.of(axes / np.sqrt(variances + damping), mean)
 
 
