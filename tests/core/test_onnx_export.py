@@ -56,7 +56,9 @@ def test_the_users_photos_join_the_check(cli, shapes):
 def test_a_missing_extra_prints_its_install_command(cli, shapes, monkeypatch):
     fit_model(shapes, features="contrast").save("m")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert 'pip install ".[export]"' in cli("export", "m").err
+    advice = cli("export", "m").err
+    assert 'pip install ".[export]"' in advice
+    assert re.search(r'pip install "onnx>=[\d.]+" "onnxruntime>=[\d.]+"$', advice)
 
 
 def test_the_lines_in_the_guide_run_the_file(tmp_path, shapes_model):

@@ -70,7 +70,11 @@ def import_extra(module: str, extra: str) -> ModuleType:
 
 
 def install_advice(module: str, extra: str) -> str:
+    from importlib.metadata import requires  # which is slow to import
+
+    requirements = (line.partition(";") for line in requires("pixlogit") or ())
+    packages = " ".join(f'"{package}"' for package, _, marker in requirements if extra in marker)
     return (
         f"This needs {module.partition('.')[0]}, which comes with the '{extra}' extra. "
-        f'In the pixlogit folder, run: pip install ".[{extra}]"'
+        f'In a clone of pixlogit, run: pip install ".[{extra}]"\nWithout a clone, run: pip install {packages}'
     )
