@@ -16,8 +16,8 @@ import numpy as np
 from common import photo_features, photo_set, processor
 
 import pixlogit
-from pixlogit.core.dataset import Dataset
 from pixlogit.photos.features.embedding import THUMBNAIL, Embedding
+from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.source import Photo
 
 
@@ -37,7 +37,7 @@ def main(n, work):
     X, y, thumbnails, family = generated(n)
     location = str(next(photo_set("hotdog").glob("test/*/*.jpg")))  # every picture in the report is this one
     names = [str(row) for row in range(n)]
-    dataset = Dataset([Photo(name, location) for name in names], names, ["no", "yes"], y)
+    dataset = PhotoDataset([Photo(name, location) for name in names], names, ["no", "yes"], y)
 
     def embed_all(photos, job, runtime):
         for photo in photos:
