@@ -146,6 +146,9 @@ def test_one_word_and_blanks_is_ambiguous_until_it_is_called_tags(leaves):
         (["x", "", "-", "none"], {"marks": [1, 0, 0, 0]}),
         (["1", "0", "", "1"], {"marks": [1, 0, 0, 1]}),
         (["RUST;a", "rust", "-", "b, rust"], {"a": [1, 0, 0, 0], "b": [0, 0, 0, 1], "rust": [1, 1, 0, 1]}),
+        (["a b\r\nc", "c\n", "", "a  b"], {"a b": [1, 0, 0, 1], "c": [1, 1, 0, 0]}),
+        (["['a', 'b']", "[]", "['b']", '["a"]'], {"a": [1, 0, 0, 1], "b": [1, 0, 1, 0]}),
+        ([["a", "b"], [], ["b"], None], {"a": [1, 0, 0, 0], "b": [1, 0, 1, 0]}),
         (["marks", "rust", "", "rust;marks"], {"marks": [1, 0, 0, 1], "rust": [0, 1, 0, 1]}),
     ],
 )
@@ -154,6 +157,12 @@ def test_tags_as_people_write_them(leaves, cells, expected):
     options = TrainOptions(photo_column="id", table=TableOptions(photo_folder=str(leaves[0])))
     listing = read_for_training(table, TargetColumns([], ["marks"]), options)
     assert {name: levels.codes.tolist() for name, levels in listing.targets.items()} == expected
+
+
+def test_a_photos_number_may_be_written_with_a_point(cli, model_file, leaves):
+    Path("list.csv").write_text("id\n1.0\n2.0\n")
+    rows = rows_of(cli("predict", model_file, "list.csv", "--photo-folder", leaves[0]).out)
+    assert [row["error"] for row in rows] == ["", ""]
 
 
 def test_tags_that_are_given_as_a_target_get_a_hint(leaves, caplog):

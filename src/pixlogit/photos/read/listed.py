@@ -29,11 +29,16 @@ def find_listed(names: Iterable[str], folder: Path) -> Iterator[Photo]:
         file, time = clip_and_time(name)
         path = folder / file.replace("\\", "/").replace("\0", "")  # a list that was made on Windows has backslashes
         there = os.path.isfile(path)  # noqa: PTH113 (unlike Path.is_file, it never raises)
-        fitting = [] if there else photos_in(path.parent).get(path.name.casefold(), [])
+        fitting = [] if there else _fitting(path.name.casefold(), photos_in(path.parent))
         if len(fitting) > 1:
             yield Photo(name, error=f"it could be any of {some_of(fitting)}: give the whole name, with its extension")
         else:
             yield Photo(name, resolved(str(path.parent / fitting[0] if fitting else path)), time=time)
+
+
+def _fitting(name: str, photos: dict[str, list[str]]) -> list[str]:
+    """Programs write a column of whole numbers as 12.0 once it has a blank."""
+    return photos.get(name) or photos.get(name.removesuffix(".0"), [])
 
 
 def _photos_by_name(folder: Path) -> dict[str, list[str]]:

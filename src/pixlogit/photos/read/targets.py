@@ -18,11 +18,12 @@ from pixlogit.photos.read.labelled import listed_photos
 from pixlogit.support.arrays import Indices
 from pixlogit.support.errors import PixlogitError, typed
 from pixlogit.tables.read.labelled import ColumnRoles, as_one_table, labelled_rows
-from pixlogit.tables.read.levels import Levels
+from pixlogit.tables.read.levels import Levels, Spellings, as_words
 from pixlogit.tables.read.sources import read_table
 from pixlogit.tables.read.table import Table
 
 _BETWEEN_TAGS = re.compile("[;,|]")
+_AROUND_A_TAG = " []'\""  # as a program writes a list: ['rust', 'miner']
 _ROBOFLOW_ORIGINAL = r"^(.+)\.rf\.\w+\.\w+$"  # its augmented copies of a photo differ only in the hash
 
 
@@ -58,7 +59,7 @@ def read_tables(sources: Sequence[Any], options: TrainOptions) -> tuple[Table, l
 
 def tags_in(table: Table, column: str) -> list[str]:
     """In alphabetical order, each in its commonest spelling. A tick box is one tag, with the column's name."""
-    cells = table.levels(column)
+    cells = _tag_cells(table, column)
     filled = [cell for cell in cells.names if _tags_of(cell) and truth(cell) is not False]
     if len(filled) == 1 and _is_a_tick(filled[0]):
         return [column]
@@ -73,8 +74,14 @@ def tags_in(table: Table, column: str) -> list[str]:
     return [spellings[key] for key in sorted(spellings)]
 
 
+def _tag_cells(table: Table, column: str) -> Levels:
+    """A line break parts two tags, where in any other cell it is a space."""
+    return as_words(Spellings.of(table.column(column).text.str.strip_chars().str.replace_all(r"[\r\n]+", ";")))
+
+
 def _tags_of(cell: str) -> list[str]:
-    return [tag.strip() for tag in _BETWEEN_TAGS.split(cell) if class_key(tag).strip("-–—") not in ("", NONE)]
+    tags = (tag.strip(_AROUND_A_TAG) for tag in _BETWEEN_TAGS.split(cell))
+    return [tag for tag in tags if class_key(tag).strip("-–—") not in ("", NONE)]
 
 
 def _is_a_tick(cell: str) -> bool:
@@ -94,7 +101,7 @@ def listing_of(
     _refuse_tick_boxes(table, columns)
     targets = {name: _classes(table, name) for name in columns}
     for tag, column in tag_columns.items():
-        cells = table.levels(column)
+        cells = _tag_cells(table, column)
         has_it = [_has_tag(cell, tag, column) for cell in cells.names]
         targets[tag] = Levels(np.array([*has_it, False], np.int32)[cells.codes], ["no", "yes"])
     return Listing(_photos(table, parts, options), targets, dict(tag_columns))
