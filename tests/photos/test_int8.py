@@ -1,5 +1,6 @@
 """The network in int8, and the exact second reading that keeps it from changing an answer."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -113,8 +114,9 @@ def test_the_tokens_do_not_depend_on_any_number_of_threads(real_data):
     def with_threads(blas, streams):
         quantise.rotation.cache_clear()
         inference = network.InferenceConfig("f32", streams, threads=2, int8=True)
-        with threadpool_limits(blas):
-            return network.Network(BACKBONES["dinov2-small"], 112, 3, inference)(as_view(scene(1), 112))["last"]
+        with threadpool_limits(blas), ThreadPoolExecutor(1) as worker:  # which cannot change that limit
+            built = worker.submit(network.Network, BACKBONES["dinov2-small"], 112, 3, inference).result()
+        return built(as_view(scene(1), 112))["last"]
 
     assert np.array_equal(with_threads(blas=1, streams=2), with_threads(blas=2, streams=1))
 

@@ -153,7 +153,7 @@ def _resize_positions(positions: NDArray[np.float32], grid: int) -> NDArray[np.f
     d = np.abs(taps - centres[:, None])
     a = -0.75
     kernel = np.where(d <= 1, ((a + 2) * d - (a + 3)) * d * d + 1, a * (((d - 5) * d + 8) * d - 4))
-    resize = np.zeros((grid, old), np.float32)
+    resize = np.zeros((grid, old))
     np.add.at(resize, (np.arange(grid)[:, None], taps.clip(0, old - 1)), kernel)
     rows = (resize @ positions.reshape(old, -1)).reshape(grid, old, -1)
-    return (resize @ rows).reshape(grid**2, -1)
+    return (resize @ rows).reshape(grid**2, -1).astype(np.float32)

@@ -24,14 +24,16 @@ class Int8Layers:
 
     def embed(self, patches: Any, grid: int) -> tuple[Any, NDArray[np.float32]]:
         into = into_the_stream(self.backbone.channels)
-        kernel, positions, class_token = (array @ into for array in embedding_weights(self.weights, grid))
+        kernel, positions, class_token = (
+            (array @ into).astype(np.float32) for array in embedding_weights(self.weights, grid)
+        )
         return self.op("Add", self.op("MatMul", patches, kernel), positions), class_token
 
     def block_norm(self, x: Any, name: str) -> Any:
         return self.op("MeanVarianceNormalization", x, epsilon=EPSILON)
 
     def final_norm(self, x: Any) -> Any:
-        back = rotation(self.backbone.channels).T * self.weights["layernorm.weight"]
+        back = rotation(self.backbone.channels).T.astype(np.float32) * self.weights["layernorm.weight"]
         return self.op("Add", self.op("MatMul", self.block_norm(x, "layernorm"), back), self.weights["layernorm.bias"])
 
     def linear(self, x: Any, *names: str) -> list[Any]:

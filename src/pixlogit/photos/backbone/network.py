@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.logistic.threads import own_threads
 from pixlogit.photos.backbone.dinov2 import FloatLayers, Layers, add_network
 from pixlogit.photos.backbone.int8 import Int8Layers
 from pixlogit.photos.backbone.quantise import QuantisedLinear, load_statistics
@@ -100,8 +99,7 @@ class Network:
             "ENABLE_HYPER_THREADING": inference.streams > 1,
             "ENABLE_CPU_PINNING": False,  # two processes would pin themselves to the same core
         }
-        with own_threads():  # BLAS rounds in another way on more threads, and int8 would magnify that
-            view, results = _graph(_layers(backbone, inference.int8), backbone, size, exit_point)
+        view, results = _graph(_layers(backbone, inference.int8), backbone, size, exit_point)
         self._compiled = _core().compile_model(_openvino().Model(list(results.values()), [view]), "CPU", settings)
         self._outputs = list(results)
         self._idle: SimpleQueue[Any] = SimpleQueue()  # requests hold much memory, so threads share them

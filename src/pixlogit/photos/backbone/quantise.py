@@ -3,6 +3,9 @@
 Plain rounding fails, because a few channels of the residual stream are huge. So the stream is centred and rotated,
 which leaves the function as it is and makes all channels alike. Each attention head's values are rotated too.
 A layer's input is rounded to a byte within a fixed range, which comes from `scripts/activation_ranges.py`.
+
+Products of weights are taken in float64. In float32, their last digit would depend on the processor and on BLAS's
+threads, and the rounding to int8 would magnify that.
 """
 
 from functools import cache
@@ -18,6 +21,7 @@ from pixlogit.photos.backbone.dinov2 import ATTENTION_OUT, KEY, MLP_IN, MLP_OUT,
 from pixlogit.photos.backbone.weights import Backbone, Weights
 
 Array = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 
 # Without VNNI, two neighbouring products are summed in 16 bits, and 255 times this is the most that fits.
 # Keeping to it everywhere gives all processors one network.
@@ -49,23 +53,23 @@ def load_statistics(backbone: Backbone) -> Weights:
 
 
 @cache
-def rotation(channels: int) -> Array:
+def rotation(channels: int) -> Doubles:
     """A fixed orthogonal matrix that looks random. It keeps the direction of all ones, so it commutes with centring."""
     random = np.random.RandomState(0)  # whose numbers NumPy will never change
 
-    def basis() -> NDArray[np.float64]:
+    def basis() -> Doubles:
         q, r = np.linalg.qr(np.column_stack([np.ones(channels), random.normal(size=(channels, channels - 1))]))
         return q * np.sign(np.diag(r))
 
-    return (basis() @ basis().T).astype(np.float32)
+    return basis() @ basis().T
 
 
-def into_the_stream(channels: int) -> Array:
+def into_the_stream(channels: int) -> Doubles:
     """Takes a row vector into the centred and rotated stream."""
-    return rotation(channels) - np.float32(1 / channels)
+    return rotation(channels) - 1 / channels
 
 
-def rotate_heads(array: Array, backbone: Backbone) -> Array:
+def rotate_heads(array: Doubles, backbone: Backbone) -> Doubles:
     """Along the last axis, which has the channels of one head after another."""
     width = backbone.channels // backbone.heads
     return (array.reshape(-1, width) @ rotation(width)).reshape(array.shape)
@@ -73,7 +77,12 @@ def rotate_heads(array: Array, backbone: Backbone) -> Array:
 
 def rotated_linear(backbone: Backbone, weights: Weights, name: str) -> tuple[Array, Array]:
     """The layer's (outputs, inputs) matrix and its bias, for the rotated stream and norms without gain or bias."""
-    weight, bias = linear_weights(backbone, weights, name)
+    weight, bias = _rotated(backbone, weights, name)
+    return weight.astype(np.float32), bias.astype(np.float32)
+
+
+def _rotated(backbone: Backbone, weights: Weights, name: str) -> tuple[Doubles, Doubles]:
+    weight, bias = (array.astype(np.float64) for array in linear_weights(backbone, weights, name))
     if name.endswith(ATTENTION_OUT):
         weight = rotate_heads(weight, backbone)
     if name.endswith((ATTENTION_OUT, MLP_OUT)):

@@ -28,7 +28,7 @@ from pixlogit.support.parallel import Runtime, cores, map_threads
 T = TypeVar("T")
 THUMBNAIL = 24
 # Raise this with any change to decoding, extraction, perturbations or what an entry holds.
-_CACHE_VERSION = 12
+_CACHE_VERSION = 13
 
 
 class Precision(NamedTuple):
