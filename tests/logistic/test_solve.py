@@ -1,5 +1,6 @@
 """The solver finds the optimum by each of its methods, and says when it has not."""
 
+import os
 import subprocess
 import sys
 import tracemalloc
@@ -19,7 +20,6 @@ from pixlogit import PixlogitError
 from pixlogit.logistic import costs
 from pixlogit.logistic.fit import Fit, Status
 from pixlogit.logistic.solve import solve
-from pixlogit.logistic.threads import own_threads
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 
@@ -304,11 +304,22 @@ def test_fits_in_several_threads_agree_and_leave_blas_as_it_was():
     assert all(np.array_equal(theta, thetas[0]) for theta in thetas)
 
 
-def test_blas_has_one_thread_although_its_limit_was_raised_under_an_earlier_holder():
-    before = threadpool_info()
-    with own_threads(), threadpool_limits(2), own_threads():
-        assert {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"} == {1}
+def test_blas_gets_its_threads_back_when_the_first_of_two_overlapping_fits_ends_first():
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy
+from threadpoolctl import threadpool_info
+from pixlogit.logistic.threads import own_threads
+
+before = threadpool_info()
+first = own_threads()
+with ThreadPoolExecutor(1) as other:
+    other.submit(first.__enter__).result()
+    with own_threads():
+        other.submit(first.__exit__, None, None, None).result()
     assert threadpool_info() == before
+"""
+    assert subprocess.run([sys.executable, "-c", code], env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}).returncode == 0
 
 
 def test_the_path_imports_without_scikit_learn_or_dask():

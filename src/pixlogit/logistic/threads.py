@@ -24,15 +24,12 @@ R = TypeVar("R")
 
 
 class _Claim:
-    """BLAS's limit belongs to the process, so the last holder to end lifts it.
-
-    Each holder sets it, since other code may have raised it while an earlier one, such as a paused stream, held on.
-    """
+    """BLAS's limit belongs to the process, and threadpoolctl lets only the thread that set it lift it."""
 
     lock = threading.Lock()
     holders = 0
     count = 1
-    limit = ExitStack()
+    is_limited = False
 
 
 @cache
@@ -55,16 +52,20 @@ def own_threads() -> Iterator[None]:
         if not _Claim.holders:
             allowed = [library["num_threads"] or 1 for library in blas.info()]
             _Claim.count = min([cores(), *allowed])
-        _Claim.limit.enter_context(blas.limit(limits=1))
+        limit = ExitStack()
+        if not _Claim.is_limited:
+            limit.enter_context(blas.limit(limits=1))
+            limit.callback(setattr, _Claim, "is_limited", False)
+            _Claim.is_limited = True
         _Claim.holders += 1
     try:
         yield
     finally:
         with _Claim.lock:
+            limit.close()
             _Claim.holders -= 1
             if not _Claim.holders:
                 _Claim.count = 1
-                _Claim.limit.close()
 
 
 def thread_count() -> int:
