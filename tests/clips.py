@@ -31,8 +31,8 @@ def write_clip(path, pictures, times=None, codec="libx264", rate=10, prepare=Non
     frames = [av.VideoFrame.from_image(picture).reformat(**tags) for picture in pictures]
     with av.open(str(path), "w", options=muxing) as container:
         stream = container.add_stream(codec, rate, options=_QUALITY.get(codec, {}) | (options or {}))
-        stream.width, stream.height = pictures[0].size
-        stream.pix_fmt = tags["format"]
+        stream.codec_context.width, stream.codec_context.height = pictures[0].size
+        stream.codec_context.pix_fmt = tags["format"]
         for name in ("colorspace", "color_range", "color_trc", "color_primaries"):
             setattr(stream.codec_context, name, getattr(frames[0], name))
         stream.codec_context.time_base = Fraction(1, 1000) if times else Fraction(1, rate)

@@ -82,6 +82,17 @@ def test_wide_pixels_are_stretched(tmp_path):
     assert gap(frames(clip)[0].image, PICTURE) < 1.5
 
 
+def test_a_title_that_is_not_utf8_does_no_harm(tmp_path):
+    def name(stream):
+        stream.metadata["title"] = "Forderband"
+        stream.container.metadata["title"] = "Forderband"
+
+    clip = write_clip(tmp_path / "a.avi", discs("..."), codec="mjpeg", prepare=name)
+    assert clip.read_bytes().count(b"Forderband") == 2
+    clip.write_bytes(clip.read_bytes().replace(b"Forderband", "Förderband".encode("latin-1")))
+    assert [frame.error for frame in frames(clip)] == [None] * 3
+
+
 def test_times_are_the_files_own_at_a_varying_rate(tmp_path):
     times = [0, 0.04, 0.08, 0.21, 0.3, 1.5, 1.55, 1.6, 4.0]
     clip = write_clip(tmp_path / "a.mkv", discs("." * len(times)), times)

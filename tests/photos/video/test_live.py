@@ -151,3 +151,12 @@ def test_a_camera_that_is_not_there(cli, shapes_model):
     result = cli("predict", "m", "camera:99")
     assert (result.code, result.out) == (1, "")
     assert "Cannot open camera:99" in result.err
+
+
+def test_a_crash_of_the_receiver_is_not_taken_for_the_end_of_the_stream(shapes_model, monkeypatch):
+    def out_of_memory(address):
+        raise MemoryError
+
+    monkeypatch.setattr(live, "_opened", out_of_memory)
+    with pytest.raises(MemoryError):
+        list(shapes_model.stream("camera:0"))

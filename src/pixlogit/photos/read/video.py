@@ -70,10 +70,11 @@ class Video:
         self.stream = self.container.streams.best("video")
         if self.stream is None or self.stream.disposition & pyav().stream.Disposition.attached_pic:
             raise Unreadable("it holds no video")
-        if self.stream.codec_context is None:
+        decoder = self.stream.codec_context
+        if decoder is None:
             raise Unreadable("FFmpeg has no decoder for its codec")
-        _check_size(self.stream.width, self.stream.height)
-        self.stream.codec_context.options = {"max_pixels": str(MAX_FRAME_PIXELS)}  # for frames that grow later
+        _check_size(decoder.width, decoder.height)
+        decoder.options = {"max_pixels": str(MAX_FRAME_PIXELS)}  # for frames that grow later
         self._pixel_aspect = self.stream.sample_aspect_ratio or 1
         self._frame_seconds = 1 / float(self.stream.guessed_rate or 25)
         self._start = (self.container.start_time or 0) / pyav().time_base
@@ -185,9 +186,9 @@ def open_video(path: str) -> Iterator[Video]:
     # The timestamps that FFmpeg would make up are out of order where frames are stored out of order.
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "fflags": "-genpts"}
     try:
-        with av.open(f"file:{path}", container_options=options, metadata_errors="replace") as container:
+        with av.open(f"file:{path}", container_options=options) as container:
             video = Video(container)
-            video.stream.thread_type = "AUTO"
+            video.stream.codec_context.thread_type = "AUTO"
             yield video
     except OSError as error:
         raise Unreadable(f"cannot be opened: {error.strerror}") from error

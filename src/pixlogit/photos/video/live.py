@@ -65,6 +65,7 @@ class LiveSource:
         self._newest: _Arrival | None = None
         self._due = 0  # the intervals that have begun since a frame was last taken
         self._fault: str | None = None  # that has not been told yet
+        self._crash: Exception | None = None  # of the receiving thread
         self._answered = 0
         self._dropped = 0
 
@@ -101,6 +102,8 @@ class LiveSource:
         with self._changed:
             while not (self._due or self._fault or self._stopped.is_set()):
                 self._changed.wait(_SECONDS_TO_WAIT)
+            if self._crash:
+                raise self._crash
             newest = self._newest
             if newest is None and self._fault:
                 raise PixlogitError(f"Cannot open {self.name}: {self._fault}.")
@@ -125,6 +128,8 @@ class LiveSource:
     def _receive(self) -> None:
         try:
             self._connect_again_and_again()
+        except Exception as error:
+            self._crash = error
         finally:
             self._stopped.set()
 
@@ -183,9 +188,7 @@ def _opened(address: str) -> Iterator[Video]:
     try:
         file, kind, options = _source(address)
         timeout = _SECONDS_TO_OPEN, _SECONDS_OF_SILENCE + _SECONDS_TO_WAIT
-        with av.open(
-            file, format=kind, container_options=options, timeout=timeout, metadata_errors="replace"
-        ) as opened:
+        with av.open(file, format=kind, container_options=options, timeout=timeout) as opened:
             yield Video(opened)
     except av.FFmpegError as error:
         reason = "it does not answer" if isinstance(error, av.ExitError) else error.strerror
