@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from pixlogit.core.dataset import NONE
 from pixlogit.core.yes_no import are_yes_and_no, truth
 from pixlogit.support.errors import PixlogitError, some_of
 
 MAX_CLASSES = 200
+NONE = "none"  # as the value of --good, --group-by or --order-by
 REVIEW = "review"  # the folder for photos that need a second look, which is no class
 
 _SIGNS = {"+1": "1", "-1": "0", "+": "1", "-": "0"}

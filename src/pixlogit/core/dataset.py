@@ -11,8 +11,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-NONE = "none"  # as the value of --group-by or --order-by
-
 
 def several(data: Any) -> list[Any]:
     """Each of a list of folders, files or frames. A list of records is one table."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from pixlogit.core.checks.evidence import Evidence
-from pixlogit.core.dataset import NONE
+from pixlogit.core.classes import NONE
 from pixlogit.core.evaluation.findings import Diagnosis, Finding
 from pixlogit.core.fitting.fit import drift_reference
 from pixlogit.core.fitting.problem import Problem

@@ -7,8 +7,8 @@ import numpy as np
 
 from pixlogit.core.checks.checklist import TRAINING_CHECKS, run_checks
 from pixlogit.core.checks.evidence import TrainingEvidence
-from pixlogit.core.classes import choose_positive, model_classes
-from pixlogit.core.dataset import NONE, Dataset
+from pixlogit.core.classes import NONE, choose_positive, model_classes
+from pixlogit.core.dataset import Dataset
 from pixlogit.core.evaluation.assessment import Assessment, assess
 from pixlogit.core.evaluation.held_out import OtherSplits, as_predictions, fit_held_out, predict_held_out
 from pixlogit.core.evaluation.illustrations import illustrate

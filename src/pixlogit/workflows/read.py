@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.core.dataset import NONE, Dataset, several
+from pixlogit.core.classes import NONE
+from pixlogit.core.dataset import Dataset, several
 from pixlogit.core.options import TableOptions, TrainOptions, names_in
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.folders import read_folders

@@ -9,8 +9,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.core.classes import REVIEW, choose_good, class_key, require_shared, same_class
-from pixlogit.core.dataset import NONE
+from pixlogit.core.classes import NONE, REVIEW, choose_good, class_key, require_shared, same_class
 from pixlogit.core.letter_case import one_thing
 from pixlogit.photos.read.dataset import PhotoDataset
 from pixlogit.photos.read.formats import named_like_a_photo, named_like_raw

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pixlogit.core.classes import MAX_CLASSES, class_key
-from pixlogit.core.dataset import NONE
+from pixlogit.core.classes import MAX_CLASSES, NONE, class_key
 from pixlogit.core.options import TrainOptions
 from pixlogit.core.yes_no import truth
 from pixlogit.photos.read.dataset import PhotoDataset

@@ -8,8 +8,8 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from pixlogit.core.classes import require_shared
-from pixlogit.core.dataset import NONE, Times, several
+from pixlogit.core.classes import NONE, require_shared
+from pixlogit.core.dataset import Times, several
 from pixlogit.core.options import TableOptions
 from pixlogit.support.errors import PixlogitError, some_of
 from pixlogit.tables.read.counts import refuse_counts, weights_in
