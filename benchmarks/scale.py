@@ -49,6 +49,7 @@ def main(n, work):
                 width=512,
                 height=384,
                 format="JPEG",
+                grid=(16, 16),
             )
 
     start = time.perf_counter()
