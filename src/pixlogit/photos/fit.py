@@ -49,11 +49,9 @@ class PhotoFitter:
     augmentation: Augmentation | None = None
     good_parts: tuple[PhotoHead, Floats] | None = None  # see `HeadProblem`
     learns_novelty: bool = False  # a model that only gives scores goes without, and without idle heads
-    may_exit_early: bool = True
 
     def fit(self) -> FitResult[PhotoModel]:
-        whole = self.fit_heads()
-        return self.select_exit_layer(whole) if self.may_exit_early else whole
+        return self.select_exit_layer(self.fit_heads())
 
     def fit_heads(
         self, exit_point: int | None = None, kept: Sequence[PhotoHead] | None = None

@@ -42,7 +42,6 @@ CHECKS: list[Callable[[Evidence], Iterable[Finding]]] = [about_the_clips]
 
 @dataclass(frozen=True)
 class Photos(DataKind):
-    may_exit_early: bool = True
     may_try_more_detail: bool = True
 
     def with_good_class(self, dataset: PhotoDataset, options: TrainOptions) -> PhotoDataset:
@@ -75,7 +74,7 @@ class Photos(DataKind):
             good_parts = learned.head, learned.scores_of_all(photos)
             findings = list(about_outliers(learned.outliers, loaded.names, problem.task.classes[problem.good.label]))
 
-        fitter = PhotoFitter(loaded, problem, augmentation, good_parts, may_exit_early=self.may_exit_early)
+        fitter = PhotoFitter(loaded, problem, augmentation, good_parts)
 
         def fit_again(split: Split) -> PhotoModel:
             return replace(fitter, problem=replace(problem, split=split)).fit().model

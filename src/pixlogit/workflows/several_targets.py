@@ -28,8 +28,7 @@ from pixlogit.workflows.run import MultiTargetRun, paths_among
 from pixlogit.workflows.target_columns import TargetColumns
 
 _NOT_FOR_SEVERAL = ("good", "order_by", "columns", "ignore")
-# The network runs as far as any target needs it, and more detail is tried once, as it would be for all.
-_PHOTOS = Photos(may_exit_early=False, may_try_more_detail=False)
+_PHOTOS = Photos(may_try_more_detail=False)  # that is tried for one target, as it would then be used for all
 
 
 class _Target:

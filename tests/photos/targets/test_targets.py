@@ -1,6 +1,7 @@
 """One model for several answers about each photo."""
 
 import shlex
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from web.client import encoded
 import pixlogit
 from pixlogit.core.options import PredictOptions, TableOptions, TrainOptions
 from pixlogit.photos.features.thumbnails import Pixels
+from pixlogit.photos.fit import PhotoFitter
 from pixlogit.serve.server import ModelServer, access_for
 from pixlogit.serve.service import Service
 from pixlogit.workflows.read_targets import read_for_training
@@ -287,12 +289,35 @@ def test_video_gives_events_of_the_labels_together(cli, leaves):
     assert Path("a.html").read_text().count("<polyline") == 2
 
 
-@pytest.mark.slow
-def test_the_export_has_every_answer_and_one_network(stand_in, leaves, tmp_path):
+@pytest.fixture
+def at_three_depths(stand_in, leaves, monkeypatch, tmp_path):
+    """The second target needs the whole network, and the others stop early."""
+    exit_points = cycle([1, 3, 2])
+    monkeypatch.setattr(PhotoFitter, "select_exit_layer", lambda fitter, _: fitter.fit_heads(next(exit_points)))
     table = leaves[1].head(80)
-    model = pixlogit.train(table, photo_folder=str(leaves[0]), photo_column="id", target=TARGETS, size=56).model
+    run = pixlogit.train(table, photo_folder=str(leaves[0]), photo_column="id", target=TARGETS, size=56)
+    run.model.save(tmp_path / "m")
+    return pixlogit.load(tmp_path / "m")
+
+
+@pytest.mark.slow
+def test_each_target_answers_at_its_own_depth_as_it_would_alone(at_three_depths):
+    model = at_three_depths
+    assert [one.features.extractor.exit_point for one in model.targets.values()] == [1, 3, 2]
+    photo = leaf(7000, 1, 0, 1)
+    together = model.predict_one(photo, precision="f32")
+    traces = model.explain(photo, precision="f32")
+    for target, one in model.targets.items():
+        alone = one.explain(photo, precision="f32")
+        assert together.targets[target].probability == pytest.approx(alone.probability, abs=1e-5)
+        assert traces[target].score == pytest.approx(alone.score, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_export_has_every_answer_and_one_network(at_three_depths, tmp_path):
+    model = at_three_depths
     model.export(tmp_path / "all.onnx")
-    model.targets["rust"].export(tmp_path / "one.onnx")
+    model.targets["miner"].export(tmp_path / "one.onnx")
     assert (tmp_path / "all.onnx").stat().st_size < 1.4 * (tmp_path / "one.onnx").stat().st_size
     photo = leaf(7000, 1, 0, 1)
     names = [f"{target}_probability" for target in TARGETS]

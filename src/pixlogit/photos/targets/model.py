@@ -43,13 +43,19 @@ class MultiTargetModel(PhotoPredictor[Traces]):
     tag_columns: dict[str, str] = field(default_factory=dict)  # of the targets that were tags
 
     def __post_init__(self) -> None:
-        configs = [replace(model.features, ranges=None) for model in self.targets.values()]
-        if not configs or any(config != configs[0] for config in configs):
+        extractors = {replace(model.features.extractor, exit_point=1) for model in self.targets.values()}
+        crops = {model.features.crop for model in self.targets.values()}
+        if len(extractors) != 1 or len(crops) != 1:
             raise ValueError("its targets do not share their features")
 
     @property
     def _first(self) -> PhotoModel:
         return next(iter(self.targets.values()))
+
+    @property
+    def _deepest(self) -> PhotoModel:
+        """The network runs as far as this one needs it, and the others take their features on the way."""
+        return max(self.targets.values(), key=lambda model: model.features.extractor.exit_point)
 
     # What it is.
 
@@ -59,11 +65,11 @@ class MultiTargetModel(PhotoPredictor[Traces]):
 
     @property
     def features(self) -> FeatureConfig:
-        return self._first.features
+        return self._deepest.features
 
     @property
     def feature_lines(self) -> Sequence[str]:
-        return self._first.feature_lines
+        return self._deepest.feature_lines
 
     @property
     def photo_column(self) -> str | None:
@@ -123,7 +129,8 @@ class MultiTargetModel(PhotoPredictor[Traces]):
         """In int8 only if that pays for every target."""
         each = [model.fast_extraction(runtime) for model in self.targets.values()]
         most_exact = min(each, key=lambda extraction: extraction.inference.int8)
-        return replace(most_exact, patch_scorers=tuple(scorer for one in each for scorer in one.patch_scorers))
+        scorers = tuple(scorer for one in each for scorer in one.patch_scorers)
+        return replace(most_exact, config=self.features, patch_scorers=scorers)
 
     def doubts(self, options: PredictOptions) -> list[Doubt]:
         each = self.options_by_target(options)
