@@ -101,14 +101,13 @@ def explain(
     model = load(model_file)
     one = model.item_in_file(item, row, TableOptions(**reading))
     trace = model.explain(one, precision=precision)
-    features = "; ".join(model.feature_lines)
     if output:
-        write_bytes(output, trace_file(trace, features, output), force)
+        write_bytes(output, trace_file(trace, output), force)
         log.info(f"Wrote {output}.")
     if as_json:
         o.show_json(trace.to_json())
     else:
-        print(trace_text(trace, features))
+        print(trace_text(trace))
 
 
 def info(model_file: o.ModelFile, as_json: o.Json = False) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -78,10 +77,6 @@ class Model(Predictor[Trace], Generic[S]):
     @property
     def description(self) -> Description:
         return self.scorer.describe(self.task)
-
-    @property
-    def feature_lines(self) -> Sequence[str]:
-        return self.description.features
 
     @property
     def has_own_threshold(self) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -65,10 +65,6 @@ class Predictor(ABC, Generic[T]):
     @property
     @abstractmethod
     def fingerprint(self) -> str: ...
-
-    @property
-    @abstractmethod
-    def feature_lines(self) -> Sequence[str]: ...
 
     @abstractmethod
     def to_json(self) -> dict[str, Any]: ...

@@ -30,6 +30,10 @@ class View(Protocol):
     def seen(self) -> Image:
         """After cropping and resizing."""
 
+    @property
+    def description(self) -> str:
+        """Of the features that were taken from it."""
+
     def heat_map(self, terms: Floats, side: int, outline: tuple[int, int, int, int] | None) -> Image: ...
 
 

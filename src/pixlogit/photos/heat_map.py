@@ -26,6 +26,7 @@ class PhotoView:
     seen: Image.Image  # after cropping and resizing
     region: tuple[float, float, float, float]  # of `photo`, that the grid covers
     grid: tuple[int, ...]  # its parts, down and across
+    description: str  # of the features
 
     def heat_map(self, terms: Floats, side: int, outline: tuple[int, int, int, int] | None) -> Image.Image:
         """Over a pale grey photo, so that the photo's own colours are not taken for heat."""

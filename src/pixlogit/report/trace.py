@@ -13,18 +13,16 @@ from pixlogit.support.errors import PixlogitError
 from pixlogit.support.pictures import data_url
 
 
-def trace_text(trace: Trace | Traces, features: str) -> str:
+def trace_text(trace: Trace | Traces) -> str:
     if isinstance(trace, Traces):
-        return "\n\n".join(
-            f"Target: {printable_text(name)}\n{trace_text(one, features)}" for name, one in trace.items()
-        )
+        return "\n\n".join(f"Target: {printable_text(name)}\n{trace_text(one)}" for name, one in trace.items())
     above = [f"Item: {trace.item}"]
     if trace.terms.view:
-        above.append(f"Seen as: {features}")
+        above.append(f"Seen as: {trace.terms.view.description}")
     return "\n".join([*above, "", *columns(trace.rows(), left=2), "", trace.decision])
 
 
-def trace_file(trace: Trace | Traces, features: str, path: Path) -> bytes:
+def trace_file(trace: Trace | Traces, path: Path) -> bytes:
     has_a_view = isinstance(trace, Traces) or trace.terms.view is not None
     kind = path.suffix.lower()
     if kind == ".png" and has_a_view:
@@ -32,12 +30,12 @@ def trace_file(trace: Trace | Traces, features: str, path: Path) -> bytes:
     if kind not in (".html", ".htm"):
         raise PixlogitError(f"Cannot write {path}: name {'a .png or ' if has_a_view else ''}an .html file.")
     if isinstance(trace, Trace):
-        return _page(trace, features, "base.html").encode()
-    sections = {name: Markup(_page(one, features, "section.html")) for name, one in trace.items()}
+        return _page(trace, "base.html").encode()
+    sections = {name: Markup(_page(one, "section.html")) for name, one in trace.items()}
     return render("traces.html", name=Path(next(iter(trace.values())).item).name, sections=sections).encode()
 
 
-def _page(trace: Trace, features: str, layout: str) -> str:
+def _page(trace: Trace, layout: str) -> str:
     terms = trace.terms
     pictures = None
     if view := terms.view:
@@ -53,7 +51,6 @@ def _page(trace: Trace, features: str, layout: str) -> str:
         layout=layout,
         trace=trace,
         name=name,
-        features=features,
         pictures=pictures,
         lines=lines,
         limit=heat_limit(terms.values),

@@ -311,6 +311,7 @@ def test_each_target_answers_at_its_own_depth_as_it_would_alone(at_three_depths)
         alone = one.explain(photo, precision="f32")
         assert together.targets[target].probability == pytest.approx(alone.probability, abs=1e-5)
         assert traces[target].score == pytest.approx(alone.score, abs=1e-3)
+        assert traces[target].terms.view.description == one.description.features[0]
 
 
 @pytest.mark.slow

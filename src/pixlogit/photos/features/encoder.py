@@ -129,7 +129,7 @@ class PhotoEncoder:
         names = [f"{extractor.part}[{down},{across}]" for down, across in np.ndindex(grid)]
         whole = (frame if self.config.crop == WHOLE else decode(source, self.config.ranges, side=224).image).copy()
         whole.thumbnail((_PREVIEW, _PREVIEW))
-        view = PhotoView(whole, extractor.view(frame), self.config.crop, grid)
+        view = PhotoView(whole, extractor.view(frame), self.config.crop, grid, "; ".join(self.describe()))
         return PhotoParts(names if len(names) > 1 else [extractor.part], view, features)
 
     def drift_statistics(self, loaded: LoadedPhotos, rows: Indices, fitted: bool = False) -> Iterator[DriftStatistic]:

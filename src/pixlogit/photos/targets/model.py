@@ -52,11 +52,6 @@ class MultiTargetModel(PhotoPredictor[Traces]):
     def _first(self) -> PhotoModel:
         return next(iter(self.targets.values()))
 
-    @property
-    def _deepest(self) -> PhotoModel:
-        """The network runs as far as this one needs it, and the others take their features on the way."""
-        return max(self.targets.values(), key=lambda model: model.features.extractor.exit_point)
-
     # What it is.
 
     @property
@@ -65,11 +60,9 @@ class MultiTargetModel(PhotoPredictor[Traces]):
 
     @property
     def features(self) -> FeatureConfig:
-        return self._deepest.features
-
-    @property
-    def feature_lines(self) -> Sequence[str]:
-        return self._deepest.feature_lines
+        """Those of the target that needs the most layers. The others take theirs on the way."""
+        each = [model.features for model in self.targets.values()]
+        return max(each, key=lambda config: config.extractor.exit_point)
 
     @property
     def photo_column(self) -> str | None:
